@@ -30,7 +30,7 @@ def recording(name):
 
 def entries(db):
     with Database(db) as database:
-        return list(ledger.entries(database))
+        return list(ledger.rows(database))
 
 
 def rows(db, query):

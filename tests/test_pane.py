@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from tests.loopback import Act, error
 from tests.screens import LONG_PROMPT, NOW, WORDS, entries, log, rows
 from transcript import Classifier, ConfigError, Frame, Usage, Verdict
-from transcript.core.replies import salvage
+from transcript.core.replies import parse_reply
 from transcript.core.request import CallError, Reply
 
 
@@ -277,7 +277,7 @@ def test_the_daily_budget_survives_a_restart_and_ends_with_the_day(server, start
 @given(st.text(), st.text(st.characters(exclude_characters="{")), st.text())
 def test_a_whole_object_is_salvaged_from_any_surroundings(headline, before, after):
     written = json.dumps({"activity": "idle", "headline": headline})
-    text, verdict = salvage(Reply(before + written + after, Usage()), Verdict)
+    text, verdict = parse_reply(Reply(before + written + after, Usage()), Verdict)
     assert (text, verdict.headline) == (written, headline)
 
 
@@ -289,7 +289,7 @@ def test_a_whole_object_is_salvaged_from_any_surroundings(headline, before, afte
 )
 def test_any_other_reply_is_a_call_error_or_a_verdict_that_can_be_stored(pieces):
     try:
-        text, verdict = salvage(Reply("".join(pieces), Usage()), Verdict)
+        text, verdict = parse_reply(Reply("".join(pieces), Usage()), Verdict)
     except CallError as failure:
         assert failure.failure.is_bad_reply
     else:
@@ -298,4 +298,4 @@ def test_any_other_reply_is_a_call_error_or_a_verdict_that_can_be_stored(pieces)
 
 def test_a_cut_reply_does_not_yield_the_object_inside_it():
     with pytest.raises(CallError, match="invalid"):
-        salvage(Reply('{"x": {"activity": "idle"}, "activity": "wai', Usage()), Verdict)
+        parse_reply(Reply('{"x": {"activity": "idle"}, "activity": "wai', Usage()), Verdict)

@@ -13,10 +13,10 @@ import pytest
 from pydantic import BaseModel
 
 import transcript
+from tests.daemon.test_watched import Rig
 from tests.screens import NOW, log, recording, rows
-from tests.test_watched import Rig
 from transcript.cli import COMMANDS, cli
-from transcript.core.entry import Entry
+from transcript.core.ledger_row import LedgerRow
 from transcript.store import ledger
 from transcript.store.database import Database
 
@@ -89,7 +89,9 @@ def json_fields(cli, start):
     ]
     for words in runs:
         yield from fields(words[0], cli(*words, "--json", stdin="Go? [y/N]").json)
-    call = Entry(at=1_797_098_400, kind="verdict", provider="vertex", model="gemini-3.1-flash-lite")
+    call = LedgerRow(
+        at=1_797_098_400, kind="verdict", provider="vertex", model="gemini-3.1-flash-lite"
+    )
     with Database("billed.db") as database, database.writing() as connection:
         ledger.add(connection, [dataclasses.replace(call, input_tokens=10**7, cached_tokens=10**6)])
     export = DATA / "billing/bigquery.jsonl"

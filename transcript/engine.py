@@ -4,22 +4,22 @@ import json
 from dataclasses import replace
 from typing import Generic
 
-from transcript.calls.auditor import Auditor
-from transcript.calls.books import Books
-from transcript.calls.explicit import SharedCache
+from transcript.calls.cache_monitor import CacheMonitor
 from transcript.calls.gateway import Answer, Gateway
-from transcript.calls.waiting import Wait
+from transcript.calls.io_mode import Wait
+from transcript.calls.prompt_cache import PromptCache
 from transcript.core import remember
-from transcript.core.compaction import UNPRICED
-from transcript.core.entry import Entry, Kind
+from transcript.core.backlog import PendingScreen
+from transcript.core.cap import TokenCap
+from transcript.core.forecast import UNPRICED
 from transcript.core.history import Memory, Prefix, digest
+from transcript.core.ledger_row import Kind, LedgerRow
 from transcript.core.planner import Plan, Planner
 from transcript.core.policy import Policy
 from transcript.core.replies import Model
 from transcript.core.request import CallError, Failure, Request
-from transcript.core.room import Room
-from transcript.core.tracker import Sighting
 from transcript.core.verdict import Summary
+from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
 from transcript.log import log
 from transcript.paths import shipped
@@ -54,7 +54,7 @@ class Engine(Generic[Model]):
     ) -> None:
         self.policy, self.schema, self.simulated = policy, schema, provider.simulated
         self.transcripts = Transcripts(database)
-        self.books = Books(database, provider, policy)
+        self.books = LedgerWriter(database, provider, policy)
         self._system = with_legend(prompt)
         json_schema = schema.model_json_schema()
         settings = policy.history, policy.max_output_tokens, policy.thinking
@@ -63,20 +63,20 @@ class Engine(Generic[Model]):
         )
         if provider.context_tokens and not policy.context_tokens:
             policy = policy.model_copy(update={"context_tokens": provider.context_tokens})
-        self.room = Room(policy, self._system + json.dumps(json_schema))
+        self.room = TokenCap(policy, self._system + json.dumps(json_schema))
 
         self.idle_s = idle_s = policy.idle_s or provider.cache_lifetime_s
-        self._auditor = Auditor(policy, self.books.rates, idle_s)
+        self._auditor = CacheMonitor(policy, self.books.rates, idle_s)
         self._auditor.recall(
             ledger.recent_verdicts(database, provider.name, provider.model, _CALLS_RECALLED)
         )
         rates = self.books.rates if self.books.rates and self.books.rates.input else UNPRICED
         self._planner = Planner(policy, self.prefix, self.room, self._auditor.belief, rates, idle_s)
-        self._cache = SharedCache(provider, self._system, policy, self.books)
+        self._cache = PromptCache(provider, self._system, policy, self.books)
         self._gateway = Gateway(provider, policy, self.books, self._cache)
         self._trouble: Failure | None = None
 
-    def plan(self, pane: str, sighting: Sighting) -> Plan:
+    def plan(self, pane: str, sighting: PendingScreen) -> Plan:
         """From the stored turns, every time: another process may have added one."""
         transcript = self.transcripts.load(pane)
         return self._planner.plan(transcript, sighting, explicit=self._cache.expected(sighting.at))
@@ -105,7 +105,7 @@ class Engine(Generic[Model]):
                 self.room.saw_overflow(error.context_tokens, last, plan.draft.text)
             raise
 
-    def commit(self, plan: Plan, answer: Answer[Model]) -> tuple[Entry, Memory]:
+    def commit(self, plan: Plan, answer: Answer[Model]) -> tuple[LedgerRow, Memory]:
         """Store the turn with its reply, or raise. The call is booked either way."""
         reported = answer.entry.input_tokens
         memory = remember.answered(plan, answer.value, reported, answer.explicit, self.room)

@@ -11,14 +11,14 @@ verdict, and the next frame tries again.
 from contextlib import suppress
 from typing import Generic
 
-from transcript.calls.waiting import ASYNC, BLOCKING, Turnstile, Wait, blocking
+from transcript.calls.io_mode import ASYNC, BLOCKING, FifoLock, Wait, blocking
 from transcript.core import remember
+from transcript.core.backlog import Backlog, PendingScreen
 from transcript.core.history import Transcript
 from transcript.core.planner import Plan
 from transcript.core.replies import Model
 from transcript.core.request import CallError, Failure
 from transcript.core.result import Result, answered, by_rules, fallen_back, resumed, standing
-from transcript.core.tracker import Sighting, Tracker
 from transcript.engine import Engine
 from transcript.errors import StoreError
 from transcript.screen.clean import Cleaner, one_line
@@ -36,7 +36,7 @@ class Pane(Generic[Model]):
     def __init__(self, id: str, engine: Engine[Model]) -> None:
         self.id = id
         self._engine = engine
-        self._turnstile = Turnstile()
+        self._turnstile = FifoLock()
         self._cleaner = Cleaner()
         self._standing: Result[Model] | None = None  # the result for a frame that changes nothing
         self._instructed = False  # a note or a reset awaits the next call
@@ -44,7 +44,7 @@ class Pane(Generic[Model]):
         with suppress(StoreError):  # the first call will meet it again, and say so
             stored = engine.transcripts.load(id)
             self._standing = resumed(stored, engine.prefix, engine.schema, engine.simulated)
-        self._tracker = Tracker(engine.policy, stored.memory)
+        self._tracker = Backlog(engine.policy, stored.memory)
 
     def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model]:
         """Say what the pane is doing. `force` makes a call even if nothing has changed."""
@@ -126,7 +126,7 @@ class Pane(Generic[Model]):
             return by_rules(sighting, self._engine.schema, self._engine.simulated)
 
     def _fall_back(
-        self, sighting: Sighting, plan: Plan | None, errors: list[CallError]
+        self, sighting: PendingScreen, plan: Plan | None, errors: list[CallError]
     ) -> Result[Model]:
         engine, failure = self._engine, errors[-1].failure
         engine.report(errors[-1])

@@ -7,13 +7,13 @@ from typing import Generic
 from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
 
 from transcript.calls.backoff import Backoff
-from transcript.calls.books import Books
-from transcript.calls.explicit import SharedCache
-from transcript.calls.waiting import Wait
-from transcript.core.entry import OK, Entry
+from transcript.calls.io_mode import Wait
+from transcript.calls.prompt_cache import PromptCache
+from transcript.core.ledger_row import OK, LedgerRow
 from transcript.core.policy import Policy
-from transcript.core.replies import Model, salvage
+from transcript.core.replies import Model, parse_reply
 from transcript.core.request import CallError, ExplicitCache, Failure, Request, Usage
+from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
 from transcript.providers.base import Provider
 from transcript.screen import tokens
@@ -26,20 +26,20 @@ _CACHE_LOSSES = 2
 class Answer(Generic[Model]):
     text: str
     value: Model
-    entry: Entry  # priced, and not yet written: it commits with whatever the answer changes
+    entry: LedgerRow  # priced, and not yet written: it commits with whatever the answer changes
     explicit: ExplicitCache | None
 
 
 class Gateway:
     def __init__(
-        self, provider: Provider, policy: Policy, books: Books, cache: SharedCache
+        self, provider: Provider, policy: Policy, books: LedgerWriter, cache: PromptCache
     ) -> None:
         self._provider, self._policy, self._books, self._cache = provider, policy, books, cache
         self._backoff = Backoff(policy)
         self._pause = wait_random_exponential(policy.retry_wait_s, max=policy.timeout_s)
 
     async def ask(
-        self, request: Request, schema: type[Model], entry: Entry, wait: Wait
+        self, request: Request, schema: type[Model], entry: LedgerRow, wait: Wait
     ) -> Answer[Model]:
         """`entry` says what the call is for. Its copies record the attempts."""
         retrying = AsyncRetrying(retry=self._worth_retrying, wait=self._pause, sleep=wait.sleep)
@@ -59,7 +59,7 @@ class Gateway:
         )
 
     async def _attempt(
-        self, request: Request, schema: type[Model], entry: Entry, wait: Wait
+        self, request: Request, schema: type[Model], entry: LedgerRow, wait: Wait
     ) -> Answer[Model]:
         self._backoff.check(request.at)
         self._books.authorise(request.at)
@@ -73,7 +73,7 @@ class Gateway:
         limit_s = 2 * self._policy.timeout_s
         usage, started = Usage(), time.perf_counter()
 
-        def booked(outcome: str = OK) -> Entry:
+        def booked(outcome: str = OK) -> LedgerRow:
             latency_ms = (time.perf_counter() - started) * 1000
             timed = replace(entry, latency_ms=latency_ms, outcome=outcome)
             explicit = request.explicit.tokens if request.explicit else 0
@@ -82,7 +82,7 @@ class Gateway:
         try:
             reply = await wait.generate(self._provider, request, limit_s)
             usage = reply.usage
-            text, value = salvage(reply, schema)
+            text, value = parse_reply(reply, schema)
         except CallError as error:
             self._books.record(failed := booked(error.failure.value))
             error.usage, error.cost_usd = usage, failed.cost_usd

@@ -9,7 +9,7 @@ from rich.live import Live
 
 from transcript.cli import view
 from transcript.cli.output import console, plain, say, say_json
-from transcript.tmux.board import Board
+from transcript.daemon.status_file import Board
 
 _NOTICES = 3
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import jinja2
 
-from transcript.core.entry import OK, Entry, Kind
+from transcript.core.ledger_row import OK, Kind, LedgerRow
 
 T = TypeVar("T")
 
@@ -43,17 +43,17 @@ class _Bar:
     width: float
     size: float
     cached: float
-    call: Entry
+    call: LedgerRow
 
 
 class Page:
     def __init__(self) -> None:
-        self._calls = defaultdict[str, list[Entry]](list)
+        self._calls = defaultdict[str, list[LedgerRow]](list)
         self._counts = defaultdict[str, int](int)
         self._curve = _Thinned[tuple[float, float, float]]()
         self._ours = self._stateless = 0.0
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LedgerRow) -> None:
         if entry.kind in (Kind.VERDICT, Kind.CACHE):
             self._ours += entry.cost_usd or 0.0
             self._stateless += entry.stateless_usd
@@ -97,7 +97,7 @@ class Page:
             "times": [time.strftime("%Y-%m-%d %H:%M", time.localtime(at)) for at in (start, end)],
         }
 
-    def _sawtooth(self, pane: str, calls: Sequence[Entry]) -> dict[str, Any]:
+    def _sawtooth(self, pane: str, calls: Sequence[LedgerRow]) -> dict[str, Any]:
         top = max(call.input_tokens for call in calls) or 1
         width, scale = _WIDTH / max(len(calls), 20), _HEIGHT / top
         bars = [

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from transcript.calls.books import Books
 from transcript.cli import options
 from transcript.cli.output import ask_to_spend, percent, plain, progress, say, say_json, table, usd
 from transcript.config import load_policy
+from transcript.cost.ledger import LedgerWriter
 from transcript.lab.probe import Finding, Probe, behaviour, recommendation
 from transcript.providers import connect
 from transcript.store.database import Database
@@ -39,7 +39,7 @@ def command(
     """Measure how your provider's cache behaves, with filler text, and recommend a policy."""
     loaded = load_policy(policy)
     with closing(connect(provider, loaded)) as adapter, Database(db) as database:
-        books = Books(database, adapter, loaded)
+        books = LedgerWriter(database, adapter, loaded)
         probe = Probe(adapter, books, loaded, tries, 0 if adapter.simulated else pause)
         if not adapter.simulated:
             most = probe.most_usd()

@@ -11,10 +11,10 @@ from rich.constrain import Constrain
 from transcript.cli import options
 from transcript.cli.output import percent, plain, say, say_json, table, usd
 from transcript.config import load_policy
-from transcript.cost.billing import read_export
-from transcript.cost.billing_discount import Discount
-from transcript.cost.reconcile import reconcile
 from transcript.errors import ConfigError
+from transcript.invoice.discount import Discount
+from transcript.invoice.export import read_export
+from transcript.invoice.reconcile import reconcile
 from transcript.store import ledger
 from transcript.store.database import Database
 
@@ -71,7 +71,7 @@ def command(
     """
     prices, export = load_policy(policy), read_export(file, **spelling)
     with Database(db, create=False) as database:
-        report = reconcile(export, ledger.entries(database), prices, experiment)
+        report = reconcile(export, ledger.rows(database), prices, experiment)
     if as_json:
         say_json(report)
     else:

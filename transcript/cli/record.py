@@ -7,11 +7,11 @@ from transcript.cli import options
 from transcript.cli.output import plain, say
 from transcript.cli.signals import until_signal
 from transcript.config import load_policy
+from transcript.daemon.poller import Exclusions, Poller
+from transcript.daemon.status_file import socket_path
+from transcript.daemon.tmux import Server
 from transcript.errors import ConfigError
 from transcript.lab.recorder import Recorder
-from transcript.tmux.board import socket_path
-from transcript.tmux.poller import Exclusions, Poller
-from transcript.tmux.server import Server
 
 
 @click.command("record")

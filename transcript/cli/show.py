@@ -43,7 +43,7 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
             "turns": [
                 {key: row[key] for key in ("number", "at", "content", "reply")} for row in turns
             ],
-            "stats": Totals.of(ledger.entries(database, pane=pane)).as_json(),
+            "stats": Totals.of(ledger.rows(database, pane=pane)).as_json(),
         }
     if as_json:
         say_json(shown)

@@ -12,7 +12,7 @@ import click
 from transcript.cli import options, panes
 from transcript.cli.output import SIMULATED, counts, latency, percent, say, say_json, table, usd
 from transcript.cli.page import Page
-from transcript.core.entry import Entry
+from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
 from transcript.errors import ConfigError
 from transcript.screen.escapes import printable
@@ -20,7 +20,7 @@ from transcript.store import ledger
 from transcript.store.database import Database
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_GROUPS: dict[str, Callable[[Entry], str]] = {
+_GROUPS: dict[str, Callable[[LedgerRow], str]] = {
     "pane": lambda entry: entry.pane or "(shared)",
     "host": lambda entry: entry.host,
     "model": lambda entry: entry.model,
@@ -79,7 +79,7 @@ def command(
         if name and not ledger.simulated_or_not(database, pane=pane):
             raise ConfigError(f"the ledger has nothing for a pane {name!r}")
         simulated = simulated or kinds == {True}
-        for entry in ledger.entries(database, since=since, pane=pane, simulated=simulated):
+        for entry in ledger.rows(database, since=since, pane=pane, simulated=simulated):
             totals.add(entry)
             groups[_GROUPS[by](entry)].add(entry)
             if html:

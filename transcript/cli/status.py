@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from transcript.cli import options
-from transcript.tmux import board as boards
+from transcript.daemon import status_file as boards
 
 _PANES_NAMED = 3
 

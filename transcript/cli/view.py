@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from transcript.cli.output import COLOURS, percent, plain, usd
-from transcript.tmux.board import ORDER, Board
+from transcript.daemon.status_file import ORDER, Board
 
 Row = dict[str, Any]
 

@@ -4,7 +4,7 @@ import time
 import click
 
 from transcript.cli import options
-from transcript.tmux import board as boards
+from transcript.daemon import status_file as boards
 
 FAILED, NO_PANE, NO_DAEMON, TIMED_OUT = 3, 4, 5, 124
 

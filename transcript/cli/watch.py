@@ -11,11 +11,11 @@ from transcript import Classifier, TranscriptError, Verdict, load_policy
 from transcript.cli import options
 from transcript.cli.displays import Display, JsonLines, Lines, LiveView, Snapshot
 from transcript.cli.signals import until_signal
-from transcript.tmux import board as boards
-from transcript.tmux.notifier import Notifier
-from transcript.tmux.poller import Exclusions
-from transcript.tmux.server import Server, own_pane_ignored
-from transcript.tmux.watcher import Row, Watcher
+from transcript.daemon import status_file as boards
+from transcript.daemon.notifier import Notifier
+from transcript.daemon.poller import Exclusions
+from transcript.daemon.tmux import Server, own_pane_ignored
+from transcript.daemon.watcher import Row, Watcher
 
 _GATHER_S = 0.05  # news that comes together is drawn once
 

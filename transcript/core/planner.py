@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from transcript.core.compaction import Outlook, Rates, too_dear
+from transcript.core.backlog import PendingScreen
+from transcript.core.cap import TokenCap
+from transcript.core.forecast import CostForecast, Rates, too_dear
 from transcript.core.history import FrameSize, Prefix, Transcript
-from transcript.core.learning import Belief
+from transcript.core.hit_rates import HitRates
 from transcript.core.machine import Event, ResetReason, State, step
 from transcript.core.policy import Policy
 from transcript.core.request import Turn
-from transcript.core.room import Room
-from transcript.core.tracker import Sighting
 from transcript.screen import tokens, turns
 from transcript.screen.frame import Screen
 
@@ -18,7 +18,7 @@ from transcript.screen.frame import Screen
 @dataclass(frozen=True, slots=True)
 class Plan:
     transcript: Transcript
-    sighting: Sighting
+    sighting: PendingScreen
     state: State
     reason: ResetReason | None  # None extends the open epoch
     draft: turns.Draft
@@ -39,12 +39,12 @@ class Plan:
 class Planner:
     policy: Policy
     prefix: Prefix
-    room: Room
-    belief: Belief
+    room: TokenCap
+    belief: HitRates
     rates: Rates
     idle_s: float
 
-    def plan(self, transcript: Transcript, sighting: Sighting, *, explicit: bool) -> Plan:
+    def plan(self, transcript: Transcript, sighting: PendingScreen, *, explicit: bool) -> Plan:
         """`explicit` says that the system prompt is expected to come from an explicit cache."""
         memory, screen = transcript.memory, sighting.screen
         scrolled = _unsent(memory.screen, sighting)
@@ -76,10 +76,10 @@ class Planner:
 
         extend = Plan(transcript, sighting, step(state, Event.EXTEND), None, delta, sizes)
         compact = reset(ResetReason.COST)
-        outlook = self._outlook(extend, compact, explicit)
-        if not too_dear(outlook, self.policy):
+        forecast = self._outlook(extend, compact, explicit)
+        if not too_dear(forecast, self.policy):
             return extend
-        if idle or too_dear(replace(outlook, extension_share=1.0), self.policy):
+        if idle or too_dear(replace(forecast, extension_share=1.0), self.policy):
             return compact
         if self.belief.trial_due:
             return replace(extend, trial=True)
@@ -101,7 +101,11 @@ class Planner:
         return ResetReason.IDLE if idle and not self.policy.extend_when_cold else None
 
     def _opening(
-        self, transcript: Transcript, sighting: Sighting, scrolled: list[str], reason: ResetReason
+        self,
+        transcript: Transcript,
+        sighting: PendingScreen,
+        scrolled: list[str],
+        reason: ResetReason,
     ) -> turns.Draft:
         memory, room = transcript.memory, self.room.for_keyframe
         notes = [turns.framing("note", note) for note in transcript.notes]
@@ -125,11 +129,11 @@ class Planner:
         above = [*(line for line in scrolled if line not in known), *context]
         return turns.keyframe(screen, above, carry + notes, room)
 
-    def _outlook(self, extend: Plan, compact: Plan, explicit: bool) -> Outlook:
+    def _outlook(self, extend: Plan, compact: Plan, explicit: bool) -> CostForecast:
         memory = extend.transcript.memory
         extension = tokens.estimate(extend.history[-1].reply) + tokens.estimate(extend.draft.text)
         share = self.belief.extension_share(explicit, memory.input_tokens + extension)
-        return Outlook(
+        return CostForecast(
             rates=self.rates,
             prefix=memory.prefix_tokens,
             history=memory.input_tokens - memory.prefix_tokens,
@@ -149,12 +153,12 @@ class Planner:
 _CLEAN_SLATE = (ResetReason.REPETITION, ResetReason.FAILURES, ResetReason.MANUAL)
 
 
-def _unsent(last: Screen, sighting: Sighting) -> list[str]:
+def _unsent(last: Screen, sighting: PendingScreen) -> list[str]:
     """The lines that are off screen now and that the model has never been sent."""
     sent = set(last.everything)
     return [line for line in (*_lost(sighting), *sighting.screen.scrollback) if line not in sent]
 
 
-def _lost(sighting: Sighting) -> list[str]:
+def _lost(sighting: PendingScreen) -> list[str]:
     present = set(sighting.screen.everything) if sighting.backlog else ()
     return [line for line in sighting.backlog if line not in present]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from transcript.core.cap import TokenCap
 from transcript.core.history import Memory
 from transcript.core.machine import ResetReason
 from transcript.core.planner import Plan
 from transcript.core.policy import Policy
 from transcript.core.request import ExplicitCache, Failure
-from transcript.core.room import Room
 from transcript.screen import tokens
 from transcript.screen.clean import one_line
 
@@ -18,7 +18,7 @@ _EVENTS_KEPT = 12  # a loop through more events than this goes unnoticed
 
 
 def answered(
-    plan: Plan, verdict: BaseModel, reported: int, explicit: ExplicitCache | None, room: Room
+    plan: Plan, verdict: BaseModel, reported: int, explicit: ExplicitCache | None, room: TokenCap
 ) -> Memory:
     """`reported` is the provider's count for the request, which may be absent or too low."""
     old, text = plan.transcript.memory, plan.draft.text

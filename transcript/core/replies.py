@@ -12,7 +12,7 @@ MAX_REPLY_CHARS = 100_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def salvage(reply: Reply, schema: type[Model]) -> tuple[str, Model]:
+def parse_reply(reply: Reply, schema: type[Model]) -> tuple[str, Model]:
     """The reply's first JSON object, as written and as parsed, whatever surrounds it.
 
     Errors never quote the reply, since they are logged and it may quote the screen.

@@ -6,15 +6,15 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from transcript.core.entry import Entry
+from transcript.core.backlog import PendingScreen
 from transcript.core.history import Memory, Prefix, Transcript
+from transcript.core.ledger_row import LedgerRow
 from transcript.core.machine import Event, ResetReason, State, step
 from transcript.core.planner import Plan
-from transcript.core.replies import Model, salvage
+from transcript.core.replies import Model, parse_reply
 from transcript.core.request import CallError, Reply, Usage
-from transcript.core.tracker import Sighting
 from transcript.core.verdict import Verdict
-from transcript.screen import rules
+from transcript.rules import activity as rules
 
 Schema_co = TypeVar("Schema_co", bound=BaseModel, covariant=True)
 
@@ -38,7 +38,7 @@ class Result(Generic[Schema_co]):
 
 
 def answered(
-    verdict: Model, plan: Plan, entry: Entry, memory: Memory, errors: Sequence[CallError]
+    verdict: Model, plan: Plan, entry: LedgerRow, memory: Memory, errors: Sequence[CallError]
 ) -> Result[Model]:
     """`errors` are the attempts before this one, which may have been billed too."""
     return Result(
@@ -77,7 +77,7 @@ def resumed(
     if stored.prefix != prefix or pending:
         return None
     try:
-        _, verdict = salvage(Reply(stored.turns[-1].reply, Usage()), schema)
+        _, verdict = parse_reply(Reply(stored.turns[-1].reply, Usage()), schema)
     except CallError:
         return None
     return Result(
@@ -90,7 +90,7 @@ def resumed(
     )
 
 
-def by_rules(sighting: Sighting, schema: type[Model], simulated: bool) -> Result[Model]:
+def by_rules(sighting: PendingScreen, schema: type[Model], simulated: bool) -> Result[Model]:
     """The verdict takes the caller's schema if the rules can fill it, and ours if not."""
     fields = rules.classify(sighting.screen, sighting.previous)
     verdict: Model | Verdict

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
 
-from transcript.core.compaction import Rates
-from transcript.core.entry import Entry
+from transcript.core.forecast import Rates
+from transcript.core.ledger_row import LedgerRow
 from transcript.core.policy import Policy
 from transcript.core.request import Usage
 from transcript.errors import ConfigError
@@ -39,7 +39,9 @@ def cost_of(usage: Usage, rates: Rates) -> float:
     )
 
 
-def priced(entry: Entry, usage: Usage, rates: Rates | None, explicit_tokens: int = 0) -> Entry:
+def priced(
+    entry: LedgerRow, usage: Usage, rates: Rates | None, explicit_tokens: int = 0
+) -> LedgerRow:
     """The entry with its usage, its cost, and what each cache saved it."""
     explicit = min(explicit_tokens, usage.cached_tokens)
     entry = replace(entry, **asdict(usage), explicit_tokens=explicit)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from transcript.core.entry import OK, Entry, Kind
+from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.core.machine import State
 
 
@@ -43,13 +43,13 @@ class Totals:
     latencies_ms: Counter[float] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> "Totals":
+    def of(cls, entries: Iterable[LedgerRow]) -> "Totals":
         totals = cls()
         for entry in entries:
             totals.add(entry)
         return totals
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LedgerRow) -> None:
         cost = entry.cost_usd or 0.0
         self.simulated |= entry.simulated
         self.unpriced_calls += entry.cost_usd is None
@@ -65,7 +65,7 @@ class Totals:
         else:
             self.probes_usd += cost
 
-    def _add_verdict(self, entry: Entry) -> None:
+    def _add_verdict(self, entry: LedgerRow) -> None:
         self.calls += 1
         self.cached_tokens += entry.cached_tokens
         self.written_tokens += entry.written_tokens

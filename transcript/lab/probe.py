@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from transcript.calls.books import Books
-from transcript.core.entry import Kind
+from transcript.core.ledger_row import Kind
 from transcript.core.policy import Policy
 from transcript.core.request import CallError, ExplicitCache, Failure, Reply, Request, Turn
 from transcript.core.verdict import Verdict
+from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
 from transcript.errors import TranscriptError
 from transcript.log import log
@@ -49,7 +49,7 @@ class Finding:
 
 class Probe:
     def __init__(
-        self, provider: Provider, books: Books, policy: Policy, tries: int, pause_s: float
+        self, provider: Provider, books: LedgerWriter, policy: Policy, tries: int, pause_s: float
     ) -> None:
         self._provider, self._books, self._policy = provider, books, policy
         self._tries, self._pause_s = tries, pause_s

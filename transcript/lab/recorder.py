@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from transcript.daemon.poller import Capture, Poller
+from transcript.daemon.tmux import NoServerError
 from transcript.errors import ConfigError
 from transcript.screen.clean import MAX_COMMAND_CHARS, Cleaner, one_line
-from transcript.tmux.poller import Capture, Poller
-from transcript.tmux.server import NoServerError
 
 
 class Recorder:

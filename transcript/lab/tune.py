@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from transcript.core.entry import OK, Entry
+from transcript.core.ledger_row import OK, LedgerRow
 from transcript.core.machine import State
 from transcript.core.policy import Policy
 from transcript.errors import ConfigError
@@ -51,7 +51,7 @@ def best(points: Sequence[Point], min_warm: float) -> Point:
     return min(warm_enough, key=lambda point: point.bill.share)
 
 
-def observed(entries: Iterable[Entry], policy: Policy) -> tuple[Behaviour, int]:
+def observed(entries: Iterable[LedgerRow], policy: Policy) -> tuple[Behaviour, int]:
     """The behaviour that fits the warm calls among `entries`, and how many those were."""
     calls = [e for e in entries if e.state == State.WARM and e.outcome == OK and e.reusable_tokens]
     if len(calls) < _FEWEST_CALLS:
@@ -64,7 +64,7 @@ def observed(entries: Iterable[Entry], policy: Policy) -> tuple[Behaviour, int]:
         return BEHAVIOURS["never"], len(calls)
 
     stacks = any(call.stacked for call in hits) or not any(call.stacked for call in calls)
-    by_size = defaultdict[int, list[Entry]](list)
+    by_size = defaultdict[int, list[LedgerRow]](list)
     for call in calls:
         if stacks or not call.stacked:
             by_size[call.input_tokens // policy.learn_bucket_tokens].append(call)

@@ -10,7 +10,9 @@ from transcript.core.request import Reply, Request
 from transcript.core.verdict import Summary
 from transcript.providers.base import Provider
 from transcript.providers.simulation import BEHAVIOURS, LIFETIME_S, Behaviour, SimulatedCaches
-from transcript.screen import cues, rules, turns
+from transcript.rules import activity as rules
+from transcript.rules import cues
+from transcript.screen import turns
 from transcript.screen.frame import Screen
 
 _PRICED_AS = "gemini-3.1-flash-lite"

@@ -6,7 +6,7 @@ from operator import not_
 
 from transcript.screen.escapes import mark_placeholder, printable
 from transcript.screen.frame import Frame, Screen
-from transcript.screen.redact import redact, redact_key_blocks
+from transcript.screen.redact import redact, redact_across_lines
 
 # Far above a real capture (200 lines of scrollback are about 20,000 characters).
 MAX_FRAME_CHARS = 1_000_000
@@ -53,7 +53,7 @@ class Cleaner:
             for key, line in zip(keys, raw, strict=True)
         ]
         self._known = dict(zip(keys, lines, strict=True))
-        return redact_key_blocks(lines) if "PRIVATE KEY" in text[-MAX_FRAME_CHARS:] else lines
+        return redact_across_lines(lines)
 
 
 def clean_line(raw: str) -> str:
@@ -72,7 +72,7 @@ def clean_line(raw: str) -> str:
 
 def one_line(text: str, limit: int) -> str:
     """Any outside text as one short, printable, redacted line."""
-    lines = redact_key_blocks([printable(line) for line in _bounded_lines(text)])
+    lines = redact_across_lines([printable(line) for line in _bounded_lines(text)])
     return shorten(" ".join(" ".join(map(redact, lines)).split()), limit)
 
 

@@ -90,12 +90,14 @@ def redact(line: str) -> str:
     return line[: row.start()] + REDACTED if row and not _is_words(row[0]) else line
 
 
-def redact_key_blocks(lines: list[str]) -> list[str]:
+def redact_across_lines(lines: list[str]) -> list[str]:
     """Redact the rows after a private key's header and before its footer.
 
     Either edge may be off screen, so each is followed only while the rows look like a key's:
     a header quoted in source code must not hide the rest of the pane.
     """
+    if "PRIVATE KEY" not in "\n".join(lines):
+        return lines
     lines = list(lines)
     for number, line in enumerate(lines):
         if edge := _KEY_EDGE.search(line):

@@ -6,26 +6,26 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select
 
-from transcript.core.entry import OK, Entry, Kind
+from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.store.database import Database
 from transcript.store.schema import ledger
 
-_FIELDS = tuple(field.name for field in fields(Entry))
+_FIELDS = tuple(field.name for field in fields(LedgerRow))
 _ENTRIES = select(*ledger.c[_FIELDS])
 _NEW = insert(ledger)
 
 
-def add(connection: Connection, entries: Sequence[Entry]) -> None:
+def add(connection: Connection, entries: Sequence[LedgerRow]) -> None:
     connection.execute(_NEW, [{name: getattr(e, name) for name in _FIELDS} for e in entries])
 
 
-def entries(
+def rows(
     database: Database,
     *,
     since: float | None = None,
     pane: str | None = None,
     simulated: bool | None = None,
-) -> Iterator[Entry]:
+) -> Iterator[LedgerRow]:
     """Oldest first."""
     query = _ENTRIES.where(*_matching(since, pane, simulated)).order_by(ledger.c.at, ledger.c.id)
     with database.reading() as connection:
@@ -41,7 +41,7 @@ def simulated_or_not(
         return set(connection.scalars(query))
 
 
-def latest_models_verdicts(database: Database, limit: int) -> list[Entry]:
+def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:
     """`recent_verdicts` for the model that was called last, a real one if there is any."""
     query = select(ledger.c.provider, ledger.c.model).where(ledger.c.kind == Kind.VERDICT)
     with database.reading() as connection:
@@ -51,7 +51,7 @@ def latest_models_verdicts(database: Database, limit: int) -> list[Entry]:
     return recent_verdicts(database, last.provider, last.model, limit) if last else []
 
 
-def recent_verdicts(database: Database, provider: str, model: str, limit: int) -> list[Entry]:
+def recent_verdicts(database: Database, provider: str, model: str, limit: int) -> list[LedgerRow]:
     """One model's last answered calls, oldest first."""
     query = _ENTRIES.where(
         ledger.c.provider == provider,
@@ -83,5 +83,5 @@ def _matching(
         yield ledger.c.simulated == simulated
 
 
-def _entry(row: Sequence[Any]) -> Entry:
-    return Entry(**dict(zip(_FIELDS, row, strict=True)))
+def _entry(row: Sequence[Any]) -> LedgerRow:
+    return LedgerRow(**dict(zip(_FIELDS, row, strict=True)))

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, bindparam, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from transcript.core.entry import Entry
 from transcript.core.history import Memory, Prefix, Transcript
+from transcript.core.ledger_row import LedgerRow
 from transcript.core.machine import Event, State, step
 from transcript.core.planner import Plan
 from transcript.core.request import Turn
@@ -61,7 +61,9 @@ class Transcripts:
                 " `transcript forget` gives that pane a fresh start"
             ) from None
 
-    def append(self, plan: Plan, prefix: Prefix, reply: str, memory: Memory, entry: Entry) -> bool:
+    def append(
+        self, plan: Plan, prefix: Prefix, reply: str, memory: Memory, entry: LedgerRow
+    ) -> bool:
         """Commit a turn, its reply and its ledger entry together.
 
         False, with nothing written, if another writer has moved the transcript since it was loaded.

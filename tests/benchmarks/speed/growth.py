@@ -3,7 +3,8 @@
 from tests.benchmarks.speed.timing import medians
 from tests.screens import WORDS
 from transcript import Frame
-from transcript.screen import rules, turns
+from transcript.rules import activity as rules
+from transcript.screen import turns
 from transcript.screen.change import only_ticked
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Screen

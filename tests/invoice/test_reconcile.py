@@ -1,0 +1,435 @@
+import csv
+import io
+import json
+import time
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from transcript.cli import main
+from transcript.core.ledger_row import LedgerRow
+from transcript.invoice import files as billing_file
+from transcript.store import ledger
+from transcript.store.database import Database
+
+DATA = Path(__file__).parent.parent / "data" / "billing"
+MODEL = "gemini-3.1-flash-lite"
+INPUT = "Gemini 3.1 Flash Lite Global Text Input - Predictions"
+CACHED = "Gemini 3.1 Flash Lite Global Text Input Caching"
+HEADER = "sku.description,usage_start_time,usage.amount,cost,currency,experiment"
+PRICES = f"prices: {{{MODEL}: {{input: 0.25, cached: 0.025, output: 1.5}}}}"
+
+
+def entry(when="2026-12-12T18:30Z", **fields):
+    usual = {"kind": "verdict", "provider": "vertex", "model": MODEL}
+    return LedgerRow(at=datetime.fromisoformat(when).timestamp(), **usual | fields)
+
+
+def call(when="2026-12-12T18:30Z", **fields):
+    return entry(when, **{"input_tokens": 5_000_000, "cached_tokens": 4_000_000} | fields)
+
+
+# What the files under data/billing bill for.
+SAMPLE = [
+    entry(input_tokens=9_746_000, cached_tokens=8_500_000, output_tokens=100_000),
+    entry(kind="summary", thought_tokens=25_000),
+    entry(kind="cache", input_tokens=4_000, token_hours=24_000),
+    entry(
+        "2026-12-13T18:30Z", input_tokens=4_875_000, cached_tokens=4_250_000, output_tokens=62_500
+    ),
+]
+
+
+def billed(fresh, cached, day="2026-12-12", label="", price=0.025):
+    return [
+        f"{sku},{day} 18:00:00 UTC,{tokens},{tokens * each / 1e6:.7f},USD,{label}"
+        for sku, tokens, each in ((INPUT, fresh, 0.25), (CACHED, cached, price))
+        if tokens
+    ]
+
+
+def export(*rows):
+    return "\n".join([HEADER, *rows]) + "\n"
+
+
+def sample(name):
+    return (DATA / name).read_text()
+
+
+def resaved(name, change=lambda cell: cell, **dialect):
+    saved = io.StringIO()
+    rows = csv.reader(io.StringIO(sample(name)))
+    csv.writer(saved, **dialect).writerows([change(cell) for cell in row] for row in rows)
+    return saved.getvalue()
+
+
+class Command:
+    def __init__(self, folder, capsys):
+        self.folder, self.capsys = folder, capsys
+        self.prices = PRICES
+
+    def run(self, content, entries, *flags):
+        file, db, policy = (self.folder / name for name in ("export", "ledger.db", "prices.yaml"))
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        policy.write_text(self.prices)
+        db.unlink(missing_ok=True)
+        with Database(db) as database, database.writing() as connection:
+            ledger.add(connection, entries)
+        with pytest.raises(SystemExit) as stopped:
+            main(["reconcile", str(file), "--db", str(db), "--policy", str(policy), *flags])
+        return stopped.value.code, *self.capsys.readouterr()
+
+    def report(self, content, entries=SAMPLE, *flags):
+        code, out, err = self.run(content, entries, "--json", *flags)
+        assert out, err
+        report = json.loads(out)
+        assert code == (report["discount"] == "not_given")
+        return report
+
+    def refusal(self, content, entries=SAMPLE, *flags):
+        code, out, err = self.run(content, entries, *flags)
+        assert (code, out, err.count("\n")) == (1, "", 1)
+        return err
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    return Command(tmp_path, capsys)
+
+
+@pytest.mark.parametrize("name", ["bigquery.csv", "bigquery.jsonl", "console.csv"])
+def test_every_kind_of_export_gives_the_same_figures(command, name):
+    report = command.report(sample(name))
+    assert report["discount"] == "given"
+    assert [
+        (line["day"], line["meter"], line["ledger_tokens"], line["billed_tokens"])
+        for line in report["lines"]
+    ] == [
+        ("2026-12-12", "input", 1_250_000, 1_250_000),
+        ("2026-12-12", "cached", 8_500_000, 8_500_000),
+        ("2026-12-12", "output", 125_000, 125_000),
+        ("2026-12-12", "storage", 24_000, 24_000),
+        ("2026-12-13", "input", 625_000, 625_000),
+        ("2026-12-13", "cached", 4_250_000, 4_250_000),
+        ("2026-12-13", "output", 62_500, 62_500),
+    ]
+    assert report["ledger_usd"] == report["billed_usd"] == 1.09275
+    assert report["credits_usd"] == -0.05
+    assert (report["other_models"], report["other_rows"]) == (["gemini-3.1-pro"], 1)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_with_numbers_as_strings_reads_like_json_lines(command, indent):
+    lines = sample("bigquery.jsonl")
+    rows = [json.loads(line, parse_float=str, parse_int=str) for line in lines.splitlines()]
+    assert command.report(json.dumps(rows, indent=indent)) == command.report(lines)
+
+
+def test_flattened_json_reads_like_csv(command):
+    rows = list(csv.DictReader(io.StringIO(sample("bigquery.csv"))))
+    assert command.report(json.dumps(rows)) == command.report(sample("bigquery.csv"))
+
+
+def test_the_developer_apis_skus_are_known(command):
+    text = export(*billed(1_000_000, 4_000_000))
+    text = text.replace(INPUT, "Generate content input token count gemini 3.1 flash lite text")
+    text = text.replace(CACHED, "Generate content cached input token count Gemini 3.1 Flash-Lite")
+    assert command.report(text, [call(provider="gemini")])["discount"] == "given"
+
+
+def test_cached_tokens_billed_as_input_fail_with_the_overcharge(command):
+    code, out, err = command.run(export(*billed(5_000_000, 0)), [call()])
+    assert code == 1
+    assert "Not given on 2026-12-12: cached tokens were billed as input." in out
+    assert err == "transcript: the invoice did not give the cache discount: $0.9000 too much\n"
+
+
+def test_a_discount_given_in_part_is_not_given(command):
+    report = command.report(export(*billed(2_000_000, 3_000_000)), [call()])
+    assert (report["discount"], report["overcharge_usd"]) == ("not_given", 0.225)
+
+
+def test_a_cached_sku_at_the_full_price_is_not_a_discount(command):
+    report = command.report(export(*billed(1_000_000, 4_000_000, price=0.25)), [call()])
+    assert (report["discount"], report["overcharge_usd"]) == ("not_given", 0.9)
+    assert report["checks"][0]["billed_usd_per_million"] == 0.25
+
+
+def test_the_policys_price_is_the_one_expected(command):
+    text = export(*billed(1_000_000, 4_000_000, price=0.0625))
+    assert command.report(text, [call()])["discount"] == "not_given"
+    command.prices = PRICES.replace("0.025", "0.0625")
+    assert command.report(text, [call()])["discount"] == "given"
+
+
+def test_a_regional_premium_is_not_a_missing_discount(command):
+    text = export(*billed(1_000_000, 4_000_000, price=0.0275))
+    assert command.report(text, [call()])["discount"] == "given"
+
+
+def test_costs_rounded_to_cents_prove_nothing_about_a_few_tokens(command):
+    text = export(f"{CACHED},2026-12-12,9000,0.00,USD,")
+    report = command.report(text, [call(input_tokens=9000, cached_tokens=9000)])
+    assert report["discount"] == "unclear"
+
+
+def test_a_cost_that_a_spreadsheet_rounded_up_is_no_overcharge(command):
+    text = export(f"{CACHED},2026-12-12,3000,0.0001,USD,")
+    report = command.report(text, [call(input_tokens=3000, cached_tokens=3000)])
+    assert report["discount"] == "given"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "zone"),
+    [
+        ("console.csv", "($)", "（$）", "America/Los_Angeles"),
+        ("console.csv", " ($)", "", "America/Los_Angeles"),
+        ("bigquery.csv", "cost", "cost (USD)", "UTC"),
+    ],
+)
+def test_retyping_the_cost_header_does_not_move_the_days(command, name, old, new, zone):
+    assert command.report(sample(name).replace(old, new))["time_zone"] == zone
+
+
+def test_other_traffic_makes_a_discount_only_likely(command):
+    assert command.report(export(*billed(9_000_000, 6_000_000)), [call()])["discount"] == "likely"
+
+
+def test_other_traffic_does_not_hide_a_missing_discount(command):
+    text = export(*billed(9_000_000, 0), *billed(1000, 0, "2026-12-13"))
+    report = command.report(text, [call()])
+    assert (report["discount"], report["overcharge_usd"]) == ("not_given", 0.9)
+
+
+@pytest.mark.parametrize("fresh", [500_000, 9_000_000])
+def test_a_half_exported_last_day_is_no_accusation(command, fresh):
+    assert command.report(export(*billed(fresh, 2_000_000)), [call()])["discount"] == "unclear"
+
+
+def test_days_outside_the_export_are_named_and_not_compared(command):
+    entries = [call("2026-12-11T18:30Z"), call(), call("2026-12-13T18:30Z")]
+    report = command.report(export(*billed(1_000_000, 4_000_000)), entries)
+    assert (report["discount"], report["ledger_usd"]) == ("given", 0.35)
+    assert (report["earlier_days"], report["pending_days"]) == (["2026-12-11"], ["2026-12-13"])
+
+
+def test_a_ledger_with_no_cached_tokens_has_nothing_to_check(command):
+    report = command.report(export(*billed(5_000_000, 0)), [call(cached_tokens=0)])
+    assert (report["discount"], report["checks"]) == ("nothing_cached", [])
+
+
+def test_the_consoles_days_are_pacific_unless_told_otherwise(command):
+    entries = [call("2026-12-13T03:00Z")]
+    assert command.report(sample("console.csv"), entries)["checks"][0]["day"] == "2026-12-12"
+    in_utc = command.report(sample("console.csv"), entries, "--time-zone", "UTC")
+    assert in_utc["checks"][0]["day"] == "2026-12-13"
+
+
+def test_rows_that_span_days_are_compared_as_one_period(command):
+    text = sample("console.csv").replace("2026-12-12,2026-12-12", "2026-12-01,2026-12-31")
+    [check] = command.report(text)["checks"]
+    assert (check["day"], check["last_day"]) == ("2026-12-01", "2026-12-31")
+    assert (check["discount"], check["ledger_tokens"]) == ("given", 12_750_000)
+
+
+@pytest.mark.parametrize("sku", [f"{CACHED} Offpeak", "Gemini 3.1 Flash Lite Audio Input"])
+def test_an_unknown_sku_is_named_and_not_counted(command, sku):
+    text = export(*billed(1_000_000, 0), f"{sku},2026-12-12 18:00,4000000,0.1,USD,")
+    report = command.report(text, [call()])
+    assert report["unknown_skus"] == {sku: 0.1}
+    assert (report["discount"], report["billed_usd"]) == ("unclear", 0.25)
+
+
+ARMS = [
+    call(experiment="explicit"),
+    entry(kind="cache", experiment="explicit", input_tokens=40_000, token_hours=40_000),
+    call(experiment="implicit"),
+]
+ARMS_BILLED = export(
+    *billed(1_000_000, 4_000_000, label="explicit"),
+    *billed(5_000_000, 0, label="implicit"),
+    *billed(70_000_000, 9_000_000),
+)
+
+
+def test_labels_set_the_arms_apart_from_each_other_and_from_other_traffic(command):
+    shown = ("experiment", "discount", "billed_usd", "caches_usd", "usd_per_1000_verdicts")
+    assert [[arm[name] for name in shown] for arm in command.report(ARMS_BILLED, ARMS)["arms"]] == [
+        ["explicit", "given", 0.35, 0.05, 400],
+        ["implicit", "not_given", 1.25, 0, 1250],
+    ]
+    assert "Cached, as billed 80% 0%" in " ".join(command.run(ARMS_BILLED, ARMS)[1].split())
+
+
+def test_one_experiment_can_be_checked_alone(command):
+    report = command.report(ARMS_BILLED, ARMS, "--experiment", "explicit")
+    assert (report["discount"], report["ledger_usd"], report["billed_usd"]) == ("given", 0.35, 0.35)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        (
+            "labels",
+            '"[{""key"":""team"",""value"":""x""},{""key"":""experiment"",""value"":""a""}]"',
+        ),
+        ("labels", '"{""labels"":[{""key"":""experiment"",""value"":""a""}]}"'),
+        ("labels", '"{""experiment"":""a""}"'),
+        ("Labels", "team:x;experiment:a"),
+        ("labels.key,labels.value", "experiment,a"),
+    ],
+)
+def test_a_label_is_found_however_it_was_exported(command, columns, cells):
+    text = export(*billed(1_000_000, 4_000_000, label=cells)).replace("experiment", columns, 1)
+    [arm] = command.report(text, [call(experiment="a")])["arms"]
+    assert (arm["experiment"], arm["billed_usd"]) == ("a", 0.35)
+
+
+def test_rows_repeated_for_each_label_are_refused(command):
+    text = export(*billed(1, 0, label="experiment,a"), *billed(1, 0, label="team,x"))
+    text = text.replace("experiment", "labels.key,labels.value", 1)
+    assert "line 3: 'team' is a second label key" in command.refusal(text)
+
+
+def test_output_fits_80_columns_and_export_text_stays_text(command):
+    labels = [letter * 63 for letter in "abcd"]
+    rows = [row for label in labels for row in billed(10**12, 4_000_000, label=label)]
+    hostile = f"Gemini [bold]x[/bold] \x1b]0;title\x07{'y' * 150},2026-12-12,1,0.5,USD,"
+    _, out, _ = command.run(export(*rows, hostile), [call(experiment=label) for label in labels])
+    assert max(map(len, out.splitlines())) <= 80
+    assert "[bold]x[/bold]" in out
+    assert "\x1b" not in out
+
+
+def german(cell):
+    if cell.startswith("2026-"):
+        return ".".join(reversed(cell.split("-")))
+    return cell if " " in cell else cell.translate(str.maketrans(".,", ",."))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        resaved("console.csv", german, delimiter=";"),
+        resaved("console.csv", delimiter="\t", lineterminator="\r"),
+        resaved("console.csv", lambda cell: f" {cell} ", quoting=csv.QUOTE_ALL),
+        resaved("console.csv", lineterminator="\n,,,,,,,,,,\n\n"),
+        '\ufeffsep=,\n"December, as billed\n\n' + sample("console.csv"),
+        sample("console.csv").replace("2026-12-12", "12/12/26").replace("2026-12-13", "12/13/26"),
+        sample("console.csv").replace("2026-12-12", "12-Dec-26").replace("2026-12-13", "46369"),
+        sample("console.csv").replace("0.3125", "$0.3125").replace("-0.05", "($0.05)"),
+    ],
+    ids=["german", "tabs", "padded", "empty rows", "title", "us dates", "odd dates", "dollars"],
+)
+def test_a_resaved_export_gives_the_same_answer(command, text):
+    assert command.report(text) == command.report(sample("console.csv"))
+
+
+def test_letter_case_does_not_matter(command):
+    report = command.report(sample("console.csv").upper())
+    assert (report["discount"], report["billed_usd"]) == ("given", 1.09275)
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2026-12-12T18:00:00.000Z", "12/12/2026 6:00:00 PM", "2026-12-13 03:00:00+09"]
+)
+def test_a_time_is_read_in_any_usual_spelling(command, stamp):
+    text = export(*billed(1_000_000, 4_000_000)).replace("2026-12-12 18:00:00 UTC", stamp)
+    report = command.report(text, [call("2026-12-12T17:59Z"), call("2026-12-12T18:01Z")])
+    assert (report["discount"], report["checks"][0]["day"]) == ("given", "2026-12-12")
+
+
+def test_an_ambiguous_date_is_named_until_the_order_is_given(command):
+    text, entries = export(*billed(1_000_000, 4_000_000, "01/12/2026")), [call("2026-12-01T19:00Z")]
+    assert (
+        "line 2: '01/12/2026 18:00:00 UTC' can be read in two ways;"
+        " pass --date-order dmy or --date-order mdy"
+    ) in command.refusal(text, entries)
+    assert command.report(text, entries, "--date-order", "dmy")["discount"] == "given"
+
+
+def test_an_ambiguous_number_is_named_until_the_mark_is_given(command):
+    text = export(f"{INPUT},2026-12-12,5000000,1.250,USD,")
+    assert "line 2: '1.250' can be read in two ways; pass --decimal" in command.refusal(text)
+    assert command.report(text, [call()], "--decimal", "point")["billed_usd"] == 1.25
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("bigquery.csv", "USD", "EUR", "line 2: 'EUR' is not USD"),
+        ("console.csv", "USD", "CAD", "line 6: 'CAD' is not USD"),
+        ("console.csv", "Currency,USD", "Currency,€", "line 6: '€' is not USD"),
+        ("bigquery.csv", "currency", "notes", "line 2: no currency is named"),
+        ("bigquery.csv", "usage_amount", "notes", "line 1: no column usage.amount"),
+        ("bigquery.csv", "credits", "Cost", "line 1: 'cost' names two columns"),
+        ("bigquery.csv", "0.2125", '"0,2125"', "line 3: '0,2125' is not written like '0.3125'"),
+        ("bigquery.csv", "0.2125", "0,2125", "line 3: '0' is past the last column"),
+        ("bigquery.csv", "0.2125", "####", "line 3: '####' is not a number"),
+        ("bigquery.csv", "0.2125", "1e999", "line 3: '1e999' is not a number"),
+        ("bigquery.csv", "8500000", "", "line 3: the usage amount is empty"),
+        ("bigquery.csv", "8500000", '"8500000', "line 3: not valid CSV"),
+        ("bigquery.csv", "2026-12-13", "2026-13-13", "line 6: '2026-13-13 18:00:00 UTC' is not"),
+        ("bigquery.jsonl", "0.2125", "NaN", "line 2: 'NaN' is not a number"),
+        ("bigquery.jsonl", "0.2125", "", "line 2: not valid JSON"),
+    ],
+)
+def test_a_bad_value_is_named_with_its_line(command, name, old, new, message):
+    assert message in command.refusal(sample(name).replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "not a billing export"),
+        ("[]", "no row has a Gemini SKU"),
+        ("[", "does not end with ]"),
+        ("Job done\n" + sample("bigquery.jsonl"), "line 2: JSON begins here; remove the lines"),
+        (sample("console.csv").encode("utf-16"), "not UTF-8 text"),
+    ],
+    ids=["empty", "no rows", "cut short", "text above json", "utf-16"],
+)
+def test_what_is_no_export_is_refused(command, content, message):
+    assert message in command.refusal(content)
+
+
+@pytest.mark.parametrize(
+    ("entries", "flags", "message"),
+    [
+        ([call(simulated=True), call(provider="openai")], [], "1 of other providers, 1 simulated"),
+        ([call()], ["--experiment", "b"], "no real call to Gemini or Vertex labelled 'b'"),
+        ([call("2027-01-05T00:00Z")], [], "none of the ledger's calls (2027-01-05 to"),
+        ([call(model="gemini-3.1-flash")], [], "no SKU for the ledger's gemini-3.1-flash;"),
+        ([call()], ["--time-zone", "Pacific"], "no time zone named 'Pacific'"),
+    ],
+)
+def test_having_nothing_to_compare_is_explained(command, entries, flags, message):
+    assert message in command.refusal(sample("bigquery.csv"), entries, *flags)
+
+
+@pytest.mark.parametrize(
+    ("piece", "times", "message"),
+    [
+        ("x", billing_file.MAX_LINE + 1, "line 1: longer than 20,000,000 characters"),
+        ('{"a":', 100_000, "line 1: JSON nested more than 32 levels deep"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused_quickly(command, piece, times, message):
+    began = time.process_time()
+    assert message in command.refusal(piece * times)
+    assert time.process_time() - began < 3
+
+
+def test_nesting_is_refused_just_past_the_stated_depth(command):
+    def nested(depth):
+        extra = '{"extra":' + "[" * (depth - 1) + "]" * (depth - 1) + ","
+        return sample("bigquery.jsonl").replace("{", extra, 1)
+
+    assert command.report(nested(32))["discount"] == "given"
+    assert "more than 32 levels" in command.refusal(nested(33))
+
+
+def test_a_file_past_the_size_limit_is_refused(command, monkeypatch):
+    monkeypatch.setattr(billing_file, "MAX_BYTES", 100)
+    assert "larger than 100 bytes" in command.refusal(sample("bigquery.csv"))

@@ -1,0 +1,86 @@
+"""One row of the ledger. docs/database.md explains each column."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from transcript.core.machine import State
+from transcript.core.request import Usage
+
+
+class Kind(StrEnum):
+    VERDICT = "verdict"
+    SUMMARY = "summary"
+    CACHE = "cache"  # creating an explicit cache, or extending its life
+    PROBE = "probe"
+    SKIPPED = "skipped"  # no call: the unchanged frames still uncounted at closing
+
+
+OK = "ok"
+
+# Providers round down what they reuse, so a history under this share of the request can earn
+# nothing from a cache that works.
+_SLIVER = 0.2
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LedgerRow:
+    at: float
+    kind: str
+    pane: str = ""
+    host: str = ""
+    provider: str = ""
+    model: str = ""
+    simulated: bool = False
+    experiment: str | None = None
+
+    state: str | None = None
+    reset_reason: str | None = None
+    outcome: str = OK
+    latency_ms: float = 0.0
+    skipped: int = 0
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    explicit_tokens: int = 0
+    written_tokens: int = 0
+    output_tokens: int = 0
+    thought_tokens: int = 0
+    reusable_tokens: int = 0
+    token_hours: float = 0.0
+
+    cost_usd: float | None = 0.0
+    stateless_usd: float = 0.0
+    explicit_saving_usd: float = 0.0
+    implicit_saving_usd: float = 0.0
+    miss: str | None = None
+    rebilled_usd: float = 0.0
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(
+            self.input_tokens,
+            self.cached_tokens,
+            self.written_tokens,
+            self.output_tokens,
+            self.thought_tokens,
+        )
+
+    @property
+    def stacked(self) -> bool:
+        """Whether an explicit cache lay underneath."""
+        return self.explicit_tokens > 0
+
+    @property
+    def reused_share(self) -> float | None:
+        """How much the implicit cache gave of what it could have. None where there was nothing."""
+        possible = self.reusable_tokens - self.explicit_tokens
+        if possible <= 0:
+            return None
+        return min(1.0, (self.cached_tokens - self.explicit_tokens) / possible)
+
+    @property
+    def tells_of_the_cache(self) -> bool:
+        """Whether this call can be counted as a hit or a miss."""
+        history = self.reusable_tokens - self.explicit_tokens
+        measurable = history > _SLIVER * self.reusable_tokens or (self.reused_share or 0) >= 0.5
+        return self.state == State.WARM and measurable

@@ -1,0 +1,64 @@
+"""Which panes to watch, and their latest text, capturing only those that may have changed."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from transcript.daemon.tmux import PaneInfo, Server
+
+# A screen can change with no output, as by `clear-history`, so all are captured now and then.
+_RECAPTURE_S = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Exclusions:
+    sessions: Sequence[str] = ()  # shell patterns, as are the commands
+    commands: Sequence[str] = ()
+
+    def cover(self, pane: PaneInfo) -> bool:
+        return (
+            pane.ignored
+            or _is_own(pane)
+            or any(fnmatchcase(pane.session, pattern) for pattern in self.sessions)
+            or any(fnmatchcase(pane.command, pattern) for pattern in self.commands)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    pane: PaneInfo
+    text: str
+    at: float
+
+
+class Poller:
+    def __init__(self, server: Server, exclusions: Exclusions, scrollback: int) -> None:
+        self._server, self._exclusions, self._scrollback = server, exclusions, scrollback
+        self._last: dict[str, Capture] = {}
+
+    async def poll(self) -> dict[str, Capture]:
+        """Every pane that is watched, by its key. Raises `NoServerError`."""
+        listed = await self._server.panes()
+        excluded = {pane.key for pane in listed if self._exclusions.cover(pane)}
+        panes = {pane.key: pane for pane in listed if pane.key not in excluded}
+        now = time.time()
+        stale = [pane for pane in panes.values() if self._may_have_changed(pane, now)]
+        texts = await self._server.capture(stale, self._scrollback)
+        self._last = {key: last for key, last in self._last.items() if key in panes}
+        self._last |= {key: Capture(panes[key], text, now) for key, text in texts.items()}
+        return self._last
+
+    def _may_have_changed(self, pane: PaneInfo, now: float) -> bool:
+        last = self._last.get(pane.key)
+        if last is None or last.pane != pane or abs(now - last.at) > _RECAPTURE_S:
+            return True
+        # Activity is in whole seconds: output in the second of the capture may have come after it.
+        return pane.active_at >= int(last.at)
+
+
+def _is_own(pane: PaneInfo) -> bool:
+    socket, _, rest = os.environ.get("TMUX", "").partition(",")
+    same_server = socket == pane.socket and pane.server.endswith(f".{rest.partition(',')[0]}")
+    return same_server and pane.id == os.environ.get("TMUX_PANE")

@@ -1,0 +1,1 @@
+"""Checking the ledger against a Google Cloud billing export."""

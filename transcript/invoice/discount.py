@@ -1,0 +1,99 @@
+"""Whether the cached tokens of one period, model and label were billed at the cached price.
+
+An export may lag, and may hold other programs' calls. So tokens count as billed in full only
+if they are both missing from the cached SKU and surplus in the input SKU.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from transcript.core.forecast import Rates
+from transcript.invoice.skus import Meter
+
+# Calls around midnight, and calls that timed out but were billed, keep the counts from being equal.
+TOLERANCE = 0.02
+# A regional endpoint costs a tenth more, and a missing discount several times more.
+_PRICE_TOLERANCE = 0.15
+
+
+class Discount(StrEnum):
+    """In order of precedence, where several findings make one."""
+
+    NOT_GIVEN = "not_given"
+    LIKELY = "likely"  # enough cached tokens were billed, but they could be another program's
+    GIVEN = "given"
+    UNCLEAR = "unclear"
+    NOTHING_CACHED = "nothing_cached"
+
+
+@dataclass(slots=True)
+class Sums:
+    """Tokens, or token-hours for storage."""
+
+    ledger_tokens: float = 0.0
+    billed_tokens: float = 0.0
+    ledger_usd: float = 0.0
+    billed_usd: float = 0.0
+    credits_usd: float = 0.0
+    rounding_usd: float = 0.0
+    skus: set[str] = field(default_factory=set)
+
+    def add(self, other: "Sums") -> None:
+        self.ledger_tokens += other.ledger_tokens
+        self.billed_tokens += other.billed_tokens
+        self.ledger_usd += other.ledger_usd
+        self.billed_usd += other.billed_usd
+        self.credits_usd += other.credits_usd
+        self.rounding_usd += other.rounding_usd
+        self.skus |= other.skus
+
+
+@dataclass(slots=True)
+class Account:
+    meters: defaultdict[Meter, Sums] = field(default_factory=lambda: defaultdict(Sums))
+    late_tokens: float = 0.0  # cached on the export's last day, which may be incomplete
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    discount: Discount
+    reason: str = ""
+    overcharge_usd: float = 0.0
+
+
+def judge(account: Account, rates: Rates, unknown_tokens: float) -> Finding:
+    fresh, cached = account.meters[Meter.INPUT], account.meters[Meter.CACHED]
+    if not cached.ledger_tokens:
+        return Finding(Discount.NOTHING_CACHED)
+    slack = TOLERANCE * cached.ledger_tokens
+    missing = cached.ledger_tokens - cached.billed_tokens
+    surplus = fresh.billed_tokens - fresh.ledger_tokens
+    discount = rates.input - rates.cached
+
+    moved = min(missing, surplus)
+    doubtful = account.late_tokens + unknown_tokens
+    # Equal counts leave no room for lag or for other traffic as the cause.
+    in_full = moved > slack and (missing - doubtful > slack or abs(missing - surplus) <= slack)
+    overcharge = moved * discount if in_full else 0.0
+
+    if cached.billed_tokens >= 1:
+        price = (cached.billed_usd - cached.rounding_usd) / cached.billed_tokens
+        if price > rates.cached * (1 + _PRICE_TOLERANCE):
+            above = cached.billed_usd / cached.billed_tokens - rates.cached
+            overcharge += above * min(cached.billed_tokens, cached.ledger_tokens)
+            return Finding(
+                Discount.NOT_GIVEN, "the cached SKU cost more than its price", overcharge
+            )
+    if in_full:
+        return Finding(Discount.NOT_GIVEN, "cached tokens were billed as input", overcharge)
+    if moved > slack:
+        cause = "an unknown SKU" if unknown_tokens else "the export's lag"
+        return Finding(Discount.UNCLEAR, f"cached tokens are missing, perhaps through {cause}")
+    if missing > slack:
+        return Finding(Discount.UNCLEAR, "the export has fewer tokens than the ledger")
+    if 0 < cached.billed_tokens * discount <= 2 * cached.rounding_usd:
+        return Finding(Discount.UNCLEAR, "the costs are rounded too far to show a price")
+    if surplus > slack + TOLERANCE * fresh.ledger_tokens:
+        return Finding(Discount.LIKELY, "the export also bills calls that are not in the ledger")
+    return Finding(Discount.GIVEN)
