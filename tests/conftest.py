@@ -14,6 +14,7 @@ from google.oauth2.credentials import Credentials
 from hypothesis import HealthCheck, Phase, settings
 from sqlalchemy import make_url
 
+from tests.extension import ExtensionCheck
 from tests.loopback import Loopback
 from transcript import Classifier, load_policy
 from transcript.cli import main
@@ -49,6 +50,14 @@ def sealed(monkeypatch, tmp_path):
         return resolve(host, *rest, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+
+
+@pytest.fixture(autouse=True)
+def warm_requests_extend(monkeypatch):
+    """Fails any test in which a warm request does not extend the pane's last answered one."""
+    check = ExtensionCheck(monkeypatch)
+    yield check
+    assert check.broken == [], "a warm request did not extend the pane's last"
 
 
 @pytest.fixture

@@ -1,22 +1,33 @@
-"""`make mutants`: break the code on purpose, in a copy, and see that a property test notices."""
+"""`make mutants`: break the code on purpose, in a copy, and see that a test notices."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from transcript.core.machine import TABLE
+
 ROOT = Path(__file__).parent.parent
-MACHINE = "tests/test_invariants.py"
-ROUND_TRIP = "tests/test_turns.py::test_any_sequence_of_screens_survives_the_round_trip"
+INVARIANTS = "tests/test_invariants.py"
+TABLE_TESTS = "tests/core/test_machine.py"
+ROUND_TRIP = "tests/screen/test_turns.py::test_any_sequence_of_screens_survives_the_round_trip"
 
 # What is broken, the test that must fail, the file, and the edit.
 MUTANTS = [
-    ("extension", MACHINE, "store/transcripts.py", '"reply": reply}', '"reply": reply + " "}'),
-    ("extension, after a change", MACHINE, "core/planner.py", "return change", "pass"),
+    ("extension", INVARIANTS, "store/transcripts.py", "new.reply}", 'new.reply + " "}'),
+    (
+        "extension, after a change",
+        INVARIANTS,
+        "core/prompt.py",
+        "(provider, model,",
+        '(provider, "",',
+    ),
     (
         "append-only",
-        MACHINE,
+        INVARIANTS,
         "store/transcripts.py",
         "connection.execute(_NEW_EPOCH, epoch)",
         "connection.execute(_NEW_EPOCH, epoch)\n"
@@ -24,14 +35,41 @@ MUTANTS = [
         "                connection.execute(epochs.delete().where(epochs.c.pane == old.pane,"
         " epochs.c.number < epoch['number']))",
     ),
-    ("atomic", MACHINE, "store/transcripts.py", "ledger.add(connection, [entry])", "pass"),
-    ("cap", MACHINE, "core/room.py", "len((reply + turn).encode())", "len(reply + turn) // 4"),
-    ("cap, on a flood", MACHINE, "screen/turns.py", "tokens.ceiling(line) + 2", "len(line) // 3"),
-    ("named resets", MACHINE, "store/transcripts.py", "plan.reason.value", '"unknown"'),
-    ("nothing unseen", MACHINE, "core/planner.py", "if line not in present]", "if False]"),
+    ("atomic", INVARIANTS, "store/transcripts.py", "ledger.add(connection, [row])", "pass"),
+    ("cap", INVARIANTS, "core/cap.py", "len((reply + turn).encode())", "len(reply + turn) // 4"),
+    (
+        "cap, on a flood",
+        INVARIANTS,
+        "screen/turns.py",
+        "tokens.ceiling(line) + 2",
+        "len(line) // 3",
+    ),
+    (
+        "named resets",
+        INVARIANTS,
+        "store/transcripts.py",
+        '"reason": new.reset_reason',
+        '"reason": "unknown"',
+    ),
+    ("nothing unseen", INVARIANTS, "core/backlog.py", "if line not in present]", "if False]"),
     ("round trip, elision", ROUND_TRIP, "screen/turns.py", "{start + 1}-", "{start}-"),
     ("round trip, quoting", ROUND_TRIP, "screen/turns.py", '(("@", "\\\\"))', '("@")'),
 ]
+
+
+def table_mutants():
+    """Each row of the table deleted, and swapped with the next that starts from its state."""
+    source = (ROOT / "transcript/core/machine.py").read_text()
+    lines = re.findall(r"^    Transition\(.*\n", source, re.MULTILINE)
+    assert len(lines) == len(TABLE)
+    edit = TABLE_TESTS, "core/machine.py", "".join(lines)
+    for n, row in enumerate(TABLE):
+        yield f"without row {n + 1}", *edit, "".join(lines[:n] + lines[n + 1 :])
+        overlapping = (m for m in range(n + 1, len(TABLE)) if {*row.sources} & {*TABLE[m].sources})
+        if m := next(overlapping, None):
+            swapped = list(lines)
+            swapped[n], swapped[m] = lines[m], lines[n]
+            yield f"rows {n + 1} and {m + 1} swapped", *edit, "".join(swapped)
 
 
 def is_caught(test, file, old, new):
@@ -41,13 +79,16 @@ def is_caught(test, file, old, new):
         target = Path(copy, "transcript", file)
         assert target.read_text().count(old) == 1, f"{file} no longer has one {old!r}"
         target.write_text(target.read_text().replace(old, new))
-        command = [sys.executable, "-m", "pytest", test, "--hypothesis-profile=unshrunk"]
-        return subprocess.run(command, cwd=copy, capture_output=True).returncode == 1
+        command = [sys.executable, "-m", "pytest", test, "-x", "--hypothesis-profile=unshrunk"]
+        environment = os.environ | {"PYTHONPATH": copy}
+        return (
+            subprocess.run(command, cwd=copy, env=environment, capture_output=True).returncode == 1
+        )
 
 
 if __name__ == "__main__":
     survivors = 0
-    for name, *mutant in MUTANTS:
+    for name, *mutant in [*MUTANTS, *table_mutants()]:
         caught = is_caught(*mutant)
         survivors += not caught
         print(f"{name:28}{'caught' if caught else 'SURVIVED'}", flush=True)

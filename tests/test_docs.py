@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.generated_docs import PARTS, ROOT, regenerated
+from tests.generated_docs import GENERATED, PARTS, ROOT, regenerated
 from tests.screens import log, rows
 from transcript import load_policy
 from transcript.cli import COMMANDS
@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    written = re.sub(r"<!-- generated.*?```\n", "", (ROOT / page).read_text(), flags=re.DOTALL)
+    written = GENERATED.sub("", (ROOT / page).read_text())
     return re.findall(rf"```{language}\n(.*?)```", written, re.DOTALL)
 
 

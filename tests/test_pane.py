@@ -44,7 +44,7 @@ def test_an_unchanged_frame_writes_nothing_but_is_counted(server, start, db):
         classifier.pane("a").classify("text")
     assert Path(f"{db}-wal").stat().st_size == log_size
     classifier.close()
-    assert sum(entry.skipped for entry in entries(db)) == 3
+    assert sum(row.skipped for row in entries(db)) == 3
 
 
 def test_a_restart_resumes_warm_byte_for_byte(server, start, any_db):
@@ -233,7 +233,7 @@ def test_a_summary_is_a_call_of_its_own(server, start, db):
     assert pane.summarize(log(50)) == pane.summary == "So far."
     pane.classify(log(1))
     assert server.calls[2].extends(server.calls[0])
-    assert [entry.kind for entry in entries(db)] == ["verdict", "verdict", "summary"]
+    assert [row.kind for row in entries(db)] == ["verdict", "verdict", "summary"]
     server.script.append(Act(""))
     assert (pane.summarize(log(50)), pane.summary) == (None, "So far.")
 
@@ -275,7 +275,7 @@ def test_the_daily_budget_survives_a_restart_and_ends_with_the_day(server, start
 
 
 @given(st.text(), st.text(st.characters(exclude_characters="{")), st.text())
-def test_a_whole_object_is_salvaged_from_any_surroundings(headline, before, after):
+def test_a_whole_object_is_found_in_any_surroundings(headline, before, after):
     written = json.dumps({"activity": "idle", "headline": headline})
     text, verdict = parse_reply(Reply(before + written + after, Usage()), Verdict)
     assert (text, verdict.headline) == (written, headline)

@@ -4,23 +4,39 @@ import os
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Generic, Self, overload
 
 from pydantic import BaseModel
 
+from transcript.calls.cache_monitor import CacheMonitor
+from transcript.calls.commit import Committer
+from transcript.calls.gateway import Gateway
+from transcript.calls.prompt_cache import PromptCache
+from transcript.calls.summaries import Summarizer
 from transcript.config import DEFAULT, load_policy
+from transcript.core.cap import TokenCap
+from transcript.core.forecast import UNPRICED
+from transcript.core.hit_rates import HitRates
+from transcript.core.planner import Planner
 from transcript.core.policy import Policy
+from transcript.core.prompt import Prompt
 from transcript.core.replies import Model
+from transcript.core.result import Results
 from transcript.core.verdict import Verdict
-from transcript.engine import Engine, shipped_prompt
+from transcript.cost.ledger import LedgerWriter
 from transcript.errors import ConfigError
 from transcript.pane import Pane
+from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.providers import connect
 from transcript.providers.base import Provider
 from transcript.store import retention
 from transcript.store.database import Database, Location
+from transcript.store.ledger import recent_verdicts
+from transcript.store.transcripts import Transcripts
 
 _ID_CHARS = 500
+_CALLS_RECALLED = 2000  # enough to fill the window of every prompt size many times over
 
 
 class Classifier(Generic[Model]):
@@ -66,24 +82,54 @@ class Classifier(Generic[Model]):
             stack.callback(provider.close)
             self._provider = provider
             self._database = stack.enter_context(Database(db))
-            self._engine: Engine[Any] = Engine(
-                self._database, provider, self.policy, prompt, schema
+            self._ledger = LedgerWriter(self._database, provider, self.policy)
+            stack.callback(self._ledger.close)
+            self._wire(
+                Prompt(with_legend(prompt), schema, provider.name, provider.model, self.policy)
             )
-            stack.callback(self._engine.books.close)
             self._resources = stack.pop_all()
         self.provider, self.model = provider.name, provider.model
         self._panes: dict[str, Pane[Model]] = {}
         self._lock = threading.Lock()
 
+    def _wire(self, prompt: Prompt[Any]) -> None:
+        """Build the steps that all panes share."""
+        policy, provider, ledger = self.policy, self._provider, self._ledger
+        window = policy.context_tokens or provider.context_tokens
+        self._cap = cap = TokenCap(
+            policy.model_copy(update={"context_tokens": window}), prompt.text
+        )
+        self._store = store = Transcripts(self._database)
+        hit_rates = HitRates(policy)
+        monitor = CacheMonitor(policy, hit_rates, ledger.rates, self.idle_s)
+        monitor.recall(
+            recent_verdicts(self._database, provider.name, provider.model, _CALLS_RECALLED)
+        )
+        rates = ledger.rates if ledger.rates and ledger.rates.input else UNPRICED
+        gateway = Gateway(
+            provider, policy, ledger, PromptCache(provider, prompt.system, policy, ledger)
+        )
+        self._new_pane = partial(
+            Pane,
+            policy=policy,
+            store=store,
+            ledger=ledger,
+            planner=Planner(policy, prompt, cap, hit_rates, rates, self.idle_s),
+            gateway=gateway,
+            committer=Committer(store, ledger, monitor, cap, policy, self.idle_s),
+            summarizer=Summarizer(gateway, store, ledger, cap),
+            results=Results(prompt, self.idle_s, simulated=provider.simulated),
+        )
+
     @property
     def cap_tokens(self) -> int:
         """The policy's cap, or less if the model's context window is smaller."""
-        return self._engine.room.cap
+        return self._cap.cap
 
     @property
     def idle_s(self) -> float:
         """How long a pane stays warm without a call."""
-        return self._engine.idle_s
+        return self.policy.idle_s or self._provider.cache_lifetime_s
 
     def pane(self, id: str) -> Pane[Model]:
         """The same object for the same id. It resumes from the database."""
@@ -91,16 +137,16 @@ class Classifier(Generic[Model]):
             if id not in self._panes:
                 if not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _ID_CHARS):
                     raise ConfigError(f"a pane's id must be 1 to {_ID_CHARS} printable characters")
-                self._panes[id] = Pane(id, self._engine)
+                self._panes[id] = self._new_pane(id)
             return self._panes[id]
 
     def panes(self) -> dict[str, float]:
         """The id of every stored pane, and the time of its last answered frame."""
-        return self._engine.transcripts.last_calls()
+        return self._store.last_calls()
 
     def stats(self) -> dict[str, Any]:
         """What this classifier has used and spent, with the fields of `transcript stats --json`."""
-        return self._engine.books.totals()
+        return self._ledger.totals()
 
     def release(self, id: str) -> None:
         """Free the memory of a pane that has closed. What is stored stays."""

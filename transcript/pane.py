@@ -1,28 +1,26 @@
-"""One pane, and the path of a frame through it: prepare, decide, call, commit.
-
-A frame is cleaned into a screen. If only spinners have moved, the last verdict stands. Otherwise
-the planner reads the pane's stored epoch and decides. It can extend the epoch with a delta, so that
-the provider sees its last request again plus one turn, and bills the old part at the cached price.
-Or it can open a new epoch with a keyframe, for a named reason. The turn and its reply are then
-committed together. If anything fails on the way, the transcript stays as it was, rules give the
-verdict, and the next frame tries again.
-"""
+"""One pane, and the path of a frame through it: clean, decide, call, commit."""
 
 from contextlib import suppress
 from typing import Generic
 
-from transcript.calls.io_mode import ASYNC, BLOCKING, FifoLock, Wait, blocking
-from transcript.core import remember
+from transcript.calls.commit import Committer
+from transcript.calls.gateway import Gateway
+from transcript.calls.io_mode import ASYNC, BLOCKING, IoMode, blocking
+from transcript.calls.lock import FifoLock
+from transcript.calls.summaries import Summarizer
 from transcript.core.backlog import Backlog, PendingScreen
 from transcript.core.history import Transcript
-from transcript.core.planner import Plan
+from transcript.core.machine import State, state_at
+from transcript.core.planner import Plan, Planner
+from transcript.core.policy import Policy
 from transcript.core.replies import Model
 from transcript.core.request import CallError, Failure
-from transcript.core.result import Result, answered, by_rules, fallen_back, resumed, standing
-from transcript.engine import Engine
+from transcript.core.result import LastAnswer, Result, Results
+from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
 from transcript.screen.clean import Cleaner, one_line
 from transcript.screen.frame import Frame
+from transcript.store.transcripts import Transcripts
 
 # A lost race or an overflow changes the facts, so the frame is planned again, a few times at most.
 _PLAN_AGAIN = (Failure.SUPERSEDED, Failure.OVERFLOW)
@@ -33,18 +31,31 @@ _NOTE_CHARS = 1000
 class Pane(Generic[Model]):
     """Get one from `Classifier.pane`. Threads and tasks may share it."""
 
-    def __init__(self, id: str, engine: Engine[Model]) -> None:
+    def __init__(
+        self,
+        id: str,
+        *,
+        policy: Policy,
+        store: Transcripts,
+        ledger: LedgerWriter,
+        planner: Planner,
+        gateway: Gateway,
+        committer: Committer,
+        summarizer: Summarizer,
+        results: Results[Model],
+    ) -> None:
         self.id = id
-        self._engine = engine
-        self._turnstile = FifoLock()
-        self._cleaner = Cleaner()
-        self._standing: Result[Model] | None = None  # the result for a frame that changes nothing
+        self._policy, self._store, self._ledger = policy, store, ledger
+        self._planner, self._gateway, self._committer = planner, gateway, committer
+        self._summarizer, self._results = summarizer, results
+        self._lock, self._cleaner = FifoLock(), Cleaner()
         self._instructed = False  # a note or a reset awaits the next call
         stored = Transcript(id)
         with suppress(StoreError):  # the first call will meet it again, and say so
-            stored = engine.transcripts.load(id)
-            self._standing = resumed(stored, engine.prefix, engine.schema, engine.simulated)
-        self._tracker = Backlog(engine.policy, stored.memory)
+            stored = store.load(id)
+        self._answered_at = stored.answered_at
+        self._last = results.resume(stored)
+        self._backlog = Backlog(policy, stored.memory)
 
     def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model]:
         """Say what the pane is doing. `force` makes a call even if nothing has changed."""
@@ -54,89 +65,84 @@ class Pane(Generic[Model]):
         """As `classify`. Cancelling it leaves the transcript as it was."""
         return await self._classify(_as_frame(frame), force, ASYNC)
 
+    async def _classify(self, frame: Frame, force: bool, io: IoMode) -> Result[Model]:
+        async with self._lock.held(io):
+            screen = self._cleaner.screen(frame)
+            if self._last and not (force or self._instructed) and self._backlog.was_sent(screen):
+                self._ledger.skip(self.id)
+                return self._results.unchanged(self._last, frame.at)
+            return await self._ask_model(self._backlog.add(screen, frame.at), io)
+
+    async def _ask_model(self, pending: PendingScreen, io: IoMode) -> Result[Model]:
+        self._last, self._instructed = None, False
+        explicit = self._gateway.expects_explicit_cache(pending.at)
+        plan: Plan | None = None
+        errors: list[CallError] = []
+        while not errors or (errors[-1].failure in _PLAN_AGAIN and len(errors) < _MOST_PLANS):
+            try:
+                transcript = self._store.load(self.id)  # another process may have added a turn
+                plan = self._planner.plan(transcript, pending, explicit=explicit)
+                answer = await self._gateway.verdict(plan, self._results.schema, io)
+                row, memory = self._committer.commit(plan, answer)
+            except StoreError as error:
+                errors.append(CallError(Failure.STORE, str(error)))
+            except CallError as error:
+                errors.append(error)
+                if plan:
+                    self._committer.record_failure(plan, error, self._backlog)
+            else:
+                self._backlog.mark_sent(pending.screen)
+                self._last, self._answered_at = LastAnswer(answer.value, memory), pending.at
+                self._gateway.report(None)
+                return self._results.answered(self._last, plan, row, errors)
+        self._gateway.report(errors[-1])
+        return self._results.failed(pending, plan, errors)
+
     def observe(self, frame: Frame | str) -> Result[Model]:
         """The rules' verdict, with no call and no write. The frame's lines join the next turn."""
         return blocking(self._observe(_as_frame(frame)))
+
+    def state_at(self, at: float) -> State:
+        """Warm or cold, at a time in epoch seconds."""
+        return state_at(at, self._answered_at, self._results.idle_s)
 
     def note(self, instruction: str) -> None:
         """Instruct the model from the next turn on, leaving every cached prefix as it is."""
         text = one_line(instruction, _NOTE_CHARS)
         if not text or len(instruction) > _NOTE_CHARS:
             raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")
-        self._engine.transcripts.add_note(self.id, text, self._engine.policy.max_notes)
+        self._store.add_note(self.id, text, self._policy.max_notes)
         self._instructed = True
 
     def reset(self) -> None:
         """Have the next frame open a new epoch."""
-        self._engine.transcripts.close_epoch(self.id)
+        self._store.close_epoch(self.id)
         self._instructed = True
 
     @property
     def summary(self) -> str | None:
-        return self._engine.transcripts.summary(self.id)
+        return self._store.summary(self.id)
 
     def summarize(self, frame: Frame | str) -> str | None:
         """Refresh `summary` from deep scrollback, in a separate call. None if that failed."""
-        return blocking(self._engine.summarize(self.id, _as_frame(frame), BLOCKING))
+        return blocking(self._summarizer.summarize(self.id, _as_frame(frame), BLOCKING))
 
     async def asummarize(self, frame: Frame | str) -> str | None:
-        return await self._engine.summarize(self.id, _as_frame(frame), ASYNC)
+        return await self._summarizer.summarize(self.id, _as_frame(frame), ASYNC)
 
-    async def _classify(self, frame: Frame, force: bool, wait: Wait) -> Result[Model]:
-        engine = self._engine
-        async with self._turnstile.passed(wait):
-            screen = self._cleaner.screen(frame)
-            must_call = force or self._instructed
-            if self._standing and not must_call and self._tracker.unchanged(screen):
-                engine.books.skip(self.id)
-                return self._standing
-
-            self._standing, self._instructed = None, False
-            sighting = self._tracker.sight(screen, frame.at)
-            plan: Plan | None = None
-            errors: list[CallError] = []
-            while not errors or (errors[-1].failure in _PLAN_AGAIN and len(errors) < _MOST_PLANS):
-                try:
-                    plan = engine.plan(self.id, sighting)
-                    answer = await engine.ask(plan, wait)
-                    entry, memory = engine.commit(plan, answer)
-                except CallError as error:
-                    errors.append(error)
-                except StoreError as error:
-                    errors.append(CallError(Failure.STORE, str(error)))
-                else:
-                    result = answered(answer.value, plan, entry, memory, errors)
-                    self._tracker.sent(screen)
-                    self._standing = standing(result)
-                    return result
-            return self._fall_back(sighting, plan, errors)
+    async def _observe(self, frame: Frame) -> Result[Model]:
+        async with self._lock.held(BLOCKING):
+            pending = self._backlog.add(self._cleaner.screen(frame), frame.at)
+            return self._results.by_rules(pending, self.state_at(frame.at))
 
     def _leave(self) -> None:
         """Store the lines that no call has carried yet, for whoever takes the pane up next."""
-        if self._tracker.backlog:
+        if self._backlog.lines:
             with suppress(StoreError):
-                stored = self._engine.transcripts.load(self.id)
-                memory = stored.memory.model_copy(update={"backlog": self._tracker.backlog})
-                self._engine.transcripts.remember(stored, memory)
-        self._engine.books.settle(self.id)
-
-    async def _observe(self, frame: Frame) -> Result[Model]:
-        async with self._turnstile.passed(BLOCKING):
-            sighting = self._tracker.sight(self._cleaner.screen(frame), frame.at)
-            return by_rules(sighting, self._engine.schema, self._engine.simulated)
-
-    def _fall_back(
-        self, sighting: PendingScreen, plan: Plan | None, errors: list[CallError]
-    ) -> Result[Model]:
-        engine, failure = self._engine, errors[-1].failure
-        engine.report(errors[-1])
-        if plan and failure is not Failure.STORE:
-            if remember.gives_up(plan, failure, engine.policy):
-                self._tracker.sent(sighting.screen)
-            memory = remember.failed(plan, failure, self._tracker.backlog, engine.policy)
-            with suppress(StoreError):
-                engine.transcripts.remember(plan.transcript, memory)
-        return fallen_back(by_rules(sighting, engine.schema, engine.simulated), plan, errors)
+                stored = self._store.load(self.id)
+                memory = stored.memory.model_copy(update={"backlog": self._backlog.lines})
+                self._store.save_memory(stored, memory)
+        self._ledger.record_skipped(self.id)
 
 
 def _as_frame(frame: Frame | str) -> Frame:

@@ -58,7 +58,7 @@ def test_no_lock_is_held_across_a_call_and_the_loser_of_a_race_extends_the_winne
         release.set()
     assert loser.result().state == "warm" and server.calls[3].extends(server.calls[2])
     ledger = entries(any_db)
-    assert [entry.outcome for entry in ledger].count("superseded") == 1 and audit(any_db).turns == 3
+    assert [row.outcome for row in ledger].count("superseded") == 1 and audit(any_db).turns == 3
     assert loser.result().cost_usd == pytest.approx(
         sum(e.cost_usd for e in ledger if e.at == NOW + 1)
     )
@@ -90,7 +90,7 @@ def test_a_cancelled_call_leaves_nothing_half_done(server, start, db):
 
     assert asyncio.run(cancel_one_in_flight_and_one_in_line()).state == "warm"
     assert server.calls[2].extends(server.calls[0]) and audit(db).turns == 2
-    assert [entry.outcome for entry in entries(db)] == ["ok", "cancelled", "ok"]
+    assert [row.outcome for row in entries(db)] == ["ok", "cancelled", "ok"]
 
 
 def test_a_blocking_call_on_the_loops_thread_does_not_deadlock_with_a_task(server, start, db):
@@ -147,9 +147,7 @@ def test_an_unwritable_database_is_named_loses_no_cost_and_recovers(
     assert pane.classify(log(3, lines=60)).state == "warm" and server.calls[2].extends(
         server.calls[0]
     )
-    assert [entry.outcome for entry in entries(db)] == ["ok", "store", "ok"] and audit(
-        db
-    ).turns == 2
+    assert [row.outcome for row in entries(db)] == ["ok", "store", "ok"] and audit(db).turns == 2
 
 
 def test_nothing_is_bought_while_it_cannot_be_written_down(server, db):
@@ -163,7 +161,7 @@ def test_nothing_is_bought_while_it_cannot_be_written_down(server, db):
     )
     ran = subprocess.run([sys.executable, "-c", program, db], capture_output=True, text=True)
     assert ran.stdout.split() == ["model", "fallback", "fallback", "fallback", "model"], ran.stderr
-    assert [entry.outcome for entry in entries(db)] == ["ok", "store", "ok"]
+    assert [row.outcome for row in entries(db)] == ["ok", "store", "ok"]
     assert len(server.calls) == 3 and audit(db).turns == 2
 
 

@@ -53,7 +53,7 @@ def test_its_life_is_extended_only_while_it_is_in_use_and_all_of_it_is_booked(se
     assert (server.created(), server.cache_requests.count("PATCH")) == (1, 2)
     ((_, cache),) = server.caches.items()
     hours = (cache["expires"] - NOW) / 3600
-    booked = sum(entry.cost_usd for entry in entries(db) if entry.kind == "cache")
+    booked = sum(row.cost_usd for row in entries(db) if row.kind == "cache")
     assert booked == pytest.approx(server.calls[0].explicit * (0.25 + hours) / 1e6)
     assert classify(9000).source == "model" and server.created() == 2
 

@@ -5,12 +5,12 @@ import pytest
 from tests.loopback import count
 from tests.screens import LONG_PROMPT, entries, log
 from transcript import ConfigError, load_policy
-from transcript.core.forecast import CostForecast, Rates, stop_loss, stopped_paying, too_dear
+from transcript.core.forecast import CostForecast, Rates, stop_loss, stopped_paying, too_costly
 from transcript.cost.totals import Totals
 from transcript.providers.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS
 
-OUTLOOK = CostForecast(
+FORECAST = CostForecast(
     rates=Rates(input=1, cached=0.1, written=1, output=6),
     prefix=6000,
     history=2000,
@@ -38,34 +38,34 @@ def warm_share(results):
 
 
 def test_the_stop_loss_fires_only_above_the_explicit_policys_call():
-    assert stop_loss(OUTLOOK, 300)
-    assert not stop_loss(replace(OUTLOOK, history=1800), 300)
-    assert not stop_loss(replace(OUTLOOK, extension_share=0.5), 300)
-    assert not stop_loss(OUTLOOK, 2200)
+    assert stop_loss(FORECAST, 300)
+    assert not stop_loss(replace(FORECAST, history=1800), 300)
+    assert not stop_loss(replace(FORECAST, extension_share=0.5), 300)
+    assert not stop_loss(FORECAST, 2200)
 
 
 def test_a_write_premium_makes_a_miss_dearer():
-    premium = replace(OUTLOOK.rates, written=1.25)
-    assert stop_loss(replace(OUTLOOK, history=1500, rates=premium), 0)
+    premium = replace(FORECAST.rates, written=1.25)
+    assert stop_loss(replace(FORECAST, history=1500, rates=premium), 0)
 
 
 def test_history_stops_paying_at_the_epoch_length_of_least_average_cost():
     def forecast(turns):
         histories = [700 + 200 * n for n in range(turns)]
         sizes = {"history": histories[-1], "rebought": sum(histories[:-1])}
-        return replace(OUTLOOK, extension_share=1.0, turns=turns, **sizes)
+        return replace(FORECAST, extension_share=1.0, turns=turns, **sizes)
 
     def average(turns):
-        return (OUTLOOK.resetting + sum(forecast(n).extending for n in range(1, turns))) / turns
+        return (FORECAST.resetting + sum(forecast(n).extending for n in range(1, turns))) / turns
 
     chosen = next(turns for turns in range(1, 50) if stopped_paying(forecast(turns)))
     assert chosen == min(range(1, 50), key=average) == 7
 
 
-def test_min_turns_buys_continuity_and_transcript_compacts_at_the_cap_alone():
-    assert too_dear(OUTLOOK, load_policy("adaptive"))
-    assert not too_dear(OUTLOOK, load_policy("adaptive", min_turns=2))
-    assert not too_dear(OUTLOOK, load_policy("transcript"))
+def test_min_turns_keeps_history_and_transcript_compacts_at_the_cap_alone():
+    assert too_costly(FORECAST, load_policy("adaptive"))
+    assert not too_costly(FORECAST, load_policy("adaptive", min_turns=2))
+    assert not too_costly(FORECAST, load_policy("transcript"))
 
 
 def test_what_is_learnt_is_shared_survives_a_restart_and_follows_a_change(server, start):

@@ -1,1 +1,1 @@
-"""Making a call: retries, back-off, the explicit cache, and the books."""
+"""One call made well: retries, back-off, the prompt cache, and the commit."""

@@ -7,14 +7,16 @@ from typing import Generic
 from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
 
 from transcript.calls.backoff import Backoff
-from transcript.calls.io_mode import Wait
+from transcript.calls.io_mode import IoMode
 from transcript.calls.prompt_cache import PromptCache
-from transcript.core.ledger_row import OK, LedgerRow
+from transcript.core.ledger_row import OK, Kind, LedgerRow
+from transcript.core.planner import Plan
 from transcript.core.policy import Policy
 from transcript.core.replies import Model, parse_reply
 from transcript.core.request import CallError, ExplicitCache, Failure, Request, Usage
 from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
+from transcript.log import log
 from transcript.providers.base import Provider
 from transcript.screen import tokens
 
@@ -26,24 +28,43 @@ _CACHE_LOSSES = 2
 class Answer(Generic[Model]):
     text: str
     value: Model
-    entry: LedgerRow  # priced, and not yet written: it commits with whatever the answer changes
+    row: LedgerRow  # priced, and not yet written: it commits with whatever the answer changes
     explicit: ExplicitCache | None
 
 
 class Gateway:
     def __init__(
-        self, provider: Provider, policy: Policy, books: LedgerWriter, cache: PromptCache
+        self, provider: Provider, policy: Policy, ledger: LedgerWriter, cache: PromptCache
     ) -> None:
-        self._provider, self._policy, self._books, self._cache = provider, policy, books, cache
+        self._provider, self._policy, self._ledger, self._cache = provider, policy, ledger, cache
         self._backoff = Backoff(policy)
+        self._trouble: Failure | None = None
         self._pause = wait_random_exponential(policy.retry_wait_s, max=policy.timeout_s)
 
+    async def verdict(self, plan: Plan, schema: type[Model], io: IoMode) -> Answer[Model]:
+        request, reason = plan.request, plan.reason and plan.reason.value
+        row = self._ledger.new_row(
+            Kind.VERDICT, request.at, pane=request.pane, state=plan.state.value, reset_reason=reason
+        )
+        return await self.ask(request, schema, row, io)
+
+    def report(self, error: CallError | None) -> None:
+        """Log trouble once, when it starts. A provider's message may quote the screen."""
+        failure = error.failure if error else None
+        if failure and failure is not self._trouble:
+            ours = failure in (Failure.STORE, Failure.BUDGET)
+            log.warning("verdicts fall back to the rules", why=str(error if ours else failure))
+        self._trouble = failure
+
+    def expects_explicit_cache(self, at: float) -> bool:
+        return self._cache.expected(at)
+
     async def ask(
-        self, request: Request, schema: type[Model], entry: LedgerRow, wait: Wait
+        self, request: Request, schema: type[Model], row: LedgerRow, io: IoMode
     ) -> Answer[Model]:
-        """`entry` says what the call is for. Its copies record the attempts."""
-        retrying = AsyncRetrying(retry=self._worth_retrying, wait=self._pause, sleep=wait.sleep)
-        answer: Answer[Model] = await retrying(self._attempt, request, schema, entry, wait)
+        """`row` says what the call is for. Its copies record the attempts."""
+        retrying = AsyncRetrying(retry=self._worth_retrying, wait=self._pause, sleep=io.sleep)
+        answer: Answer[Model] = await retrying(self._attempt, request, schema, row, io)
         return answer
 
     def _worth_retrying(self, state: RetryCallState) -> bool:
@@ -59,13 +80,14 @@ class Gateway:
         )
 
     async def _attempt(
-        self, request: Request, schema: type[Model], entry: LedgerRow, wait: Wait
+        self, request: Request, schema: type[Model], row: LedgerRow, io: IoMode
     ) -> Answer[Model]:
         self._backoff.check(request.at)
-        self._books.authorise(request.at)
+        self._ledger.flush()  # nothing is bought while it cannot be written down
+        self._ledger.budget.check(request.at)
         if request.cache_prompt:
             if self._cache.needs_refresh(request.at):
-                await wait.call(lambda: self._cache.refresh(request.at))
+                await io.run(lambda: self._cache.refresh(request.at))
             request = replace(request, explicit=self._cache.current)
 
         # The SDKs time each read, which a server that trickles bytes never fails. Their timeout
@@ -75,21 +97,21 @@ class Gateway:
 
         def booked(outcome: str = OK) -> LedgerRow:
             latency_ms = (time.perf_counter() - started) * 1000
-            timed = replace(entry, latency_ms=latency_ms, outcome=outcome)
+            timed = replace(row, latency_ms=latency_ms, outcome=outcome)
             explicit = request.explicit.tokens if request.explicit else 0
-            return priced(timed, usage, self._books.rates, explicit)
+            return priced(timed, usage, self._ledger.rates, explicit)
 
         try:
-            reply = await wait.generate(self._provider, request, limit_s)
+            reply = await io.generate(self._provider, request, limit_s)
             usage = reply.usage
             text, value = parse_reply(reply, schema)
         except CallError as error:
-            self._books.record(failed := booked(error.failure.value))
+            self._ledger.record(failed := booked(error.failure.value))
             error.usage, error.cost_usd = usage, failed.cost_usd
             self._react(error, request)
             raise
         except BaseException:
-            self._books.record(booked(Failure.CANCELLED.value))
+            self._ledger.record(booked(Failure.CANCELLED.value))
             raise
         self._backoff.clear()
         if request.explicit:
@@ -101,6 +123,7 @@ class Gateway:
             self._backoff.start(request.at, error.retry_after_s)
         elif error.maybe_billed:
             texts = [request.system, *(text for _, text in request.messages())]
-            self._books.presume(sum(map(tokens.estimate, texts)))
+            price = self._ledger.rates.input if self._ledger.rates else 0.0
+            self._ledger.budget.presume(sum(map(tokens.estimate, texts)) * price)
         elif error.failure is Failure.CACHE_GONE and request.explicit:
             self._cache.gone(request.explicit, request.at)

@@ -1,15 +1,13 @@
-"""The two ways to wait, so that `classify` and `aclassify` are one piece of code.
+"""Blocking and async I/O, so that `classify` and `aclassify` are one piece of code.
 
-That code is written as a coroutine which awaits only through a `Wait`. The blocking one never
+That code is written as a coroutine which awaits only through an `IoMode`. The blocking one never
 suspends, so its coroutine runs to the end in a single step, with no event loop.
 """
 
 import asyncio
-import threading
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
 from typing import Any, Protocol, TypeVar
 
 from transcript.core.request import Reply, Request
@@ -18,24 +16,24 @@ from transcript.providers.base import Provider, transport_error
 T = TypeVar("T")
 
 
-class Wait(Protocol):
+class IoMode(Protocol):
     async def generate(self, provider: Provider, request: Request, limit_s: float) -> Reply: ...
     async def sleep(self, seconds: float) -> None: ...
-    async def call(self, slow: Callable[[], T]) -> T: ...
-    async def finished(self, future: Future[None]) -> None: ...
+    async def run(self, slow: Callable[[], T]) -> T: ...
+    async def wait_for(self, future: Future[None]) -> None: ...
 
 
-class _Blocking(Wait):
+class _Blocking(IoMode):
     async def generate(self, provider: Provider, request: Request, limit_s: float) -> Reply:
         return provider.generate(request)  # nothing can interrupt a thread
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    async def call(self, slow: Callable[[], T]) -> T:
+    async def run(self, slow: Callable[[], T]) -> T:
         return slow()
 
-    async def finished(self, future: Future[None]) -> None:
+    async def wait_for(self, future: Future[None]) -> None:
         try:
             # Blocking a loop's thread on one of its own tasks would never end. Going ahead is
             # safe: of two calls on one transcript, the store commits only the first.
@@ -44,7 +42,7 @@ class _Blocking(Wait):
             future.result()
 
 
-class _Async(Wait):
+class _Async(IoMode):
     async def generate(self, provider: Provider, request: Request, limit_s: float) -> Reply:
         try:
             async with asyncio.timeout(limit_s):
@@ -55,10 +53,10 @@ class _Async(Wait):
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def call(self, slow: Callable[[], T]) -> T:
+    async def run(self, slow: Callable[[], T]) -> T:
         return await asyncio.to_thread(slow)
 
-    async def finished(self, future: Future[None]) -> None:
+    async def wait_for(self, future: Future[None]) -> None:
         await asyncio.wrap_future(future)
 
 
@@ -73,29 +71,3 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
         value: T = stop.value
         return value
     raise AssertionError("a blocking call suspended")
-
-
-class FifoLock:
-    """Lets threads and tasks through one at a time, in the order in which they came."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._queue: list[Future[None]] = []
-
-    @asynccontextmanager
-    async def passed(self, wait: Wait) -> AsyncIterator[None]:
-        ticket = Future[None]()
-        ticket.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel it
-        with self._lock:
-            self._queue.append(ticket)
-            first = len(self._queue) == 1
-        try:
-            if not first:
-                await wait.finished(ticket)
-            yield
-        finally:
-            with self._lock:
-                was_first = self._queue[0] is ticket
-                self._queue.remove(ticket)
-                if was_first and self._queue:
-                    self._queue[0].set_result(None)

@@ -18,11 +18,11 @@ from transcript.providers.base import CacheRefusedError, ExplicitCaches, Provide
 
 class PromptCache:
     def __init__(
-        self, provider: Provider, system: str, policy: Policy, books: LedgerWriter
+        self, provider: Provider, system: str, policy: Policy, ledger: LedgerWriter
     ) -> None:
         self._caches = provider.caches if policy.explicit_cache else None
         self._label = f"pane-transcript-{digest(provider.model, system)[:40]}"
-        self._system, self._policy, self._books = system, policy, books
+        self._system, self._policy, self._ledger = system, policy, ledger
         self._lock = threading.Lock()
         self._dead = deque[str](maxlen=16)  # a list can still show a cache that no call accepts
         self._losses = 0  # since a call last used one
@@ -85,7 +85,7 @@ class PromptCache:
                 raise
             self._dead.append(cache.name)
             return self._create(caches, at)
-        self._books.record_cache(at, longer, longer.expires_at - cache.expires_at)
+        self._ledger.record_cache(at, longer, longer.expires_at - cache.expires_at)
         return longer
 
     def _create(self, caches: ExplicitCaches, at: float) -> ExplicitCache:
@@ -96,7 +96,7 @@ class PromptCache:
                 caches.delete(mine, at)
                 kept = oldest
         stored_s = mine.expires_at - mine.created_at if kept is mine else 0.0
-        self._books.record_cache(at, mine, stored_s, created=True)
+        self._ledger.record_cache(at, mine, stored_s, created=True)
         return kept
 
     def _oldest(self, caches: ExplicitCaches, at: float) -> ExplicitCache | None:

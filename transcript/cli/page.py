@@ -53,15 +53,15 @@ class Page:
         self._curve = _Thinned[tuple[float, float, float]]()
         self._ours = self._stateless = 0.0
 
-    def add(self, entry: LedgerRow) -> None:
-        if entry.kind in (Kind.VERDICT, Kind.CACHE):
-            self._ours += entry.cost_usd or 0.0
-            self._stateless += entry.stateless_usd
-            self._curve.add((entry.at, self._ours, self._stateless))
-        if entry.kind == Kind.VERDICT and entry.outcome == OK:
-            self._counts[entry.pane] += 1
-            calls = self._calls[entry.pane]
-            calls.append(entry)
+    def add(self, row: LedgerRow) -> None:
+        if row.kind in (Kind.VERDICT, Kind.CACHE):
+            self._ours += row.cost_usd or 0.0
+            self._stateless += row.stateless_usd
+            self._curve.add((row.at, self._ours, self._stateless))
+        if row.kind == Kind.VERDICT and row.outcome == OK:
+            self._counts[row.pane] += 1
+            calls = self._calls[row.pane]
+            calls.append(row)
             del calls[:-_CALLS_SHOWN]
 
     def render(self, stats: dict[str, Any], facts: Sequence[tuple[str, str]]) -> str:

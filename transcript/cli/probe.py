@@ -39,8 +39,8 @@ def command(
     """Measure how your provider's cache behaves, with filler text, and recommend a policy."""
     loaded = load_policy(policy)
     with closing(connect(provider, loaded)) as adapter, Database(db) as database:
-        books = LedgerWriter(database, adapter, loaded)
-        probe = Probe(adapter, books, loaded, tries, 0 if adapter.simulated else pause)
+        ledger = LedgerWriter(database, adapter, loaded)
+        probe = Probe(adapter, ledger, loaded, tries, 0 if adapter.simulated else pause)
         if not adapter.simulated:
             most = probe.most_usd()
             cost = "an unknown price" if most is None else f"a cost of at most {usd(most)}"
@@ -56,7 +56,7 @@ def command(
         "experiments": [_figures(finding) for finding in findings],
         "behaviour": behaviour(findings),
         "policy": policy,
-        "cost_usd": books.totals()["cost_usd"],
+        "cost_usd": ledger.totals()["cost_usd"],
     }
     if as_json:
         say_json(report)
@@ -70,7 +70,7 @@ def command(
     for finding in findings:
         if finding.skipped:
             say(plain(f"Not tried, {finding.name}: {finding.skipped}"))
-    cost = usd(books.totals()["cost_usd"]) + (", simulated" if adapter.simulated else "")
+    cost = usd(ledger.totals()["cost_usd"]) + (", simulated" if adapter.simulated else "")
     say(f"\nThe nearest --cache for bench and tune is {behaviour(findings)}. This cost {cost}.")
     say(plain(f"Use the {policy} policy: {why}.", "bold"))
 

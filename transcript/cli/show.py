@@ -6,6 +6,7 @@ import click
 
 from transcript.cli import options, panes
 from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
+from transcript.core.machine import state_at
 from transcript.cost.totals import Totals
 from transcript.errors import ConfigError
 from transcript.store import ledger
@@ -31,7 +32,7 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
             raise ConfigError(f"pane {pane} has no epoch {epoch}")
         shown: dict[str, Any] = {
             "pane": pane,
-            "state": transcript.state,
+            "state": state_at(time.time(), transcript.answered_at, transcript.memory.idle_s),
             "verdict": json.loads(transcript.turns[-1].reply) if transcript.turns else None,
             "summary": store.summary(pane),
             "notes": transcript.notes,
@@ -66,7 +67,7 @@ def _print(shown: dict[str, Any]) -> None:
         ("Verdict", plain(said if verdict else "none yet", COLOURS.get(activity, ""))),
         *([("Summary", shown["summary"])] if shown["summary"] else []),
         *(("Note", note) for note in shown["notes"]),
-        ("Transcript", f"{shown['transcript_tokens']:,} tokens; {shown['state']} at its last call"),
+        ("Transcript", f"{shown['transcript_tokens']:,} tokens; {shown['state']} now"),
         ("Cost", f"{usd(stats['cost_usd'])} for {stats['calls']:,} calls"),
         ("Resets", counts(stats["resets"])),
     ]

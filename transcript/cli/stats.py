@@ -21,11 +21,11 @@ from transcript.store.database import Database
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _GROUPS: dict[str, Callable[[LedgerRow], str]] = {
-    "pane": lambda entry: entry.pane or "(shared)",
-    "host": lambda entry: entry.host,
-    "model": lambda entry: entry.model,
-    "experiment": lambda entry: entry.experiment or "(none)",
-    "day": lambda entry: time.strftime("%Y-%m-%d", time.localtime(entry.at)),
+    "pane": lambda row: row.pane or "(shared)",
+    "host": lambda row: row.host,
+    "model": lambda row: row.model,
+    "experiment": lambda row: row.experiment or "(none)",
+    "day": lambda row: time.strftime("%Y-%m-%d", time.localtime(row.at)),
 }
 
 
@@ -79,11 +79,11 @@ def command(
         if name and not ledger.simulated_or_not(database, pane=pane):
             raise ConfigError(f"the ledger has nothing for a pane {name!r}")
         simulated = simulated or kinds == {True}
-        for entry in ledger.rows(database, since=since, pane=pane, simulated=simulated):
-            totals.add(entry)
-            groups[_GROUPS[by](entry)].add(entry)
+        for row in ledger.rows(database, since=since, pane=pane, simulated=simulated):
+            totals.add(row)
+            groups[_GROUPS[by](row)].add(row)
             if html:
-                page.add(entry)
+                page.add(row)
 
     overall = totals.as_json()
     grouped = {group: each.as_json() for group, each in sorted(groups.items())}

@@ -7,11 +7,11 @@ import yaml
 from transcript.cli import options
 from transcript.cli.output import percent, plain, progress, say, say_json, table
 from transcript.config import policy_as_written, shipped_policies
-from transcript.engine import shipped_prompt
 from transcript.errors import ConfigError, StoreError
 from transcript.lab.bench import Run, prompt_of_size, simulate_all
 from transcript.lab.recordings import Recordings
 from transcript.lab.tune import Point, best, observed, sweep
+from transcript.prompt_files import shipped_prompt
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.screen import tokens
 from transcript.store import ledger
@@ -89,13 +89,13 @@ def command(
 def _from_ledger(db: str | None, base: str) -> tuple[Behaviour, str]:
     try:
         with Database(db, create=False) as database:
-            entries = ledger.latest_models_verdicts(database, _CALLS_READ)
+            rows = ledger.latest_models_verdicts(database, _CALLS_READ)
     except StoreError as error:
         raise ConfigError(
             f"{error}; or name a cache with --cache: {', '.join(BEHAVIOURS)}"
         ) from None
-    behaviour, calls = observed(entries, policy_as_written(base))
-    kind = "simulated calls" if entries[-1].simulated else "calls"
+    behaviour, calls = observed(rows, policy_as_written(base))
+    kind = "simulated calls" if rows[-1].simulated else "calls"
     return behaviour, f"the cache that {calls:,} {kind} in the ledger show"
 
 

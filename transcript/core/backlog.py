@@ -1,4 +1,4 @@
-"""The screens of one pane: what was last sent, what has been seen since, and when it changed."""
+"""The lines of a pane that no call has carried yet."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from transcript.screen.frame import Screen
 
 @dataclass(frozen=True, slots=True)
 class PendingScreen:
-    """A frame that is to be classified."""
+    """A screen that is to be classified, with the unsent lines that came before it."""
 
     at: float
     screen: Screen
@@ -21,6 +21,12 @@ class PendingScreen:
     backlog: tuple[str, ...]  # lines of earlier frames that never reached the provider
     earlier: tuple[Screen, ...]  # kept only by a policy with no history
 
+    @property
+    def vanished_lines(self) -> list[str]:
+        """Those of the backlog that this frame no longer has."""
+        present = set(self.screen.everything) if self.backlog else ()
+        return [line for line in self.backlog if line not in present]
+
 
 class Backlog:
     def __init__(self, policy: Policy, memory: Memory) -> None:
@@ -28,25 +34,24 @@ class Backlog:
         self._earlier = deque[Screen](maxlen=0 if policy.history else policy.whole_frames - 1)
         self._sent = self._seen = self._previous = memory.screen
         self._changed_at = memory.changed_at
-        self.backlog = memory.backlog
+        self.lines = memory.backlog
 
-    def unchanged(self, screen: Screen) -> bool:
+    def was_sent(self, screen: Screen) -> bool:
         return only_ticked(self._sent, screen)
 
-    def sight(self, screen: Screen, at: float) -> PendingScreen:
-        """The screen's new lines wait in the backlog until `sent` says otherwise."""
-        backlog = self.backlog
+    def add(self, screen: Screen, at: float) -> PendingScreen:
+        """The screen's new lines stay here until `mark_sent`."""
+        before = self.lines
         if not self._changed_at or not only_ticked(self._seen, screen):
             self._previous, self._changed_at = self._seen, at
             known = set(self._sent.everything)
-            lines = [new for new in dict.fromkeys(backlog + screen.everything) if new not in known]
+            lines = [new for new in dict.fromkeys(before + screen.everything) if new not in known]
             surplus = len(lines) - self._limit
-            self.backlog = (CUT, *lines[surplus:]) if surplus > 0 else tuple(lines)
+            self.lines = (CUT, *lines[surplus:]) if surplus > 0 else tuple(lines)
         self._seen = screen
-        return PendingScreen(
-            at, screen, self._previous, self._changed_at, backlog, tuple(self._earlier)
-        )
+        earlier = tuple(self._earlier)
+        return PendingScreen(at, screen, self._previous, self._changed_at, before, earlier)
 
-    def sent(self, screen: Screen) -> None:
-        self._sent, self.backlog = screen, ()
+    def mark_sent(self, screen: Screen) -> None:
+        self._sent, self.lines = screen, ()
         self._earlier.append(screen)

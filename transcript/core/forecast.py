@@ -1,4 +1,4 @@
-"""When history costs more than it is worth. Pure functions of sizes, prices and hit rates."""
+"""What the next call would cost either way, and when history costs more than it is worth."""
 
 from dataclasses import dataclass
 
@@ -59,8 +59,8 @@ class CostForecast:
 
 def stop_loss(forecast: CostForecast, floor_tokens: int) -> bool:
     """Extending should cost more than keeping no transcript at all, and a reset would help."""
-    trifle = forecast.prefix_cost(forecast.opening_share) + floor_tokens * forecast.rates.input
-    return forecast.extending > max(forecast.explicit_call, forecast.resetting, trifle)
+    floor = forecast.prefix_cost(forecast.opening_share) + floor_tokens * forecast.rates.input
+    return forecast.extending > max(forecast.explicit_call, forecast.resetting, floor)
 
 
 def stopped_paying(forecast: CostForecast) -> bool:
@@ -75,7 +75,7 @@ def stopped_paying(forecast: CostForecast) -> bool:
     )
 
 
-def too_dear(forecast: CostForecast, policy: Policy) -> bool:
+def too_costly(forecast: CostForecast, policy: Policy) -> bool:
     if forecast.turns < policy.min_turns:
         return False
     losing = policy.stop_loss and stop_loss(forecast, policy.stop_loss_floor_tokens)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from transcript.core.machine import ResetReason, State
 from transcript.core.request import Turn
 from transcript.screen.frame import Screen
 
@@ -21,24 +20,11 @@ def digest(*parts: object) -> str:
 class Prefix(NamedTuple):
     """All that precedes the turns, and so must stay the same throughout an epoch."""
 
-    provider: str
-    model: str
-    prompt_hash: str
-    schema_hash: str
-    settings_hash: str
-
-    def change_from(self, old: "Prefix") -> ResetReason | None:
-        pairs = zip(_CHANGES, self, old, strict=True)
-        return next((reason for reason, mine, theirs in pairs if mine != theirs), None)
-
-
-_CHANGES = (
-    ResetReason.PROVIDER_CHANGED,
-    ResetReason.MODEL_CHANGED,
-    ResetReason.PROMPT_CHANGED,
-    ResetReason.SCHEMA_CHANGED,
-    ResetReason.SETTINGS_CHANGED,
-)
+    provider: str = ""
+    model: str = ""
+    prompt_hash: str = ""
+    schema_hash: str = ""
+    settings_hash: str = ""
 
 
 class FrameSize(NamedTuple):
@@ -53,6 +39,7 @@ class Memory(BaseModel, frozen=True):
 
     # The last answered call.
     at: float = 0.0
+    idle_s: float = 300.0  # how long it kept the pane warm, for readers who have no policy
     screen: Screen = Screen()
     input_tokens: int = 0
     explicit_name: str | None = None
@@ -75,11 +62,25 @@ class Memory(BaseModel, frozen=True):
 @dataclass(frozen=True, slots=True)
 class Transcript:
     pane: str
-    state: State = State.COLD
     epoch: int = 0
     closed: bool = False  # by hand: the next call must open a new epoch
-    prefix: Prefix | None = None
+    prefix: Prefix = field(default_factory=Prefix)
     turns: Sequence[Turn] = ()
     head: str = ""  # the last turn's hash
     notes: tuple[str, ...] = ()
     memory: Memory = field(default_factory=Memory)
+
+    @property
+    def answered_at(self) -> float | None:
+        return self.memory.at if self.turns else None
+
+
+@dataclass(frozen=True, slots=True)
+class NewTurn:
+    """An answered turn that is to be stored. With a `reset_reason` it opens an epoch."""
+
+    at: float
+    content: str
+    reply: str
+    prefix: Prefix
+    reset_reason: str | None

@@ -7,8 +7,8 @@ from transcript.core.ledger_row import LedgerRow
 from transcript.core.policy import Policy
 
 # A size that was never tried is expected to hit. Otherwise it never would be tried.
-_HOPE = 0.9
-# A trial that beats the belief by this much earns another at once.
+_UNTRIED_SHARE = 0.9
+# A trial that beats the measured rate by this much earns another at once.
 _SURPRISE = 0.1
 # With fewer calls than this, a run of misses may be chance.
 _ENOUGH_CALLS = 4
@@ -26,14 +26,14 @@ class Miss(StrEnum):
 
 
 @dataclass(slots=True)
-class _Record:
-    share: float = _HOPE
+class _HitRate:
+    share: float = _UNTRIED_SHARE
     calls: int = 0
-    dry: int = 0  # misses since the last hit
+    misses_in_a_row: int = 0
 
     def add(self, share: float, hit: bool, window: int) -> None:
         self.calls += 1
-        self.dry = 0 if hit else self.dry + 1
+        self.misses_in_a_row = 0 if hit else self.misses_in_a_row + 1
         self.share += (share - self.share) / min(self.calls + 1, window)
 
 
@@ -42,13 +42,13 @@ class HitRates:
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._by_size: dict[tuple[bool, int], _Record] = {}
-        self._overall = {False: _Record(), True: _Record()}
-        self._openings = _Record()
+        self._by_size: dict[tuple[bool, int], _HitRate] = {}
+        self._overall = {False: _HitRate(), True: _HitRate()}
+        self._openings = _HitRate()
         self._resets_since_trial = 0
 
     def extension_share(self, stacked: bool, size: int) -> float:
-        return self._record(stacked, size).share
+        return self._rate(stacked, size).share
 
     @property
     def opening_share(self) -> float:
@@ -59,11 +59,11 @@ class HitRates:
         return self._resets_since_trial >= self._policy.retry_history_every
 
     def saw_extension(self, call: LedgerRow, share: float, *, trial: bool = False) -> None:
-        record = self._record(call.stacked, call.input_tokens)
-        if trial and share < record.share + _SURPRISE:
+        rate = self._rate(call.stacked, call.input_tokens)
+        if trial and share < rate.share + _SURPRISE:
             self._resets_since_trial = 0
-        record.add(share, share >= self._policy.miss_below, self._policy.learn_window)
-        if call.tells_of_the_cache:
+        rate.add(share, share >= self._policy.miss_below, self._policy.learn_window)
+        if call.counts_for_hit_rate:
             self._overall[call.stacked].add(share, share > 0, self._policy.learn_window)
 
     def saw_opening(self, share: float) -> None:
@@ -74,18 +74,18 @@ class HitRates:
 
     def never_hits(self, stacked: bool, calls: int = _ENOUGH_CALLS) -> bool:
         overall = self._overall[stacked]
-        return overall.dry == overall.calls >= calls
+        return overall.misses_in_a_row == overall.calls >= calls
 
     def explain(self, call: LedgerRow, *, replaced: bool, late: bool) -> Miss:
         if self.never_hits(call.stacked):
             inline_misses_too = not call.stacked or self.never_hits(stacked=False)
             return Miss.NEVER_HITS if inline_misses_too else Miss.NO_STACKING
-        if self._record(call.stacked, call.input_tokens).dry >= _ENOUGH_CALLS:
+        if self._rate(call.stacked, call.input_tokens).misses_in_a_row >= _ENOUGH_CALLS:
             return Miss.PROMPT_SIZE
         if replaced:
             return Miss.CACHE_REPLACED
         return Miss.EXPIRED if late else Miss.EVICTED
 
-    def _record(self, stacked: bool, size: int) -> _Record:
+    def _rate(self, stacked: bool, size: int) -> _HitRate:
         key = stacked, size // self._policy.learn_bucket_tokens
-        return self._by_size.setdefault(key, _Record())
+        return self._by_size.setdefault(key, _HitRate())

@@ -19,7 +19,7 @@ OK = "ok"
 
 # Providers round down what they reuse, so a history under this share of the request can earn
 # nothing from a cache that works.
-_SLIVER = 0.2
+_MEASURABLE_SHARE = 0.2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,8 +79,10 @@ class LedgerRow:
         return min(1.0, (self.cached_tokens - self.explicit_tokens) / possible)
 
     @property
-    def tells_of_the_cache(self) -> bool:
+    def counts_for_hit_rate(self) -> bool:
         """Whether this call can be counted as a hit or a miss."""
         history = self.reusable_tokens - self.explicit_tokens
-        measurable = history > _SLIVER * self.reusable_tokens or (self.reused_share or 0) >= 0.5
+        measurable = (
+            history > _MEASURABLE_SHARE * self.reusable_tokens or (self.reused_share or 0) >= 0.5
+        )
         return self.state == State.WARM and measurable

@@ -1,30 +1,33 @@
-"""A pane's state, and the one table that changes it.
+"""The state machine: whether a call extends the pane's epoch or opens a new one, and why.
 
-The state says what to expect of the provider's cache. A *cold* pane can expect nothing. A *warm*
-pane was answered recently, so a request that extends that one should hit. A *compacting* pane
-gives up a warm cache on purpose, because its history is too long, too dear or doing harm.
+An epoch is one conversation with the model. A call that *extends* it sends the last request again
+plus one turn, which the provider's cache discounts. A call that *resets* it starts a new
+conversation from the current screen.
 
-Each call is two events: a decision (`extend`, `expire` or `compact`), which gives the state that
-the call is reported in, and then `answer`. A failed call stores nothing, so it moves nothing.
+    cold        No provider cache is to be expected.
+    warm        The last call was recent, so a request that extends it should hit the cache.
+    compacting  The pane drops its history on purpose. This is the state of one call.
+
+Between calls a pane is warm or cold by the clock alone, and `state_at` says which. `TABLE` takes
+it from there to the state of the call. Once any call is answered, the pane is warm. A call that
+fails changes no state.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from transitions import Machine
+from transitions import EventData, Machine
+
+from transcript.core.history import Prefix, Transcript
+from transcript.core.policy import Policy
 
 
 class State(StrEnum):
     COLD = "cold"
     WARM = "warm"
     COMPACTING = "compacting"
-
-
-class Event(StrEnum):
-    EXTEND = "extend"
-    EXPIRE = "expire"
-    COMPACT = "compact"
-    ANSWER = "answer"
 
 
 class ResetReason(StrEnum):
@@ -44,53 +47,166 @@ class ResetReason(StrEnum):
     FAILURES = "failures"
     MANUAL = "manual"
 
-    @property
-    def event(self) -> Event:
-        return Event.COMPACT if self in _DELIBERATE else Event.EXPIRE
+
+def state_at(now: float, answered_at: float | None, idle_s: float) -> State:
+    """The state of a pane whose last call was answered at `answered_at`."""
+    # A clock that has jumped back says as little about the cache as a long pause does.
+    recent = answered_at is not None and abs(now - answered_at) <= idle_s
+    return State.WARM if recent else State.COLD
 
 
-_DELIBERATE = {
-    ResetReason.CAP,
-    ResetReason.COST,
-    ResetReason.REPETITION,
-    ResetReason.FAILURES,
-    ResetReason.MANUAL,
-}
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Facts:
+    """All that the guards may look at."""
 
-TABLE = [
-    (Event.ANSWER, State.COLD, State.WARM),
-    (Event.ANSWER, State.WARM, State.WARM),
-    (Event.ANSWER, State.COMPACTING, State.WARM),
-    (Event.EXTEND, State.WARM, State.WARM),
-    (Event.EXTEND, State.COLD, State.COLD),
-    (Event.EXPIRE, State.WARM, State.COLD),
-    (Event.EXPIRE, State.COLD, State.COLD),
-    (Event.COMPACT, State.WARM, State.COMPACTING),
-    (Event.COMPACT, State.COLD, State.COMPACTING),
-]
+    policy: Policy
+    transcript: Transcript  # as stored
+    prefix: Prefix  # the provider, model, prompt, schema and settings that are in force now
+    fits_cap: bool  # the request that extends the epoch by this frame is within the token cap
+    too_costly: bool  # at the measured hit rate, that request costs more than the policy allows
+    too_costly_on_a_hit: bool  # the same, even if the cache hit in full
+    trial_due: bool  # the hit rate has not been measured for `retry_history_every` resets
+
+
+# The guards. Their docstrings go into the manual.
+
+
+def is_new(facts: Facts) -> bool:
+    """The pane has no stored turn."""
+    return not facts.transcript.turns
+
+
+def other_provider(facts: Facts) -> bool:
+    """The epoch was opened with another provider."""
+    return facts.prefix.provider != facts.transcript.prefix.provider
+
+
+def other_model(facts: Facts) -> bool:
+    """The epoch was opened with another model."""
+    return facts.prefix.model != facts.transcript.prefix.model
+
+
+def other_prompt(facts: Facts) -> bool:
+    """The epoch was opened with another system prompt."""
+    return facts.prefix.prompt_hash != facts.transcript.prefix.prompt_hash
+
+
+def other_schema(facts: Facts) -> bool:
+    """The epoch was opened with another reply schema."""
+    return facts.prefix.schema_hash != facts.transcript.prefix.schema_hash
+
+
+def other_settings(facts: Facts) -> bool:
+    """The epoch was opened with other model settings, such as `thinking`."""
+    return facts.prefix.settings_hash != facts.transcript.prefix.settings_hash
+
+
+def keeps_no_history(facts: Facts) -> bool:
+    """The policy has `history: false`."""
+    return not facts.policy.history
+
+
+def reset_requested(facts: Facts) -> bool:
+    """The caller has called `pane.reset()`."""
+    return facts.transcript.closed
+
+
+def keeps_failing(facts: Facts) -> bool:
+    """Since the last answer, `failure_limit` calls were rejected or gave unusable replies."""
+    return facts.transcript.memory.failures >= facts.policy.failure_limit
+
+
+def keeps_repeating(facts: Facts) -> bool:
+    """`repeat_limit` replies in a row mostly repeated earlier events."""
+    return facts.transcript.memory.repeats >= facts.policy.repeat_limit
+
+
+def drops_cold_history(facts: Facts) -> bool:
+    """History would be bought again at full price, and `extend_when_cold` is off."""
+    return not facts.policy.extend_when_cold
+
+
+def over_cap(facts: Facts) -> bool:
+    """One more turn might pass `cap_tokens`, or the model's context window."""
+    return not facts.fits_cap
+
+
+def tries_cache_again(facts: Facts) -> bool:
+    """Only misses make history too costly, and it is time to see whether they go on."""
+    return facts.too_costly and not facts.too_costly_on_a_hit and facts.trial_due
+
+
+def history_too_costly(facts: Facts) -> bool:
+    """Extending is forecast to cost more than `stop_loss` or `adaptive` allows."""
+    return facts.too_costly
+
+
+def otherwise(facts: Facts) -> bool:
+    """No row above applies."""
+    return True
+
+
+class Transition(NamedTuple):
+    sources: tuple[State, ...]
+    guard: Callable[[Facts], bool]
+    destination: State
+    reason: ResetReason | None  # None extends the epoch
+
+
+_COLD, _WARM, _EITHER = (State.COLD,), (State.WARM,), (State.COLD, State.WARM)
+
+# Of the rows that start from the pane's state, the first whose guard holds wins.
+TABLE = (
+    Transition(_EITHER, is_new, State.COLD, ResetReason.FIRST_CALL),
+    Transition(_EITHER, other_provider, State.COLD, ResetReason.PROVIDER_CHANGED),
+    Transition(_EITHER, other_model, State.COLD, ResetReason.MODEL_CHANGED),
+    Transition(_EITHER, other_prompt, State.COLD, ResetReason.PROMPT_CHANGED),
+    Transition(_EITHER, other_schema, State.COLD, ResetReason.SCHEMA_CHANGED),
+    Transition(_EITHER, other_settings, State.COLD, ResetReason.SETTINGS_CHANGED),
+    Transition(_EITHER, keeps_no_history, State.COLD, ResetReason.STATELESS),
+    Transition(_EITHER, reset_requested, State.COMPACTING, ResetReason.MANUAL),
+    Transition(_EITHER, keeps_failing, State.COMPACTING, ResetReason.FAILURES),
+    Transition(_EITHER, keeps_repeating, State.COMPACTING, ResetReason.REPETITION),
+    Transition(_COLD, drops_cold_history, State.COLD, ResetReason.IDLE),
+    Transition(_EITHER, over_cap, State.COMPACTING, ResetReason.CAP),
+    Transition(_WARM, tries_cache_again, State.WARM, None),
+    Transition(_EITHER, history_too_costly, State.COMPACTING, ResetReason.COST),
+    Transition(_WARM, otherwise, State.WARM, None),
+    Transition(_COLD, otherwise, State.COLD, None),
+)
+
+
+@dataclass(slots=True)
+class Decision:
+    """The state in which a call is made, and why it opens an epoch if it does."""
+
+    state: State
+    reason: ResetReason | None = None
+
+
+def decide(state: State, facts: Facts) -> Decision:
+    """`state` is the pane's at the time of the frame."""
+    decision = Decision(state)
+    _MACHINE.events["call"].trigger(decision, facts=facts)
+    return decision
+
+
+def _for_transitions(row: Transition) -> dict[str, object]:
+    def holds(event: EventData) -> bool:
+        return row.guard(event.kwargs["facts"])
+
+    def name_reason(event: EventData) -> None:
+        setattr(event.model, "reason", row.reason)  # noqa: B010 (the model is typed as object)
+
+    route = {"trigger": "call", "source": list(row.sources), "dest": row.destination}
+    return {**route, "conditions": holds, "after": name_reason}
+
 
 _MACHINE = Machine(
     model=None,
     states=State,
     initial=State.COLD,
-    transitions=[{"trigger": on.value, "source": old, "dest": new} for on, old, new in TABLE],
+    transitions=[_for_transitions(row) for row in TABLE],
     auto_transitions=False,
+    send_event=True,
 )
-
-
-@dataclass
-class _Subject:
-    state: State
-
-
-def step(state: State, event: Event) -> State:
-    """The state after `event`. One that the table lacks raises `transitions.MachineError`."""
-    subject = _Subject(state)
-    _MACHINE.events[event].trigger(subject)
-    return subject.state
-
-
-def diagram() -> str:
-    """The table as Mermaid, for the docs."""
-    arrows = [f"    {old} --> {new}: {event}" for event, old, new in TABLE]
-    return "\n".join(["stateDiagram-v2", f"    [*] --> {State.COLD}", *arrows])

@@ -1,164 +1,104 @@
-"""The decision: extend the epoch or open a new one, and with what turn."""
+"""Planning a call: gather the facts, let the state machine decide, and write the request."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from transcript.core import drafts
 from transcript.core.backlog import PendingScreen
 from transcript.core.cap import TokenCap
-from transcript.core.forecast import CostForecast, Rates, too_dear
+from transcript.core.forecast import CostForecast, Rates, too_costly
 from transcript.core.history import FrameSize, Prefix, Transcript
 from transcript.core.hit_rates import HitRates
-from transcript.core.machine import Event, ResetReason, State, step
+from transcript.core.machine import Facts, ResetReason, State, decide, state_at
 from transcript.core.policy import Policy
-from transcript.core.request import Turn
-from transcript.screen import tokens, turns
+from transcript.core.prompt import Prompt
+from transcript.core.request import Request
+from transcript.screen import tokens
 from transcript.screen.frame import Screen
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    transcript: Transcript
-    sighting: PendingScreen
+    transcript: Transcript  # as it was before the call
+    prefix: Prefix
     state: State
     reason: ResetReason | None  # None extends the open epoch
-    draft: turns.Draft
+    request: Request
+    screen: Screen  # as the model will know it afterwards
+    changed_at: float
     frames: tuple[FrameSize, ...]  # those that a call with no history would send
-    trial: bool = False  # extends against the odds, to see whether they have changed
-    avoidable: bool = False  # resets for cost, and would not if the cache were known to hit
-
-    @property
-    def at(self) -> float:
-        return self.sighting.at
-
-    @property
-    def history(self) -> Sequence[Turn]:
-        return () if self.reason else self.transcript.turns
+    costly_by_misses: bool  # history was too costly, and would not be if the cache were to hit
 
 
 @dataclass(frozen=True, slots=True)
 class Planner:
     policy: Policy
-    prefix: Prefix
-    room: TokenCap
-    belief: HitRates
+    prompt: Prompt[Any]
+    cap: TokenCap
+    hit_rates: HitRates
     rates: Rates
     idle_s: float
 
-    def plan(self, transcript: Transcript, sighting: PendingScreen, *, explicit: bool) -> Plan:
+    def plan(self, transcript: Transcript, pending: PendingScreen, *, explicit: bool) -> Plan:
         """`explicit` says that the system prompt is expected to come from an explicit cache."""
-        memory, screen = transcript.memory, sighting.screen
-        scrolled = _unsent(memory.screen, sighting)
-        size = FrameSize(
-            *(tokens.estimate("\n".join(s)) for s in (screen.lines, screen.scrollback))
-        )
-        sizes = (*memory.frames, size)[-self.policy.whole_frames :]
-        # A clock that has jumped back says as little about the cache as a long pause does.
-        idle = abs(sighting.at - memory.at) > self.idle_s
-        state = step(transcript.state, Event.EXPIRE) if idle else transcript.state
+        policy, memory, room = self.policy, transcript.memory, self.cap.for_keyframe
+        state = state_at(pending.at, transcript.answered_at, self.idle_s)
+        frames = (*memory.frames, _size(pending.screen))[-policy.whole_frames :]
+        last_reply = transcript.turns[-1].reply if transcript.turns else ""
+        delta = drafts.extension(transcript, pending, policy)
+        keyframe = drafts.opening(transcript, pending, policy, ResetReason.COST, room)
 
-        def reset(reason: ResetReason) -> Plan:
-            draft = self._opening(transcript, sighting, scrolled, reason)
-            return Plan(transcript, sighting, step(state, reason.event), reason, draft, sizes)
-
-        if reason := self._forced_reset(transcript, idle):
-            return reset(reason)
-
-        delta = turns.delta(
-            memory.screen,
-            screen,
-            scrolled,
-            [turns.framing("note", note) for note in transcript.notes if note not in memory.notes],
-            bottom_lines=self.policy.bottom_lines,
-            repaint_share=self.policy.repaint_share,
-        )
-        if not self.room.fits(memory.input_tokens, transcript.turns[-1].reply, delta.text):
-            return reset(ResetReason.CAP)
-
-        extend = Plan(transcript, sighting, step(state, Event.EXTEND), None, delta, sizes)
-        compact = reset(ResetReason.COST)
-        forecast = self._outlook(extend, compact, explicit)
-        if not too_dear(forecast, self.policy):
-            return extend
-        if idle or too_dear(replace(forecast, extension_share=1.0), self.policy):
-            return compact
-        if self.belief.trial_due:
-            return replace(extend, trial=True)
-        return replace(compact, avoidable=True)
-
-    def _forced_reset(self, transcript: Transcript, idle: bool) -> ResetReason | None:
-        if transcript.prefix is None:
-            return ResetReason.FIRST_CALL
-        if change := self.prefix.change_from(transcript.prefix):
-            return change
-        if not self.policy.history:
-            return ResetReason.STATELESS
-        if transcript.closed:
-            return ResetReason.MANUAL
-        if transcript.memory.failures >= self.policy.failure_limit:
-            return ResetReason.FAILURES
-        if transcript.memory.repeats >= self.policy.repeat_limit:
-            return ResetReason.REPETITION
-        return ResetReason.IDLE if idle and not self.policy.extend_when_cold else None
-
-    def _opening(
-        self,
-        transcript: Transcript,
-        sighting: PendingScreen,
-        scrolled: list[str],
-        reason: ResetReason,
-    ) -> turns.Draft:
-        memory, room = transcript.memory, self.room.for_keyframe
-        notes = [turns.framing("note", note) for note in transcript.notes]
-        if not self.policy.history:
-            scrollback = (*_lost(sighting), *sighting.screen.scrollback)
-            newest = replace(sighting.screen, scrollback=scrollback)
-            earlier = [
-                old if self.policy.repeat_scrollback else replace(old, scrollback=())
-                for old in sighting.earlier
-            ]
-            return turns.whole_frames([*earlier, newest], notes, room)
-        carry = []
-        if memory.gist and reason not in _CLEAN_SLATE:
-            events = memory.events[max(0, len(memory.events) - self.policy.carry_events) :]
-            carry = [turns.framing("last", memory.gist)]
-            carry += [turns.framing("event", event) for event in events]
-        # What has just left a screen that is not full is the context for the little that is on it.
-        screen = sighting.screen
-        context = screen.scrollback[max(0, len(screen.scrollback) - screen.blank_rows) :]
-        known = set(context)
-        above = [*(line for line in scrolled if line not in known), *context]
-        return turns.keyframe(screen, above, carry + notes, room)
-
-    def _outlook(self, extend: Plan, compact: Plan, explicit: bool) -> CostForecast:
-        memory = extend.transcript.memory
-        extension = tokens.estimate(extend.history[-1].reply) + tokens.estimate(extend.draft.text)
-        share = self.belief.extension_share(explicit, memory.input_tokens + extension)
-        return CostForecast(
+        added = tokens.estimate(last_reply) + tokens.estimate(delta.text)
+        hit_share = self.hit_rates.extension_share(explicit, memory.input_tokens + added)
+        forecast = CostForecast(
             rates=self.rates,
             prefix=memory.prefix_tokens,
             history=memory.input_tokens - memory.prefix_tokens,
-            extension=extension,
-            keyframe=tokens.estimate(compact.draft.text),
-            whole_frames=sum(frame.screen for frame in extend.frames)
-            + extend.frames[-1].scrollback,
-            turns=len(extend.history),
+            extension=added,
+            keyframe=tokens.estimate(keyframe.text),
+            whole_frames=sum(frame.screen for frame in frames) + frames[-1].scrollback,
+            turns=len(transcript.turns),
             rebought=memory.rebought_tokens,
             explicit=explicit,
-            extension_share=share if extend.state is State.WARM else 0.0,
-            opening_share=self.belief.opening_share,
+            extension_share=hit_share if state is State.WARM else 0.0,
+            opening_share=self.hit_rates.opening_share,
+        )
+        facts = Facts(
+            policy=policy,
+            transcript=transcript,
+            prefix=self.prompt.prefix,
+            fits_cap=self.cap.fits(memory.input_tokens, last_reply, delta.text),
+            too_costly=too_costly(forecast, policy),
+            too_costly_on_a_hit=too_costly(replace(forecast, extension_share=1.0), policy),
+            trial_due=self.hit_rates.trial_due,
+        )
+        decision = decide(state, facts)
+
+        reason = decision.reason
+        draft = drafts.opening(transcript, pending, policy, reason, room) if reason else delta
+        request = Request(
+            self.prompt.system,
+            () if reason else transcript.turns,
+            draft.text,
+            self.prompt.schema,
+            pending.at,
+            transcript.pane,
+            cache_prompt=policy.explicit_cache or policy.history,
+            cache_turns=policy.history,
+        )
+        by_misses = state is State.WARM and facts.too_costly and not facts.too_costly_on_a_hit
+        return Plan(
+            transcript=transcript,
+            prefix=self.prompt.prefix,
+            state=decision.state,
+            reason=reason,
+            request=request,
+            screen=draft.screen,
+            changed_at=pending.changed_at,
+            frames=frames,
+            costly_by_misses=by_misses,
         )
 
 
-# What the model said before is the trouble here, or is what the caller wants to be rid of.
-_CLEAN_SLATE = (ResetReason.REPETITION, ResetReason.FAILURES, ResetReason.MANUAL)
-
-
-def _unsent(last: Screen, sighting: PendingScreen) -> list[str]:
-    """The lines that are off screen now and that the model has never been sent."""
-    sent = set(last.everything)
-    return [line for line in (*_lost(sighting), *sighting.screen.scrollback) if line not in sent]
-
-
-def _lost(sighting: PendingScreen) -> list[str]:
-    present = set(sighting.screen.everything) if sighting.backlog else ()
-    return [line for line in sighting.backlog if line not in present]
+def _size(screen: Screen) -> FrameSize:
+    return FrameSize(*(tokens.estimate("\n".join(s)) for s in (screen.lines, screen.scrollback)))

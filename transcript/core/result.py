@@ -7,10 +7,11 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel
 
 from transcript.core.backlog import PendingScreen
-from transcript.core.history import Memory, Prefix, Transcript
+from transcript.core.history import Memory, Transcript
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.machine import Event, ResetReason, State, step
+from transcript.core.machine import ResetReason, State, state_at
 from transcript.core.planner import Plan
+from transcript.core.prompt import Prompt
 from transcript.core.replies import Model, parse_reply
 from transcript.core.request import CallError, Reply, Usage
 from transcript.core.verdict import Verdict
@@ -37,87 +38,84 @@ class Result(Generic[Schema_co]):
     simulated: bool = False
 
 
-def answered(
-    verdict: Model, plan: Plan, entry: LedgerRow, memory: Memory, errors: Sequence[CallError]
-) -> Result[Model]:
-    """`errors` are the attempts before this one, which may have been billed too."""
-    return Result(
-        verdict=verdict,
-        source="model",
-        state=plan.state,
-        reset_reason=plan.reason,
-        usage=entry.usage,
-        cost_usd=_sum([entry.cost_usd, *(error.cost_usd for error in errors)]),
-        miss=entry.miss,
-        rebilled_usd=entry.rebilled_usd,
-        transcript_tokens=memory.input_tokens,
-        changed_at=memory.changed_at,
-        simulated=entry.simulated,
-    )
+@dataclass(frozen=True, slots=True)
+class LastAnswer(Generic[Model]):
+    """The model's latest verdict on a pane, and what the pane remembers of that call."""
+
+    verdict: Model
+    memory: Memory
 
 
-def standing(result: Result[Model]) -> Result[Model]:
-    """What a frame gets that changes nothing after `result`."""
-    return Result(
-        verdict=result.verdict,
-        source="unchanged",
-        state=step(result.state, Event.ANSWER),
-        transcript_tokens=result.transcript_tokens,
-        changed_at=result.changed_at,
-        simulated=result.simulated,
-    )
+class Results(Generic[Model]):
+    """Builds the result for each way in which a frame can end."""
 
+    def __init__(self, prompt: Prompt[Model], idle_s: float, *, simulated: bool) -> None:
+        self.schema, self._prefix = prompt.schema, prompt.prefix
+        self.idle_s, self._simulated = idle_s, simulated
 
-def resumed(
-    stored: Transcript, prefix: Prefix, schema: type[Model], simulated: bool
-) -> Result[Model] | None:
-    """The same after a restart, unless something has been left for the next call to do."""
-    memory = stored.memory
-    pending = stored.closed or memory.failures or memory.backlog or stored.notes != memory.notes
-    if stored.prefix != prefix or pending:
-        return None
-    try:
-        _, verdict = parse_reply(Reply(stored.turns[-1].reply, Usage()), schema)
-    except CallError:
-        return None
-    return Result(
-        verdict=verdict,
-        source="unchanged",
-        state=stored.state,
-        transcript_tokens=memory.input_tokens,
-        changed_at=memory.changed_at,
-        simulated=simulated,
-    )
+    def resume(self, stored: Transcript) -> LastAnswer[Model] | None:
+        """After a restart. None if something has been left for the next call to do."""
+        memory = stored.memory
+        pending = stored.closed or memory.failures or memory.backlog or stored.notes != memory.notes
+        if stored.prefix != self._prefix or pending:
+            return None
+        try:
+            _, verdict = parse_reply(Reply(stored.turns[-1].reply, Usage()), self.schema)
+        except CallError:
+            return None
+        return LastAnswer(verdict, memory)
 
+    def answered(
+        self, last: LastAnswer[Model], plan: Plan, row: LedgerRow, errors: Sequence[CallError]
+    ) -> Result[Model]:
+        """`errors` are the attempts before this one, which may have been billed too."""
+        return replace(
+            self.unchanged(last, row.at),
+            source="model",
+            state=plan.state,
+            reset_reason=plan.reason,
+            usage=row.usage,
+            cost_usd=_sum([row.cost_usd, *(error.cost_usd for error in errors)]),
+            miss=row.miss,
+            rebilled_usd=row.rebilled_usd,
+        )
 
-def by_rules(sighting: PendingScreen, schema: type[Model], simulated: bool) -> Result[Model]:
-    """The verdict takes the caller's schema if the rules can fill it, and ours if not."""
-    fields = rules.classify(sighting.screen, sighting.previous)
-    verdict: Model | Verdict
-    try:
-        verdict = schema.model_validate(fields)
-    except Exception:  # a caller's validator may raise anything
-        verdict = Verdict.model_validate(fields)
-    return Result(
-        verdict=verdict,
-        source="fallback",
-        state=State.COLD,
-        changed_at=sighting.changed_at,
-        simulated=simulated,
-    )
+    def unchanged(self, last: LastAnswer[Model], at: float) -> Result[Model]:
+        return Result(
+            verdict=last.verdict,
+            source="unchanged",
+            state=state_at(at, last.memory.at, self.idle_s),
+            transcript_tokens=last.memory.input_tokens,
+            changed_at=last.memory.changed_at,
+            simulated=self._simulated,
+        )
 
+    def by_rules(self, pending: PendingScreen, state: State) -> Result[Model]:
+        """The verdict takes the caller's schema if the rules can fill it, and ours if not."""
+        fields = rules.classify(pending.screen, pending.previous)
+        verdict: Model | Verdict
+        try:
+            verdict = self.schema.model_validate(fields)
+        except Exception:  # a caller's validator may raise anything
+            verdict = Verdict.model_validate(fields)
+        return Result(
+            verdict=verdict,
+            source="fallback",
+            state=state,
+            changed_at=pending.changed_at,
+            simulated=self._simulated,
+        )
 
-def fallen_back(
-    ruled: Result[Model], plan: Plan | None, errors: Sequence[CallError]
-) -> Result[Model]:
-    return replace(
-        ruled,
-        state=plan.state if plan else State.COLD,
-        usage=errors[-1].usage,
-        cost_usd=_sum([error.cost_usd for error in errors]),
-        error=str(errors[-1]),
-        transcript_tokens=plan.transcript.memory.input_tokens if plan else 0,
-    )
+    def failed(
+        self, pending: PendingScreen, plan: Plan | None, errors: Sequence[CallError]
+    ) -> Result[Model]:
+        return replace(
+            self.by_rules(pending, plan.state if plan else State.COLD),
+            usage=errors[-1].usage,
+            cost_usd=_sum([error.cost_usd for error in errors]),
+            error=str(errors[-1]),
+            transcript_tokens=plan.transcript.memory.input_tokens if plan else 0,
+        )
 
 
 def _sum(costs: Sequence[float | None]) -> float | None:

@@ -1,4 +1,4 @@
-"""Ledger entries, added up."""
+"""Ledger rows, added up."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -43,51 +43,51 @@ class Totals:
     latencies_ms: Counter[float] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, entries: Iterable[LedgerRow]) -> "Totals":
+    def of(cls, rows: Iterable[LedgerRow]) -> "Totals":
         totals = cls()
-        for entry in entries:
-            totals.add(entry)
+        for row in rows:
+            totals.add(row)
         return totals
 
-    def add(self, entry: LedgerRow) -> None:
-        cost = entry.cost_usd or 0.0
-        self.simulated |= entry.simulated
-        self.unpriced_calls += entry.cost_usd is None
-        self.skipped_frames += entry.skipped
-        if entry.kind == Kind.VERDICT:
-            self._add_verdict(entry)
-        elif entry.kind == Kind.CACHE:
+    def add(self, row: LedgerRow) -> None:
+        cost = row.cost_usd or 0.0
+        self.simulated |= row.simulated
+        self.unpriced_calls += row.cost_usd is None
+        self.skipped_frames += row.skipped
+        if row.kind == Kind.VERDICT:
+            self._add_verdict(row)
+        elif row.kind == Kind.CACHE:
             self.caches_usd += cost
-            self.written_tokens += entry.input_tokens
-        elif entry.kind == Kind.SUMMARY:
+            self.written_tokens += row.input_tokens
+        elif row.kind == Kind.SUMMARY:
             self.summaries += 1
             self.summaries_usd += cost
         else:
             self.probes_usd += cost
 
-    def _add_verdict(self, entry: LedgerRow) -> None:
+    def _add_verdict(self, row: LedgerRow) -> None:
         self.calls += 1
-        self.cached_tokens += entry.cached_tokens
-        self.written_tokens += entry.written_tokens
-        self.fresh_tokens += entry.input_tokens - entry.cached_tokens - entry.written_tokens
-        self.output_tokens += entry.output_tokens
-        self.thought_tokens += entry.thought_tokens
-        self.verdicts_usd += entry.cost_usd or 0.0
-        self.rebilled_usd += entry.rebilled_usd
-        self.stateless_usd += entry.stateless_usd
-        self.explicit_discount_usd += entry.explicit_saving_usd
-        self.implicit_saving_usd += entry.implicit_saving_usd
-        if entry.outcome != OK:
+        self.cached_tokens += row.cached_tokens
+        self.written_tokens += row.written_tokens
+        self.fresh_tokens += row.input_tokens - row.cached_tokens - row.written_tokens
+        self.output_tokens += row.output_tokens
+        self.thought_tokens += row.thought_tokens
+        self.verdicts_usd += row.cost_usd or 0.0
+        self.rebilled_usd += row.rebilled_usd
+        self.stateless_usd += row.stateless_usd
+        self.explicit_discount_usd += row.explicit_saving_usd
+        self.implicit_saving_usd += row.implicit_saving_usd
+        if row.outcome != OK:
             self.failed_calls += 1
-            self.failures[entry.outcome] += 1
+            self.failures[row.outcome] += 1
             return
-        self.latencies_ms[float(f"{entry.latency_ms:.2g}")] += 1
-        self.warm_calls += entry.state == State.WARM
-        self.hits += entry.tells_of_the_cache and not entry.miss
-        if entry.reset_reason:
-            self.resets[entry.reset_reason] += 1
-        if entry.miss:
-            self.misses[entry.miss] += 1
+        self.latencies_ms[float(f"{row.latency_ms:.2g}")] += 1
+        self.warm_calls += row.state == State.WARM
+        self.hits += row.counts_for_hit_rate and not row.miss
+        if row.reset_reason:
+            self.resets[row.reset_reason] += 1
+        if row.miss:
+            self.misses[row.miss] += 1
 
     @property
     def classifying_usd(self) -> float:

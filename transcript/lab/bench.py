@@ -10,9 +10,9 @@ from typing import Any
 from transcript.classifier import Classifier
 from transcript.core.policy import Policy
 from transcript.core.request import Reply, Request
-from transcript.engine import shipped_prompt
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import replay
+from transcript.prompt_files import shipped_prompt
 from transcript.providers.offline import Offline
 from transcript.providers.simulation import Behaviour
 from transcript.screen import tokens

@@ -49,9 +49,9 @@ class Finding:
 
 class Probe:
     def __init__(
-        self, provider: Provider, books: LedgerWriter, policy: Policy, tries: int, pause_s: float
+        self, provider: Provider, ledger: LedgerWriter, policy: Policy, tries: int, pause_s: float
     ) -> None:
-        self._provider, self._books, self._policy = provider, books, policy
+        self._provider, self._ledger, self._policy = provider, ledger, policy
         self._tries, self._pause_s = tries, pause_s
         self._words_per_token = 1.0
         window = policy.context_tokens or provider.context_tokens or max(SIZES) * 2
@@ -62,7 +62,7 @@ class Probe:
 
     def most_usd(self) -> float | None:
         """The cost if nothing hits and every reply is as long as it may be."""
-        if (rates := self._books.rates) is None:
+        if (rates := self._ledger.rates) is None:
             return None
         sizes = [*self._sizes, *[self._base] * 3]
         each = self._policy.max_output_tokens * rates.output
@@ -127,7 +127,7 @@ class Probe:
             with suppress(CallError):
                 made = made or list(caches.find(label, time.time()))
             for cache in made:
-                self._books.record_cache(started, cache, time.time() - started, created=True)
+                self._ledger.record_cache(started, cache, time.time() - started, created=True)
                 try:
                     caches.delete(cache, time.time())
                 except CallError:
@@ -139,11 +139,11 @@ class Probe:
     def _call(self, request: Request) -> Reply:
         for attempt in range(1, self._policy.attempts + 1):
             time.sleep(self._pause_s)  # an implicit cache takes a moment to be written
-            entry, started = self._books.entry(Kind.PROBE, time.time()), time.perf_counter()
+            row, started = self._ledger.new_row(Kind.PROBE, time.time()), time.perf_counter()
             try:
-                reply = self._provider.generate(replace(request, at=entry.at))
+                reply = self._provider.generate(replace(request, at=row.at))
             except CallError as error:
-                self._books.record(replace(entry, outcome=error.failure.value))
+                self._ledger.record(replace(row, outcome=error.failure.value))
                 passing = error.failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE)
                 wait_s = error.retry_after_s or self._policy.retry_wait_s * 4**attempt
                 if not passing or attempt == self._policy.attempts or wait_s > _LONGEST_WAIT_S:
@@ -151,9 +151,9 @@ class Probe:
                 time.sleep(wait_s)
             else:
                 break
-        entry = replace(entry, latency_ms=(time.perf_counter() - started) * 1000)
+        row = replace(row, latency_ms=(time.perf_counter() - started) * 1000)
         explicit = request.explicit.tokens if request.explicit else 0
-        self._books.record(priced(entry, reply.usage, self._books.rates, explicit))
+        self._ledger.record(priced(row, reply.usage, self._ledger.rates, explicit))
         return reply
 
     def _filler(self, tokens: int) -> str:

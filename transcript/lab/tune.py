@@ -51,9 +51,9 @@ def best(points: Sequence[Point], min_warm: float) -> Point:
     return min(warm_enough, key=lambda point: point.bill.share)
 
 
-def observed(entries: Iterable[LedgerRow], policy: Policy) -> tuple[Behaviour, int]:
-    """The behaviour that fits the warm calls among `entries`, and how many those were."""
-    calls = [e for e in entries if e.state == State.WARM and e.outcome == OK and e.reusable_tokens]
+def observed(rows: Iterable[LedgerRow], policy: Policy) -> tuple[Behaviour, int]:
+    """The behaviour that fits the warm calls among `rows`, and how many those were."""
+    calls = [e for e in rows if e.state == State.WARM and e.outcome == OK and e.reusable_tokens]
     if len(calls) < _FEWEST_CALLS:
         raise ConfigError(
             f"the ledger has {len(calls)} warm calls, and {_FEWEST_CALLS} are needed to see how"

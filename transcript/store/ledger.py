@@ -11,12 +11,12 @@ from transcript.store.database import Database
 from transcript.store.schema import ledger
 
 _FIELDS = tuple(field.name for field in fields(LedgerRow))
-_ENTRIES = select(*ledger.c[_FIELDS])
+_ROWS = select(*ledger.c[_FIELDS])
 _NEW = insert(ledger)
 
 
-def add(connection: Connection, entries: Sequence[LedgerRow]) -> None:
-    connection.execute(_NEW, [{name: getattr(e, name) for name in _FIELDS} for e in entries])
+def add(connection: Connection, rows: Sequence[LedgerRow]) -> None:
+    connection.execute(_NEW, [{name: getattr(row, name) for name in _FIELDS} for row in rows])
 
 
 def rows(
@@ -27,15 +27,15 @@ def rows(
     simulated: bool | None = None,
 ) -> Iterator[LedgerRow]:
     """Oldest first."""
-    query = _ENTRIES.where(*_matching(since, pane, simulated)).order_by(ledger.c.at, ledger.c.id)
+    query = _ROWS.where(*_matching(since, pane, simulated)).order_by(ledger.c.at, ledger.c.id)
     with database.reading() as connection:
-        yield from map(_entry, connection.execute(query.execution_options(yield_per=1000)))
+        yield from map(_row, connection.execute(query.execution_options(yield_per=1000)))
 
 
 def simulated_or_not(
     database: Database, *, since: float | None = None, pane: str | None = None
 ) -> set[bool]:
-    """Which of the two kinds of entry there are."""
+    """Which of the two kinds of row there are."""
     query = select(ledger.c.simulated).distinct().where(*_matching(since, pane, None))
     with database.reading() as connection:
         return set(connection.scalars(query))
@@ -53,15 +53,15 @@ def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:
 
 def recent_verdicts(database: Database, provider: str, model: str, limit: int) -> list[LedgerRow]:
     """One model's last answered calls, oldest first."""
-    query = _ENTRIES.where(
+    query = _ROWS.where(
         ledger.c.provider == provider,
         ledger.c.model == model,
         ledger.c.kind == Kind.VERDICT,
         ledger.c.outcome == OK,
     )
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(ledger.c.id.desc()).limit(limit)).all()
-    return [_entry(row) for row in reversed(rows)]
+        found = connection.execute(query.order_by(ledger.c.id.desc()).limit(limit)).all()
+    return [_row(row) for row in reversed(found)]
 
 
 def spent(database: Database, start: float, end: float, *, simulated: bool) -> float:
@@ -83,5 +83,5 @@ def _matching(
         yield ledger.c.simulated == simulated
 
 
-def _entry(row: Sequence[Any]) -> LedgerRow:
+def _row(row: Sequence[Any]) -> LedgerRow:
     return LedgerRow(**dict(zip(_FIELDS, row, strict=True)))

@@ -7,10 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, bindparam, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from transcript.core.history import Memory, Prefix, Transcript
+from transcript.core.history import Memory, NewTurn, Prefix, Transcript
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.machine import Event, State, step
-from transcript.core.planner import Plan
+from transcript.core.machine import State
 from transcript.core.request import Turn
 from transcript.errors import StoreError
 from transcript.store import ledger
@@ -46,10 +45,9 @@ class Transcripts:
         try:
             return Transcript(
                 pane,
-                state=State(row["state"]),
                 epoch=row["epoch"],
                 closed=row["closed_epoch"] == row["epoch"],
-                prefix=Prefix(*(row[name] for name in Prefix._fields)) if found else None,
+                prefix=Prefix(*(row[name] for name in Prefix._fields)) if found else Prefix(),
                 turns=list(map(Turn._make, found)),
                 head=row["head"],
                 notes=tuple(json.loads(row["notes"])),
@@ -61,39 +59,36 @@ class Transcripts:
                 " `transcript forget` gives that pane a fresh start"
             ) from None
 
-    def append(
-        self, plan: Plan, prefix: Prefix, reply: str, memory: Memory, entry: LedgerRow
-    ) -> bool:
-        """Commit a turn, its reply and its ledger entry together.
+    def append(self, old: Transcript, new: NewTurn, memory: Memory, row: LedgerRow) -> bool:
+        """Commit a turn, its reply and its ledger row together.
 
         False, with nothing written, if another writer has moved the transcript since it was loaded.
         """
-        old = plan.transcript
-        place = {"pane": old.pane, "at": float(plan.at)}
+        place = {"pane": old.pane, "at": float(new.at)}
         epoch: dict[str, Any] = {"number": old.epoch, "hash": old.head}
-        if plan.reason:
-            epoch = {**place, **prefix._asdict(), "reason": plan.reason.value}
+        if new.reset_reason:
+            epoch = {**place, **new.prefix._asdict(), "reason": new.reset_reason}
             epoch |= {"number": old.epoch + 1, "parent": old.head}
             epoch["hash"] = epoch_hash(epoch)
-        turn = {**place, "epoch": epoch["number"], "number": len(plan.history) + 1}
-        turn |= {"content": plan.draft.text, "reply": reply}
+        number = 1 if new.reset_reason else len(old.turns) + 1
+        turn = {**place, "epoch": epoch["number"], "number": number}
+        turn |= {"content": new.content, "reply": new.reply}
         turn["hash"] = turn_hash(epoch["hash"], turn)
-        state = step(plan.state, Event.ANSWER).value
-        moved = {"state": state, "epoch": epoch["number"], "head": turn["hash"], "at": plan.at}
+        moved = {"state": State.WARM.value, "epoch": epoch["number"], "head": turn["hash"]}
 
         with self._database.writing() as connection:
-            if not _remember(connection, old, memory, moved):
+            if not _save_memory(connection, old, memory, moved | {"at": new.at}):
                 return False
-            if plan.reason:
+            if new.reset_reason:
                 connection.execute(_NEW_EPOCH, epoch)
             connection.execute(_NEW_TURN, turn)
-            ledger.add(connection, [entry])
+            ledger.add(connection, [row])
         return True
 
-    def remember(self, transcript: Transcript, memory: Memory) -> None:
+    def save_memory(self, transcript: Transcript, memory: Memory) -> None:
         if memory != transcript.memory:
             with self._database.writing() as connection:
-                _remember(connection, transcript, memory, {})
+                _save_memory(connection, transcript, memory, {})
 
     def add_note(self, pane: str, note: str, limit: int) -> None:
         with self._database.writing() as connection:
@@ -137,7 +132,7 @@ class Transcripts:
             connection.execute(update(panes).where(panes.c.id == pane).values(values))
 
 
-def _remember(
+def _save_memory(
     connection: Connection, old: Transcript, memory: Memory, moved: dict[str, object]
 ) -> bool:
     if not old.head:

@@ -10,6 +10,7 @@ from tests.benchmarks.speed.timing import medians, ratio
 from tests.loopback import Loopback
 from tests.screens import NOW, log
 from transcript import Classifier, Frame, Verdict
+from transcript.prompt_files import shipped_prompt, with_legend
 
 NEAR_THE_CAP = 18_000
 SAMPLES = 300
@@ -41,15 +42,15 @@ def against_the_sdk(folder):
     from google import genai
 
     with server_process(), Classifier(f"{folder}/db", "transcript") as classifier:
-        engine, pane, samples = classifier._engine, classifier.pane("a"), []
+        system, pane, samples = with_legend(shipped_prompt("classifier")), classifier.pane("a"), []
         client = genai.Client(http_options={"api_version": "v1beta"})
-        config = {"system_instruction": engine._system, "response_mime_type": "application/json"}
+        config = {"system_instruction": system, "response_mime_type": "application/json"}
         config["response_json_schema"] = Verdict.model_json_schema()
         for step in count():
             result = pane.classify(frame(2 * step))
             if not NEAR_THE_CAP < result.transcript_tokens < 19_000:
                 continue
-            turns = engine.transcripts.load("a").turns
+            turns = classifier._store.load("a").turns
             history = [
                 {"role": role, "parts": [{"text": text}]}
                 for turn in turns

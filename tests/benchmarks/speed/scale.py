@@ -30,7 +30,7 @@ def caller(db, panes):
 
 
 def fill(db, turns):
-    """Copies of one real turn and its ledger entry, in epochs of 50, in a hundred other panes."""
+    """Copies of one real turn and its ledger row, in epochs of 50, in a hundred other panes."""
     with Classifier(db, provider="offline") as classifier:
         for pane in range(100):
             classifier.pane(f"old{pane}").classify(log(0, lines=8))

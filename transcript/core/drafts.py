@@ -1,0 +1,62 @@
+"""The two turns that a call can send: one that extends the epoch, and one that opens another."""
+
+from dataclasses import replace
+
+from transcript.core.backlog import PendingScreen
+from transcript.core.history import Transcript
+from transcript.core.machine import ResetReason
+from transcript.core.policy import Policy
+from transcript.screen import turns
+
+# What the model said before is the trouble here, or is what the caller wants to be rid of.
+_CARRY_NOTHING = (ResetReason.REPETITION, ResetReason.FAILURES, ResetReason.MANUAL)
+
+
+def extension(transcript: Transcript, pending: PendingScreen, policy: Policy) -> turns.Draft:
+    memory = transcript.memory
+    return turns.delta(
+        memory.screen,
+        pending.screen,
+        _scrolled_unsent(transcript, pending),
+        [turns.framing("note", note) for note in transcript.notes if note not in memory.notes],
+        bottom_lines=policy.bottom_lines,
+        repaint_share=policy.repaint_share,
+    )
+
+
+def opening(
+    transcript: Transcript, pending: PendingScreen, policy: Policy, reason: ResetReason, room: int
+) -> turns.Draft:
+    """In at most `room` tokens."""
+    notes = [turns.framing("note", note) for note in transcript.notes]
+    if not policy.history:
+        return _whole_frames(pending, policy, notes, room)
+    memory, screen, carried = transcript.memory, pending.screen, []
+    if memory.gist and reason not in _CARRY_NOTHING:
+        events = memory.events[max(0, len(memory.events) - policy.carry_events) :]
+        carried = [turns.framing("last", memory.gist)]
+        carried += [turns.framing("event", event) for event in events]
+    # What has just left a screen that is not full is the context for the little that is on it.
+    context = screen.scrollback[max(0, len(screen.scrollback) - screen.blank_rows) :]
+    known = set(context)
+    above = [line for line in _scrolled_unsent(transcript, pending) if line not in known]
+    return turns.keyframe(screen, [*above, *context], carried + notes, room)
+
+
+def _whole_frames(
+    pending: PendingScreen, policy: Policy, notes: list[str], room: int
+) -> turns.Draft:
+    scrollback = (*pending.vanished_lines, *pending.screen.scrollback)
+    earlier = [
+        old if policy.repeat_scrollback else replace(old, scrollback=()) for old in pending.earlier
+    ]
+    return turns.whole_frames(
+        [*earlier, replace(pending.screen, scrollback=scrollback)], notes, room
+    )
+
+
+def _scrolled_unsent(transcript: Transcript, pending: PendingScreen) -> list[str]:
+    """The lines that are off screen now and that the model has never been sent."""
+    sent = set(transcript.memory.screen.everything)
+    off_screen = (*pending.vanished_lines, *pending.screen.scrollback)
+    return [line for line in off_screen if line not in sent]
