@@ -13,7 +13,7 @@ import pytest
 from pydantic import BaseModel
 
 import transcript
-from tests.daemon.test_watched import Rig
+from tests.daemon.fake_tmux import WatchedFake
 from tests.screens import NOW, log, recording, rows
 from transcript.cli import COMMANDS, cli
 from transcript.core.ledger_row import LedgerRow
@@ -96,9 +96,9 @@ def json_fields(cli, start):
         ledger.add(connection, [dataclasses.replace(call, input_tokens=10**7, cached_tokens=10**6)])
     export = DATA / "billing/bigquery.jsonl"
     yield from fields("reconcile", cli("reconcile", export, "--db", "billed.db", "--json").json)
-    rig = Rig(start(provider="offline"))
-    rig.poll("Go? [y/N]")
-    yield from fields("watch", rig.row())
+    daemon = WatchedFake(start(provider="offline"))
+    daemon.poll("Go? [y/N]")
+    yield from fields("watch", daemon.row())
 
 
 def test_the_public_names_flags_policy_keys_and_json_fields_are_those_promised(
@@ -127,4 +127,5 @@ def test_a_released_database_opens_whole(name, cli, start, db):
     assert shown["summary"] == "Last output: 請求書を削除しますか? [y/N]"
 
     result = start(provider="offline").pane("build").classify(log(7, at=NOW + 7))
-    assert result.source == "model" and cli("verify", "--db", db).code == 0
+    assert (result.source, result.state) == ("model", "warm")
+    assert cli("verify", "--db", db).code == 0

@@ -9,7 +9,7 @@ from rich.live import Live
 
 from transcript.cli import view
 from transcript.cli.output import console, plain, say, say_json
-from transcript.daemon.status_file import Board
+from transcript.daemon.rows import PaneEvent, Status
 
 _NOTICES = 3
 
@@ -21,19 +21,19 @@ class Display:
         self._miss_usd = miss_usd
         self._problem: str | None = None
 
-    def event(self, row: view.Row) -> None:
+    def event(self, row: PaneEvent) -> None:
         costly = self._miss_usd is not None and row["rebilled_usd"] >= self._miss_usd
         if row["event"] == "verdict" and row["miss"] and costly:
             self._notice(view.miss_notice(row))
 
-    def board(self, board: Board) -> None:
-        if board["problem"] != self._problem:
-            self._problem = board["problem"]
+    def status(self, status: Status) -> None:
+        if status["problem"] != self._problem:
+            self._problem = status["problem"]
             news = f"{self._problem}; waiting for one" if self._problem else "tmux is running"
             click.echo(f"transcript: {plain(news)}", err=True)
 
-    def finish(self, board: Board) -> None:
-        for line in view.totals(board):
+    def finish(self, status: Status) -> None:
+        for line in view.totals(status):
             say(line)
 
     def _notice(self, text: str) -> None:
@@ -41,10 +41,10 @@ class Display:
 
 
 class JsonLines(Display):
-    def event(self, row: view.Row) -> None:
+    def event(self, row: PaneEvent) -> None:
         say_json(row)
 
-    def finish(self, board: Board) -> None:
+    def finish(self, status: Status) -> None:
         """Every line is a pane's."""
 
 
@@ -53,8 +53,8 @@ class Lines(Display):
         super().__init__(miss_usd)
         self._said: dict[str, object] = {}
 
-    def event(self, row: view.Row) -> None:
-        news = [row[name] for name in ("activity", "headline", "question", "summary")]
+    def event(self, row: PaneEvent) -> None:
+        news = row["activity"], row["headline"], row["question"], row["summary"]
         if row["event"] == "closed" or self._said.get(row["id"]) != news:
             say(view.event_line(row))
         self._said[row["id"]] = news
@@ -66,8 +66,8 @@ class Lines(Display):
 class Snapshot(Display):
     """The view, printed once."""
 
-    def finish(self, board: Board) -> None:
-        say(view.screen(board, console().width, height=10_000))
+    def finish(self, status: Status) -> None:
+        say(view.screen(status, console().width, height=10_000))
 
 
 class LiveView(Display):
@@ -81,8 +81,10 @@ class LiveView(Display):
         with Live(console=console(), screen=True, auto_refresh=False) as live:
             yield cls(live, miss_usd)
 
-    def board(self, board: Board) -> None:
-        self._live.update(view.screen(board, *self._live.console.size, self._notices), refresh=True)
+    def status(self, status: Status) -> None:
+        self._live.update(
+            view.screen(status, *self._live.console.size, self._notices), refresh=True
+        )
 
     def _notice(self, text: str) -> None:
         self._notices.append(text)

@@ -9,7 +9,7 @@ from transcript.cli.signals import until_signal
 from transcript.config import load_policy
 from transcript.daemon.poller import Exclusions, Poller
 from transcript.daemon.status_file import socket_path
-from transcript.daemon.tmux import Server
+from transcript.daemon.tmux import TmuxServer
 from transcript.errors import ConfigError
 from transcript.lab.recorder import Recorder
 
@@ -40,7 +40,7 @@ def command(
     if file.exists():
         raise ConfigError(f"{file} exists; name a new file")
     loaded, exclusions = load_policy(policy), Exclusions(exclude_session, exclude_command)
-    poller = Poller(Server(socket_path(socket)), exclusions, loaded.scrollback_lines)
+    poller = Poller(TmuxServer(socket_path(socket)), exclusions, loaded.scrollback_lines)
     recorder = Recorder(poller, panes)
     if seconds is None:
         click.echo("Recording; Ctrl-C stops it.", err=True)

@@ -5,9 +5,11 @@ from collections import Counter
 import click
 
 from transcript.cli import options
-from transcript.daemon import status_file as boards
+from transcript.daemon import status_file
+from transcript.daemon.rows import ACTIVITY_ORDER, Status
 
 _PANES_NAMED = 3
+_PUBLIC = ("problem", "panes", "stats")
 
 
 @click.command("status")
@@ -15,25 +17,25 @@ _PANES_NAMED = 3
 @options.as_json
 def command(socket: str | None, as_json: bool) -> None:
     """Print one short line about the panes that `transcript watch` is watching."""
-    board = boards.read(socket)
+    status = status_file.read(socket)
     if as_json:
-        shown = {name: board[name] for name in ("problem", "panes", "stats")} if board else {}
-        click.echo(json.dumps({"running": board is not None, **shown}))
+        shown = {name: value for name, value in (status or {}).items() if name in _PUBLIC}
+        click.echo(json.dumps({"running": status is not None, **shown}))
     else:
-        click.echo(line(board))
+        click.echo(line(status))
 
 
-def line(board: boards.Board | None) -> str:
+def line(status: Status | None) -> str:
     """tmux expands formats in this, so it holds nothing from a screen and no `#`."""
-    if board is None:
+    if status is None:
         return "transcript: not running"
-    if board["problem"]:
-        return "transcript: no tmux server" if not board["panes"] else "transcript: not responding"
-    counts = Counter(row["activity"] for row in board["panes"])
-    parts = [f"{counts[activity]} {activity}" for activity in boards.ORDER if counts[activity]]
+    if status["problem"]:
+        return "transcript: no tmux server" if not status["panes"] else "transcript: not responding"
+    counts = Counter(row["activity"] for row in status["panes"])
+    parts = [f"{counts[activity]} {activity}" for activity in ACTIVITY_ORDER if counts[activity]]
     if counts["waiting"]:
-        places = [row["place"] for row in board["panes"] if row["activity"] == "waiting"]
+        places = [row["place"] for row in status["panes"] if row["activity"] == "waiting"]
         names = " ".join(re.sub(r"[^\w:.-]", "_", place)[-20:] for place in places[:_PANES_NAMED])
         parts[0] += f" ({names})"
-    by_rules = any(row["source"] == "fallback" for row in board["panes"])
+    by_rules = any(row["source"] == "fallback" for row in status["panes"])
     return (", ".join(parts) or "no panes") + (" [rules]" if by_rules else "")

@@ -4,7 +4,8 @@ import time
 import click
 
 from transcript.cli import options
-from transcript.daemon import status_file as boards
+from transcript.daemon import status_file
+from transcript.daemon.rows import ACTIVITY_ORDER
 
 FAILED, NO_PANE, NO_DAEMON, TIMED_OUT = 3, 4, 5, 124
 
@@ -19,8 +20,8 @@ class _Unmet(click.ClickException):
 
 def _activities(_context: object, _option: object, values: tuple[str, ...]) -> set[str]:
     wanted = {word for value in values for word in re.split(r"[|,]", value.lower())}
-    if not wanted <= set(boards.ORDER):
-        raise click.BadParameter(f"use one or more of {', '.join(boards.ORDER)}")
+    if not wanted <= set(ACTIVITY_ORDER):
+        raise click.BadParameter(f"use one or more of {', '.join(ACTIVITY_ORDER)}")
     return wanted
 
 
@@ -53,12 +54,14 @@ def command(name: str, until: set[str], timeout: float, socket: str | None) -> N
     """
     began, clock = time.time(), time.monotonic()
     while not timeout or time.monotonic() - clock < timeout:
-        if (board := boards.read(socket)) is None:
+        if (status := status_file.read(socket)) is None:
             raise _Unmet(NO_DAEMON, "`transcript watch` is not running; start it first")
         # Only a poll from after now counts: the keys just sent to the pane must have been seen.
-        if board["polled_at"] > began:
-            rows = [row for row in board["panes"] if name in (row["pane"], row["place"], row["id"])]
-            if not rows and not board["unclassified"]:
+        if status["polled_at"] > began:
+            rows = [
+                row for row in status["panes"] if name in (row["pane"], row["place"], row["id"])
+            ]
+            if not rows and not status["unclassified"]:
                 raise _Unmet(NO_PANE, f"no pane {name} is being watched; it may have closed")
             for row in rows:
                 name = row["id"]  # its place, and after a restart its tmux id, can go to another

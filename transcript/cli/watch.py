@@ -11,11 +11,12 @@ from transcript import Classifier, TranscriptError, Verdict, load_policy
 from transcript.cli import options
 from transcript.cli.displays import Display, JsonLines, Lines, LiveView, Snapshot
 from transcript.cli.signals import until_signal
-from transcript.daemon import status_file as boards
+from transcript.daemon import status_file
 from transcript.daemon.notifier import Notifier
 from transcript.daemon.poller import Exclusions
-from transcript.daemon.tmux import Server, own_pane_ignored
-from transcript.daemon.watcher import Row, Watcher
+from transcript.daemon.rows import PaneEvent, Status
+from transcript.daemon.tmux import TmuxServer, own_pane_ignored
+from transcript.daemon.watcher import Watcher
 
 _GATHER_S = 0.05  # news that comes together is drawn once
 
@@ -50,7 +51,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Show what every tmux pane is doing, those that need you first. Ctrl-C stops it."""
-    server = Server(boards.socket_path(socket))
+    server = TmuxServer(status_file.socket_path(socket))
     overrides = ({"poll_s": interval} if interval else {}) | (
         {"summaries": False} if no_summaries else {}
     )
@@ -59,44 +60,44 @@ def command(
     in_terminal = sys.stdout.isatty() and not as_json
     with ExitStack() as stack:
         try:
-            post = None if once else stack.enter_context(boards.posting(server.socket))
-        except boards.AlreadyWatchedError:
+            post = None if once else stack.enter_context(status_file.posting(server.socket))
+        except status_file.AlreadyWatchedError:
             if not in_terminal or on_change:
                 raise
-            return _look_on(server.socket)
+            return _show_running_daemon(server.socket)
         classifier = stack.enter_context(Classifier(db, loaded, provider, prompt))
         with ExitStack() as showing:
             display: Display = JsonLines() if as_json else Lines(miss_usd)
             if in_terminal:
                 display = Snapshot() if once else showing.enter_context(LiveView.opened(miss_usd))
             exclusions = Exclusions(exclude_session, exclude_command)
-            board = asyncio.run(_watch(classifier, server, exclusions, display, on_change, post))
-        return display.finish(board)
+            status = asyncio.run(_watch(classifier, server, exclusions, display, on_change, post))
+        return display.finish(status)
 
 
 async def _watch(
     classifier: Classifier[Verdict],
-    server: Server,
+    server: TmuxServer,
     exclusions: Exclusions,
     display: Display,
     on_change: str | None,
-    post: Callable[[boards.Board], None] | None,
-) -> boards.Board:
-    """With no board to `post`, each pane is classified once."""
+    post: Callable[[Status], None] | None,
+) -> Status:
+    """With no status to `post`, each pane is classified once."""
     notifier = Notifier(on_change or "")
 
-    def on_event(row: Row) -> None:
+    def on_event(row: PaneEvent) -> None:
         display.event(row)
         if on_change:
-            notifier.hear(row)
+            notifier.on_event(row)
 
-    async def publish(post: Callable[[boards.Board], None]) -> None:
+    async def publish(post: Callable[[Status], None]) -> None:
         while await watcher.changed.wait():
             await asyncio.sleep(_GATHER_S)
             watcher.changed.clear()
-            board = watcher.board()
-            post(board)
-            display.board(board)
+            status = watcher.status()
+            post(status)
+            display.status(status)
 
     async def once() -> None:
         await watcher.once()
@@ -105,14 +106,14 @@ async def _watch(
     watcher = Watcher(classifier, server, exclusions, on_event)
     async with classifier:
         await until_signal(notifier.run(), *([watcher.run(), publish(post)] if post else [once()]))
-    return watcher.board()
+    return watcher.status()
 
 
-def _look_on(socket: str) -> None:
+def _show_running_daemon(socket: str) -> None:
     """Show the running daemon's view, and buy nothing twice."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), own_pane_ignored(), LiveView.opened() as live:
-        while board := boards.read(socket):
-            live.board(board)
+        while status := status_file.read(socket):
+            live.status(status)
             time.sleep(0.5)
         raise TranscriptError("the `transcript watch` whose view this was has stopped")

@@ -6,8 +6,8 @@ import os
 import re
 import signal
 from contextlib import suppress
-from typing import Any
 
+from transcript.daemon.rows import PaneEvent
 from transcript.log import log
 
 _TIMEOUT_S = 30
@@ -20,33 +20,40 @@ class Notifier:
 
     def __init__(self, command: str) -> None:
         self._command = command
-        self._queue = asyncio.Queue[dict[str, Any]]()
+        self._queue = asyncio.Queue[tuple[PaneEvent, str | None]]()
         self._last: dict[str, tuple[str, str]] = {}
 
-    def hear(self, row: dict[str, Any]) -> None:
+    def on_event(self, row: PaneEvent) -> None:
         """A change is a new activity or a new question. At first sight, only a question is news."""
         if row["event"] == "closed":
             self._last.pop(row["id"], None)
             return
         before = self._last.get(row["id"])
-        now = self._last[row["id"]] = row["activity"], (row["question"] or {}).get("prompt", "")
+        now = self._last[row["id"]] = row["activity"], _prompt(row)
         if now != before and (before or row["activity"] == "waiting"):
             if self._queue.qsize() >= _WAITING:
                 self._queue.get_nowait()
                 self._queue.task_done()
-            self._queue.put_nowait(row | {"previous": before[0] if before else None})
+            self._queue.put_nowait((row, before[0] if before else None))
 
     async def run(self) -> None:
         while True:
-            await self._notify(await self._queue.get())
+            await self._notify(*await self._queue.get())
             self._queue.task_done()
 
     async def drained(self) -> None:
         await self._queue.join()
 
-    async def _notify(self, row: dict[str, Any]) -> None:
-        values = {name: row[name] for name in ("pane", "place", "activity", "previous", "headline")}
-        values["question"] = (row["question"] or {}).get("prompt")
+    async def _notify(self, row: PaneEvent, previous: str | None) -> None:
+        values = {
+            "pane": row["pane"],
+            "place": row["place"],
+            "activity": row["activity"],
+            "previous": previous,
+            "headline": row["headline"],
+            "question": _prompt(row),
+        }
+        line = json.dumps({**row, "previous": previous}) + "\n"
         variables = {
             f"TRANSCRIPT_{name.upper()}": _inert(text or "") for name, text in values.items()
         }
@@ -61,13 +68,17 @@ class Notifier:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TIMEOUT_S):
-                    await process.communicate(f"{json.dumps(row)}\n".encode())
+                    await process.communicate(line.encode())
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
         if process.returncode != 0:
             log.warning("the --on-change command failed", exit_code=process.returncode)
+
+
+def _prompt(row: PaneEvent) -> str:
+    return row["question"]["prompt"] if row["question"] else ""
 
 
 def _inert(text: str) -> str:

@@ -1,12 +1,12 @@
 """Which panes to watch, and their latest text, capturing only those that may have changed."""
 
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from transcript.daemon.tmux import PaneInfo, Server
+from transcript import Frame
+from transcript.daemon.tmux import PaneInfo, Tmux
 
 # A screen can change with no output, as by `clear-history`, so all are captured now and then.
 _RECAPTURE_S = 60
@@ -32,20 +32,23 @@ class Capture:
     text: str
     at: float
 
+    def frame(self, at: float) -> Frame:
+        pane = self.pane
+        return Frame(self.text, pane.command, pane.rows, at, cursor_row=pane.cursor_row)
+
 
 class Poller:
-    def __init__(self, server: Server, exclusions: Exclusions, scrollback: int) -> None:
-        self._server, self._exclusions, self._scrollback = server, exclusions, scrollback
+    def __init__(self, tmux: Tmux, exclusions: Exclusions, scrollback: int) -> None:
+        self._tmux, self._exclusions, self._scrollback = tmux, exclusions, scrollback
         self._last: dict[str, Capture] = {}
 
-    async def poll(self) -> dict[str, Capture]:
+    async def poll(self, now: float) -> dict[str, Capture]:
         """Every pane that is watched, by its key. Raises `NoServerError`."""
-        listed = await self._server.panes()
+        listed = await self._tmux.panes()
         excluded = {pane.key for pane in listed if self._exclusions.cover(pane)}
         panes = {pane.key: pane for pane in listed if pane.key not in excluded}
-        now = time.time()
         stale = [pane for pane in panes.values() if self._may_have_changed(pane, now)]
-        texts = await self._server.capture(stale, self._scrollback)
+        texts = await self._tmux.capture(stale, self._scrollback)
         self._last = {key: last for key, last in self._last.items() if key in panes}
         self._last |= {key: Capture(panes[key], text, now) for key, text in texts.items()}
         return self._last

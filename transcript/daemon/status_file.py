@@ -11,19 +11,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
+from transcript.daemon.rows import Status
 from transcript.errors import TranscriptError
 from transcript.paths import data_dir
 
-Board = dict[str, Any]
-
-ORDER = ("waiting", "error", "idle", "running")  # by how much a pane needs its owner
 _STUCK_AFTER_S = 30
 
 
 class AlreadyWatchedError(TranscriptError):
-    """Another daemon has this server's board."""
+    """Another daemon has this server's status file."""
 
 
 def socket_path(named: str | None) -> str:
@@ -34,17 +32,17 @@ def socket_path(named: str | None) -> str:
 
 
 @contextmanager
-def posting(socket: str) -> Iterator[Callable[[Board], None]]:
-    """Yields the function that posts a board. The lock says that its daemon is alive."""
+def posting(socket: str) -> Iterator[Callable[[Status], None]]:
+    """Yields the function that posts a status. The lock says that its daemon is alive."""
     path = _path(socket)
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_suffix(".draft")
 
-    def post(board: Board) -> None:
-        with suppress(OSError):  # a full disk makes the board stale, and readers see that
+    def post(status: Status) -> None:
+        with suppress(OSError):  # a full disk makes the status stale, and readers see that
             draft.touch(mode=0o600)
-            draft.write_text(json.dumps(board), encoding="ascii")
+            draft.write_text(json.dumps(status), encoding="ascii")
             draft.replace(path)
 
     with path.with_suffix(".lock").open("a") as lock:
@@ -58,17 +56,17 @@ def posting(socket: str) -> Iterator[Callable[[Board], None]]:
             path.unlink(missing_ok=True)
 
 
-def read(named: str | None) -> Board | None:
-    """The board of the named server. With none named: of the default one, or else of any."""
+def read(named: str | None) -> Status | None:
+    """The status of the named server. With none named: of the default one, or else of any."""
     first = _path(socket_path(named))
     for path in [first] if named else [first, *sorted(first.parent.glob("*.json"))]:
         with suppress(OSError, ValueError), path.with_suffix(".lock").open() as lock:
             if not _take(lock, fcntl.LOCK_SH):
-                board: Board = json.loads(path.read_bytes())
-                age_s = time.time() - board["polled_at"]
-                if age_s > _STUCK_AFTER_S + 2 * board["poll_s"]:
-                    board["problem"] = f"the daemon has not polled for {age_s:.0f} s"
-                return board
+                status: Status = json.loads(path.read_bytes())
+                age_s = time.time() - status["polled_at"]
+                if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
+                    status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
+                return status
     return None
 
 

@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Protocol
 
 from transcript import TranscriptError
 
@@ -53,7 +54,17 @@ class PaneInfo:
         return f"{self.family}{self.server}:{self.id}"
 
 
-class Server:
+class Tmux(Protocol):
+    """All that the daemon asks of tmux."""
+
+    async def panes(self) -> list[PaneInfo]:
+        """Raises `NoServerError`. A pane that is in several sessions is listed once for each."""
+
+    async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
+        """Each pane's text by its key. One that has closed meanwhile is left out."""
+
+
+class TmuxServer(Tmux):
     def __init__(self, socket_path: str) -> None:
         if not shutil.which("tmux"):
             raise TranscriptError("tmux is not installed, or is not on the PATH")
@@ -62,7 +73,6 @@ class Server:
         self._mark = f"<{secrets.token_hex(8)}>"
 
     async def panes(self) -> list[PaneInfo]:
-        """A pane whose window is linked into several sessions is listed once for each."""
         template = "".join(f"#{{{field}}}{self._mark}" for field in _FIELDS)
         output, problem = await self._run(["list-panes", "-a", "-F", template])
         if problem is not None:
@@ -74,7 +84,6 @@ class Server:
         return [_pane(*values[start : start + len(_FIELDS)]) for start in starts]
 
     async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
-        """Each pane's text by its key. One that has closed meanwhile is left out."""
         texts: dict[str, str] = {}
         while panes:
             batch = panes[:_CAPTURES_AT_ONCE]

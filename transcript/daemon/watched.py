@@ -1,16 +1,15 @@
-"""One watched pane: when it is due a call or a summary, and its row on the board. No I/O."""
+"""One watched pane: its latest capture, its latest result, and the row that reports them."""
 
 import math
-from typing import Any
 
-from transcript import Frame, Pane, Policy, Result, State, Verdict
+from transcript import Pane, Policy, Result, Verdict
 from transcript.daemon.poller import Capture
+from transcript.daemon.rows import PaneRow, QuestionRow
+from transcript.daemon.summary_schedule import SummarySchedule
 from transcript.daemon.throttle import Throttle
 
-_STOPPED = ("idle", "error")
 
-
-class Watched:
+class WatchedPane:
     def __init__(self, pane: Pane[Verdict], capture: Capture, policy: Policy) -> None:
         self.pane, self.capture, self._policy = pane, capture, policy
         self.result: Result[Verdict] | None = None
@@ -18,18 +17,14 @@ class Watched:
         self.unread = True  # the capture is newer than any that has been looked at
         self.calling = False
         self._throttle = Throttle()
-        self._called_at = self._answered_at = self._summarized_at = -math.inf
-        self._since = self._first_seen = capture.at
+        self._called_at = -math.inf
+        self._since = capture.at
         self._retry_s = policy.throttle_s
-        self._finished_work = False
+        self.summaries = SummarySchedule(policy, capture.at)
 
     def update(self, capture: Capture) -> None:
-        before, self.capture = self.frame(0), capture
-        self.unread |= self.frame(0) != before
-
-    def frame(self, now: float) -> Frame:
-        text, pane = self.capture.text, self.capture.pane
-        return Frame(text, pane.command, pane.rows, now, cursor_row=pane.cursor_row)
+        self.unread |= capture.frame(0) != self.capture.frame(0)
+        self.capture = capture
 
     def needs_a_look(self, now: float) -> bool:
         failed = self.result is not None and self.result.source == "fallback"
@@ -38,7 +33,7 @@ class Watched:
 
     def take(self, now: float) -> bool:
         """Look at the capture, and say whether to classify it now."""
-        frame, self.unread = self.frame(now), False
+        frame, self.unread = self.capture.frame(now), False
         lately = abs(now - self._called_at) < self._policy.throttle_s
         return self._throttle.lets_through(frame, self.pane.observe(frame), called_lately=lately)
 
@@ -46,10 +41,6 @@ class Watched:
         before, self.result = self.result, result
         if result.source != "unchanged":
             self._called_at = now
-        if result.source == "model":
-            self._answered_at = now
-        elif result.source == "unchanged" and before is None:
-            self._answered_at = result.changed_at  # by an earlier daemon
         # Failing on a still screen may cost money each time, so the retries thin out.
         again = before is not None and before.source == result.source == "fallback"
         longer = min(2 * max(self._retry_s, 1), self._policy.max_backoff_s)
@@ -57,23 +48,15 @@ class Watched:
         was, activity = before.verdict.activity if before else None, result.verdict.activity
         if was != activity:
             self._since = result.changed_at
-            self._finished_work = activity in _STOPPED and (
-                self._finished_work or was in ("running", "waiting")
-            )
+            self.summaries.activity_changed(was, activity)
 
     def needs_a_summary(self, now: float) -> bool:
-        if not self._policy.summaries or self.result is None or self.result.source == "fallback":
+        if self.result is None or self.result.source == "fallback":
             return False
-        if self._finished_work:
-            return abs(now - self._summarized_at) >= self._policy.summary_gap_s
-        last = max(self._summarized_at, self._first_seen)
-        return self.result.changed_at > last + 1 and now - last >= self._policy.summary_every_s
+        return self.summaries.is_due(now, self.result.changed_at)
 
-    def summarizing(self, now: float) -> None:
-        self._summarized_at, self._finished_work = now, False
-
-    def row(self, now: float, idle_s: float) -> dict[str, Any] | None:
-        """The fields that docs/watch.md lists. None until there is a verdict."""
+    def row(self, now: float) -> PaneRow | None:
+        """None until there is a verdict."""
         if (result := self.result) is None:
             return None
         verdict, pane = result.verdict, self.capture.pane
@@ -86,10 +69,10 @@ class Watched:
             "command": pane.command,
             "activity": verdict.activity,
             "headline": verdict.headline,
-            "question": asked and asked.model_dump(),
+            "question": QuestionRow(prompt=asked.prompt, options=asked.options) if asked else None,
             "summary": self.summary,
             "state": result.state,
-            "cache": self._cache(result, now, idle_s),
+            "cache": self.pane.state_at(now),
             "source": result.source,
             "reset_reason": result.reset_reason,
             "error": result.error,
@@ -101,12 +84,4 @@ class Watched:
             "since": self._since,
             "changed_at": result.changed_at,
             "stalled": verdict.activity == "running" and still_s > self._policy.stall_s,
-            "pending": self.unread or self.calling,
         }
-
-    def _cache(self, result: Result[Verdict], now: float, idle_s: float) -> State:
-        """The state now, where `result.state` is that in which the last call was made."""
-        if now - self._answered_at > idle_s:
-            return State.COLD
-        just_now = now - self._answered_at < self._policy.throttle_s
-        return State.COMPACTING if just_now and result.state is State.COMPACTING else State.WARM

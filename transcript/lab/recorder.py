@@ -42,7 +42,7 @@ class Recorder:
                     return
 
     async def _poll(self) -> list[Capture]:
-        found = (await self._poller.poll()).values()
+        found = (await self._poller.poll(time.time())).values()
         return [c for c in found if not self._only or self._only & {c.pane.id, c.pane.place}]
 
     def _line(self, t: float, capture: Capture) -> str:

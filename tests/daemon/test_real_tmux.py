@@ -4,6 +4,7 @@ import shlex
 import shutil
 import signal
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from tests.screens import entries, rows
 from tests.tmux import Daemon, Tmux, eventually
 from transcript import Frame
 from transcript.daemon.poller import Exclusions, Poller
-from transcript.daemon.tmux import Server
+from transcript.daemon.tmux import TmuxServer
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -136,7 +137,7 @@ def test_dim_text_is_marked_and_an_alternate_screen_has_no_history(tmux, once, d
 
 
 def test_a_pane_that_closes_between_listing_and_capture_costs_the_others_nothing(tmux):
-    panes, server = [tmux.open() for _ in range(3)], Server(tmux.socket)
+    panes, server = [tmux.open() for _ in range(3)], TmuxServer(tmux.socket)
     listed = asyncio.run(server.panes())
     tmux("kill-pane", "-t", panes[1])
     texts = asyncio.run(server.capture(listed, 10))
@@ -145,10 +146,10 @@ def test_a_pane_that_closes_between_listing_and_capture_costs_the_others_nothing
 
 
 def test_output_in_the_same_second_as_a_capture_is_seen_and_a_quiet_pane_is_left_alone(tmux):
-    pane, poller = tmux.open("cat"), Poller(Server(tmux.socket), Exclusions(), 10)
+    pane, poller = tmux.open("cat"), Poller(TmuxServer(tmux.socket), Exclusions(), 10)
 
     def poll():
-        (capture,) = asyncio.run(poller.poll()).values()
+        (capture,) = asyncio.run(poller.poll(time.time())).values()
         return capture
 
     for word in ("one", "two", "three"):
@@ -158,7 +159,7 @@ def test_output_in_the_same_second_as_a_capture_is_seen_and_a_quiet_pane_is_left
     eventually(lambda: poll() is poll())
 
 
-def test_status_and_wait_read_the_daemons_board(tmux, watch, cli):
+def test_status_and_wait_read_the_daemons_status_file(tmux, watch, cli):
     pane = tmux.open(session="api")
     tmux("rename-session", "-t", "api", "a##(x)")
 
@@ -229,7 +230,7 @@ def test_the_daemon_prunes_and_forgets_what_is_past_retention(tmux, watch, once,
             sorted(rows(db, "SELECT pane, number FROM epochs")) == sorted([(live, 1), ("other", 2)])
         )
     )
-    assert sum(entry.kind == "verdict" for entry in entries(db)) == 4
+    assert sum(row.kind == "verdict" for row in entries(db)) == 4
 
 
 def test_a_recording_is_redacted_private_and_replays(tmux, cli):

@@ -1,0 +1,56 @@
+"""The real daemon over a tmux that is only a dict, on a clock of the test's own."""
+
+import asyncio
+from dataclasses import replace
+
+from tests.screens import NOW
+from transcript.daemon.poller import Exclusions
+from transcript.daemon.tmux import PaneInfo
+from transcript.daemon.watcher import Watcher
+
+INFO = PaneInfo("%1", "/s", "1.2", "work", "work:0.0", "make", 80, 24, False, 0, 0, False, 0)
+POLL_S = 1.5
+
+
+class FakeTmux:
+    def __init__(self):
+        self.infos, self.texts = {}, {}
+        self.trouble = None  # an error to raise in place of answering
+
+    def show(self, text, at, pane="%1", **info):
+        self.infos[pane] = replace(self.infos.get(pane, INFO), id=pane, **info)
+        if text != self.texts.get(pane):
+            self.infos[pane], self.texts[pane] = replace(self.infos[pane], active_at=int(at)), text
+
+    async def panes(self):
+        if self.trouble:
+            raise self.trouble
+        return list(self.infos.values())
+
+    async def capture(self, panes, scrollback):
+        return {pane.key: self.texts[pane.id] for pane in panes}
+
+
+class WatchedFake:
+    def __init__(self, classifier):
+        self.classifier, self.tmux, self.events, self.now = classifier, FakeTmux(), [], NOW
+        self.watcher = Watcher(
+            classifier, self.tmux, Exclusions(), self.events.append, lambda: self.now
+        )
+
+    def poll(self, text=None, **info):
+        """Show `text`, and let one poll's work finish. Returns how many verdicts were asked for."""
+
+        async def one_poll():
+            async with asyncio.TaskGroup() as group:
+                await self.watcher.poll(group)
+
+        self.now += POLL_S
+        if text is not None:
+            self.tmux.show(text, self.now, **info)
+        before = self.classifier.stats()["calls"]
+        asyncio.run(one_poll())
+        return self.classifier.stats()["calls"] - before
+
+    def row(self):
+        return self.watcher.status()["panes"][0]
