@@ -11,7 +11,7 @@ from transcript.config import policy_as_written
 from transcript.errors import ConfigError
 from transcript.invoice.export import read_export
 from transcript.invoice.reconcile import reconcile
-from transcript.invoice.values import moments, numbers
+from transcript.invoice.values import dates, numbers
 
 QUICK = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 POLICY = policy_as_written("hybrid")
@@ -90,8 +90,8 @@ def test_a_number_is_read_rightly_or_called_ambiguous(value, places, marks):
 )
 def test_a_date_is_read_rightly_or_called_ambiguous(day, spelling):
     text = day.strftime(spelling)
-    assert moments("mdy" if spelling.startswith("%m") else "dmy").read(text, 1).date() == day
+    assert dates("mdy" if spelling.startswith("%m") else "dmy").read(text, 1).date() == day
     try:
-        assert moments(None).read(text, 1).date() == day
+        assert dates(None).read(text, 1).date() == day
     except ConfigError as error:
         assert "two ways" in str(error)

@@ -21,21 +21,21 @@ HEADER = "sku.description,usage_start_time,usage.amount,cost,currency,experiment
 PRICES = f"prices: {{{MODEL}: {{input: 0.25, cached: 0.025, output: 1.5}}}}"
 
 
-def entry(when="2026-12-12T18:30Z", **fields):
+def ledger_row(when="2026-12-12T18:30Z", **fields):
     usual = {"kind": "verdict", "provider": "vertex", "model": MODEL}
     return LedgerRow(at=datetime.fromisoformat(when).timestamp(), **usual | fields)
 
 
 def call(when="2026-12-12T18:30Z", **fields):
-    return entry(when, **{"input_tokens": 5_000_000, "cached_tokens": 4_000_000} | fields)
+    return ledger_row(when, **{"input_tokens": 5_000_000, "cached_tokens": 4_000_000} | fields)
 
 
 # What the files under data/billing bill for.
 SAMPLE = [
-    entry(input_tokens=9_746_000, cached_tokens=8_500_000, output_tokens=100_000),
-    entry(kind="summary", thought_tokens=25_000),
-    entry(kind="cache", input_tokens=4_000, token_hours=24_000),
-    entry(
+    ledger_row(input_tokens=9_746_000, cached_tokens=8_500_000, output_tokens=100_000),
+    ledger_row(kind="summary", thought_tokens=25_000),
+    ledger_row(kind="cache", input_tokens=4_000, token_hours=24_000),
+    ledger_row(
         "2026-12-13T18:30Z", input_tokens=4_875_000, cached_tokens=4_250_000, output_tokens=62_500
     ),
 ]
@@ -69,26 +69,26 @@ class Command:
         self.folder, self.capsys = folder, capsys
         self.prices = PRICES
 
-    def run(self, content, entries, *flags):
+    def run(self, content, ledger_rows, *flags):
         file, db, policy = (self.folder / name for name in ("export", "ledger.db", "prices.yaml"))
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
         policy.write_text(self.prices)
         db.unlink(missing_ok=True)
         with Database(db) as database, database.writing() as connection:
-            ledger.add(connection, entries)
+            ledger.add(connection, ledger_rows)
         with pytest.raises(SystemExit) as stopped:
             main(["reconcile", str(file), "--db", str(db), "--policy", str(policy), *flags])
         return stopped.value.code, *self.capsys.readouterr()
 
-    def report(self, content, entries=SAMPLE, *flags):
-        code, out, err = self.run(content, entries, "--json", *flags)
+    def report(self, content, ledger_rows=SAMPLE, *flags):
+        code, out, err = self.run(content, ledger_rows, "--json", *flags)
         assert out, err
         report = json.loads(out)
         assert code == (report["discount"] == "not_given")
         return report
 
-    def refusal(self, content, entries=SAMPLE, *flags):
-        code, out, err = self.run(content, entries, *flags)
+    def refusal(self, content, ledger_rows=SAMPLE, *flags):
+        code, out, err = self.run(content, ledger_rows, *flags)
         assert (code, out, err.count("\n")) == (1, "", 1)
         return err
 
@@ -208,8 +208,8 @@ def test_a_half_exported_last_day_is_no_accusation(command, fresh):
 
 
 def test_days_outside_the_export_are_named_and_not_compared(command):
-    entries = [call("2026-12-11T18:30Z"), call(), call("2026-12-13T18:30Z")]
-    report = command.report(export(*billed(1_000_000, 4_000_000)), entries)
+    ledger_rows = [call("2026-12-11T18:30Z"), call(), call("2026-12-13T18:30Z")]
+    report = command.report(export(*billed(1_000_000, 4_000_000)), ledger_rows)
     assert (report["discount"], report["ledger_usd"]) == ("given", 0.35)
     assert (report["earlier_days"], report["pending_days"]) == (["2026-12-11"], ["2026-12-13"])
 
@@ -220,9 +220,9 @@ def test_a_ledger_with_no_cached_tokens_has_nothing_to_check(command):
 
 
 def test_the_consoles_days_are_pacific_unless_told_otherwise(command):
-    entries = [call("2026-12-13T03:00Z")]
-    assert command.report(sample("console.csv"), entries)["checks"][0]["day"] == "2026-12-12"
-    in_utc = command.report(sample("console.csv"), entries, "--time-zone", "UTC")
+    ledger_rows = [call("2026-12-13T03:00Z")]
+    assert command.report(sample("console.csv"), ledger_rows)["checks"][0]["day"] == "2026-12-12"
+    in_utc = command.report(sample("console.csv"), ledger_rows, "--time-zone", "UTC")
     assert in_utc["checks"][0]["day"] == "2026-12-13"
 
 
@@ -241,9 +241,40 @@ def test_an_unknown_sku_is_named_and_not_counted(command, sku):
     assert (report["discount"], report["billed_usd"]) == ("unclear", 0.25)
 
 
+@pytest.mark.parametrize(
+    ("name", "model", "family"),
+    [
+        ("gemini 4 argon", "gemini-4-argon", "gemini-4-argon"),
+        ("Gemini 4.0 Neon", "models/gemini-4-neon-preview-11-19", "gemini-4-neon"),
+        ("Gemini 5.5 Xenon-Lite", "gemini-5.5-xenon-lite-001", "gemini-5.5-xenon-lite"),
+        ("Gemini 6", "gemini-6-preview", "gemini-6"),
+    ],
+)
+@pytest.mark.parametrize(
+    "wording", ["{} Global Text Input Caching", "Generate content cached input token count {} text"]
+)
+def test_a_model_of_any_name_is_matched_to_its_skus(command, wording, name, model, family):
+    command.prices = PRICES.replace(MODEL, model)
+    text = export(*billed(0, 4_000_000)).replace(CACHED, wording.format(name))
+    [check] = command.report(text, [call(model=model)])["checks"]
+    assert (check["model"], check["discount"]) == (family, "given")
+
+
+def test_a_new_name_does_not_take_in_other_models_or_other_prices(command):
+    command.prices = PRICES.replace(MODEL, "gemini-4-argon")
+    unknown = ["Gemini 4 Argon Batch Input", "Gemini 4 Audio Input", "Gemini 4 search query"]
+    others = ["Gemini 4 Argon Lite Input", "Gemini 4 Neon Input"]
+    rows = [
+        f"{sku},2026-12-12,1000,0.5,USD," for sku in ["Gemini 4 Argon Input", *unknown, *others]
+    ]
+    report = command.report(export(*rows), [call(model="gemini-4-argon")])
+    assert (report["billed_usd"], list(report["unknown_skus"])) == (0.5, unknown)
+    assert report["other_models"] == ["gemini-4-argon-lite", "gemini-4-neon"]
+
+
 ARMS = [
     call(experiment="explicit"),
-    entry(kind="cache", experiment="explicit", input_tokens=40_000, token_hours=40_000),
+    ledger_row(kind="cache", experiment="explicit", input_tokens=40_000, token_hours=40_000),
     call(experiment="implicit"),
 ]
 ARMS_BILLED = export(
@@ -326,6 +357,26 @@ def test_a_resaved_export_gives_the_same_answer(command, text):
     assert command.report(text) == command.report(sample("console.csv"))
 
 
+@pytest.mark.parametrize(
+    ("amount", "cost", "credit"),
+    [
+        ("1250000", "3.125E-01", "0"),
+        ("1.250E+06", "3.125e-1", "0.000E+00"),
+        ('"1,250E+06"', '"3,125E-01"', "0"),
+        ("1250000", "312.500E-03", "0"),
+    ],
+)
+def test_a_number_with_an_exponent_has_one_reading(command, amount, cost, credit):
+    text = export(f"{INPUT},2026-12-12,{amount},{cost},USD,{credit}")
+    report = command.report(text.replace("experiment", "credits"), [call()])
+    assert (report["lines"][0]["billed_tokens"], report["billed_usd"]) == (1_250_000, 0.3125)
+
+
+def test_a_point_before_an_exponent_is_never_a_thousands_separator(command):
+    text = export(f"{INPUT},2026-12-12,1250000,3.125E-01,USD,")
+    assert "does not fit --decimal comma" in command.refusal(text, [call()], "--decimal", "comma")
+
+
 def test_letter_case_does_not_matter(command):
     report = command.report(sample("console.csv").upper())
     assert (report["discount"], report["billed_usd"]) == ("given", 1.09275)
@@ -341,12 +392,15 @@ def test_a_time_is_read_in_any_usual_spelling(command, stamp):
 
 
 def test_an_ambiguous_date_is_named_until_the_order_is_given(command):
-    text, entries = export(*billed(1_000_000, 4_000_000, "01/12/2026")), [call("2026-12-01T19:00Z")]
+    text, ledger_rows = (
+        export(*billed(1_000_000, 4_000_000, "01/12/2026")),
+        [call("2026-12-01T19:00Z")],
+    )
     assert (
         "line 2: '01/12/2026 18:00:00 UTC' can be read in two ways;"
         " pass --date-order dmy or --date-order mdy"
-    ) in command.refusal(text, entries)
-    assert command.report(text, entries, "--date-order", "dmy")["discount"] == "given"
+    ) in command.refusal(text, ledger_rows)
+    assert command.report(text, ledger_rows, "--date-order", "dmy")["discount"] == "given"
 
 
 def test_an_ambiguous_number_is_named_until_the_mark_is_given(command):
@@ -395,7 +449,7 @@ def test_what_is_no_export_is_refused(command, content, message):
 
 
 @pytest.mark.parametrize(
-    ("entries", "flags", "message"),
+    ("ledger_rows", "flags", "message"),
     [
         ([call(simulated=True), call(provider="openai")], [], "1 of other providers, 1 simulated"),
         ([call()], ["--experiment", "b"], "no real call to Gemini or Vertex labelled 'b'"),
@@ -404,8 +458,8 @@ def test_what_is_no_export_is_refused(command, content, message):
         ([call()], ["--time-zone", "Pacific"], "no time zone named 'Pacific'"),
     ],
 )
-def test_having_nothing_to_compare_is_explained(command, entries, flags, message):
-    assert message in command.refusal(sample("bigquery.csv"), entries, *flags)
+def test_having_nothing_to_compare_is_explained(command, ledger_rows, flags, message):
+    assert message in command.refusal(sample("bigquery.csv"), ledger_rows, *flags)
 
 
 @pytest.mark.parametrize(

@@ -37,22 +37,11 @@ class Sums:
     billed_usd: float = 0.0
     credits_usd: float = 0.0
     rounding_usd: float = 0.0
+    late_tokens: float = 0.0  # in the ledger on the export's last day, which may be incomplete
     skus: set[str] = field(default_factory=set)
 
-    def add(self, other: "Sums") -> None:
-        self.ledger_tokens += other.ledger_tokens
-        self.billed_tokens += other.billed_tokens
-        self.ledger_usd += other.ledger_usd
-        self.billed_usd += other.billed_usd
-        self.credits_usd += other.credits_usd
-        self.rounding_usd += other.rounding_usd
-        self.skus |= other.skus
 
-
-@dataclass(slots=True)
-class Account:
-    meters: defaultdict[Meter, Sums] = field(default_factory=lambda: defaultdict(Sums))
-    late_tokens: float = 0.0  # cached on the export's last day, which may be incomplete
+Account = defaultdict[Meter, Sums]  # of one period, model and label
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +52,7 @@ class Finding:
 
 
 def judge(account: Account, rates: Rates, unknown_tokens: float) -> Finding:
-    fresh, cached = account.meters[Meter.INPUT], account.meters[Meter.CACHED]
+    fresh, cached = account[Meter.INPUT], account[Meter.CACHED]
     if not cached.ledger_tokens:
         return Finding(Discount.NOTHING_CACHED)
     slack = TOLERANCE * cached.ledger_tokens
@@ -72,7 +61,7 @@ def judge(account: Account, rates: Rates, unknown_tokens: float) -> Finding:
     discount = rates.input - rates.cached
 
     moved = min(missing, surplus)
-    doubtful = account.late_tokens + unknown_tokens
+    doubtful = cached.late_tokens + unknown_tokens
     # Equal counts leave no room for lag or for other traffic as the cause.
     in_full = moved > slack and (missing - doubtful > slack or abs(missing - surplus) <= slack)
     overcharge = moved * discount if in_full else 0.0

@@ -8,8 +8,10 @@ from zoneinfo import ZoneInfo
 
 from transcript.errors import ConfigError
 from transcript.invoice import skus
-from transcript.invoice.files import Row, fault, member, rows
-from transcript.invoice.values import moments, numbers
+from transcript.invoice.files import read_rows
+from transcript.invoice.notation import Notation
+from transcript.invoice.row import Row, bad_value, member
+from transcript.invoice.values import dates, numbers
 
 _CONSOLE_ZONE = "America/Los_Angeles"  # the console's days begin at midnight, Pacific time
 _LABEL = "experiment"
@@ -41,32 +43,35 @@ def read_export(
     date_order: str | None = None,
     time_zone: str | None = None,
 ) -> Export:
-    reader = _Reader(decimal, date_order)
+    reader = _Reader(numbers(decimal), dates(date_order))
     chosen = _zone(time_zone) if time_zone else None
     try:
-        kept, others = reader.survey(path)
+        kept, others = reader.gemini_rows(path)
         zone = chosen or (_zone(_CONSOLE_ZONE) if kept[0].is_console else UTC)
         return Export([reader.charge(row, zone) for row in kept], zone, others)
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
 
+@dataclass(slots=True)
 class _Reader:
-    def __init__(self, decimal: str | None, date_order: str | None) -> None:
-        self._numbers, self._moments = numbers(decimal), moments(date_order)
-        self._label_key = ""
+    numbers: Notation[float]
+    dates: Notation[datetime]
+    label_key: str = ""
 
-    def survey(self, path: Path) -> tuple[list[Row], int]:
+    def gemini_rows(self, path: Path) -> tuple[list[Row], int]:
         """Gemini's rows, and a count of the rest. All show how the file writes its values."""
         kept, others = [], 0
-        for row in rows(path):
+        for row in read_rows(path):
             sku, start = row.text("sku"), row.text("start")
             if not re.search(r"\d", start) and not skus.meter(sku):
                 continue  # a total or a remark
             for column in ("start", "end_time", "end_date"):
-                self._moments.observe(row.text(column), row.line)
+                self.dates.observe(row.text(column), row.line)
             for column in ("amount", "cost"):
-                self._numbers.observe(row.text(column), row.line)
+                self.numbers.observe(row.text(column), row.line)
             is_usage = not row.text("cost_type").lower().startswith(("tax", "rounding"))
             if is_usage and skus.is_google_ai(row.text("service"), sku):
                 kept.append(row)
@@ -78,7 +83,7 @@ class _Reader:
 
     def charge(self, row: Row, zone: tzinfo) -> Charge:
         _require_dollars(row)
-        sku, start = row.text("sku"), self._moment(row, "start", zone)
+        sku, start = row.text("sku"), self._date(row, "start", zone)
         if not sku:
             raise ConfigError(f"line {row.line}: the SKU description is empty; fill it in")
         usd, credits = self._number(row, row.text("cost"), "cost"), self._credits(row)
@@ -93,21 +98,21 @@ class _Reader:
     def _number(self, row: Row, text: str, what: str) -> float:
         if not text:
             raise ConfigError(f"line {row.line}: the {what} is empty; fill it in")
-        return self._numbers.read(text, row.line, "point" if row.is_json else None)
+        return self.numbers.read(text, row.line, "point" if row.is_json else None)
 
-    def _moment(self, row: Row, column: str, zone: tzinfo) -> datetime:
-        moment = self._moments.read(row.text(column), row.line)
+    def _date(self, row: Row, column: str, zone: tzinfo) -> datetime:
+        moment = self.dates.read(row.text(column), row.line)
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
     def _last_day(self, row: Row, start: datetime, zone: tzinfo) -> date:
         """The console's end date is part of the usage. BigQuery's end time is just past it."""
         end = start
         if row.text("end_date"):
-            end = self._moment(row, "end_date", zone)
+            end = self._date(row, "end_date", zone)
             if end.date() < start.date():
-                raise fault(row.line, row.text("end_date"), "is before the usage starts")
+                raise bad_value(row.line, row.text("end_date"), "is before the usage starts")
         elif row.text("end_time"):
-            after = self._moment(row, "end_time", zone)
+            after = self._date(row, "end_time", zone)
             if after - start > timedelta(days=1):
                 end = after - timedelta(seconds=1)
         return end.date()
@@ -119,7 +124,7 @@ class _Reader:
         if isinstance(found, list):
             for credit in found:
                 amount = member(credit, "amount") if isinstance(credit, dict) else credit
-                total += self._numbers.read(str(amount), row.line, "point")
+                total += self.numbers.read(str(amount), row.line, "point")
         else:
             amounts.append(row.text("credits"))
         return total + sum(self._number(row, text, "credit") for text in amounts if text)
@@ -127,10 +132,10 @@ class _Reader:
     def _experiment(self, row: Row) -> str | None:
         labels, found = row.value("labels"), row.text("experiment")
         if key := row.text("label_key").lower():
-            if self._label_key not in ("", key):
+            if self.label_key not in ("", key):
                 advice = f"is a second label key, so rows may repeat; export only {_LABEL}"
-                raise fault(row.line, key, advice)
-            self._label_key = key
+                raise bad_value(row.line, key, advice)
+            self.label_key = key
             found = row.text("label_value") if key == _LABEL else found
         elif isinstance(labels, dict):
             found = member(labels, _LABEL) or found
@@ -148,14 +153,12 @@ def _require_dollars(row: Row) -> None:
         raise ConfigError(f"line {row.line}: no currency is named; export the currency column too")
     if currency.upper() not in ("USD", "US$", "$"):
         advice = "is not USD, as the ledger is; export cost / currency_conversion_rate as USD"
-        raise fault(row.line, currency, advice)
+        raise bad_value(row.line, currency, advice)
 
 
 def _zone(name: str) -> tzinfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise ConfigError(
-            f"no time zone named {name!r} is installed; pass --time-zone as in Europe/Paris,"
-            " or install tzdata"
-        ) from None
+        advice = "pass --time-zone as in Europe/Paris"
+        raise ConfigError(f"no time zone named {name!r}; {advice}") from None

@@ -13,18 +13,21 @@ class Meter(StrEnum):
 
 
 # In order: a storage SKU also says "caching", and a cached one also says "input".
-_SIGNS = {
+_KEYWORDS = {
     Meter.STORAGE: {"storage"},
     Meter.CACHED: {"cached", "caching", "cache"},
     Meter.OUTPUT: {"output"},
     Meter.INPUT: {"input"},
 }
-# Any other word, such as "audio", "batch" or "priority", may mean another price.
-_ORDINARY = re.compile(
+# Any other word may mean another price.
+_ORDINARY = (
     r"generate|content|text|tokens?|count|hours?|predictions?|online|global|regional"
     r"|ga|preview|short|thinking|non|for|and|model"
 )
-_MODEL = re.compile(r"\bgemini (\d+(?:\.\d+)?) (flash lite|flash|pro)\b")
+_OTHER_PRICES = r"audio|image|video|batch|flex|priority|long"
+_NOT_A_NAME = "|".join([_ORDINARY, _OTHER_PRICES, *set().union(*_KEYWORDS.values())])
+# A version, then usually a name: "gemini 3.1 flash lite", "gemini 4 argon".
+_MODEL = re.compile(rf"\bgemini \d+(\.\d+)?(?!\S)( (?!({_NOT_A_NAME})\b)[a-z]+\b( lite\b)?)?")
 _GOOGLE_AI = re.compile(r"gemini|vertex|generative language|generate.content", re.IGNORECASE)
 
 
@@ -36,17 +39,23 @@ def is_google_ai(service: str, sku: str) -> bool:
 def family(name: str) -> str | None:
     """What a SKU and a model's id have in common: `gemini-3.1-flash-lite`, with no suffix."""
     found = _MODEL.search(_words(name))
-    return f"gemini-{found[1].removesuffix('.0')}-{found[2].replace(' ', '-')}" if found else None
+    return re.sub(r"\.0\b", "", found[0]).replace(" ", "-") if found else None
+
+
+def billed_family(sku: str) -> str | None:
+    """A new name counts only in a SKU that is understood: "Gemini 3 search query" names none."""
+    found = family(sku)
+    return found if found and (meter(sku) or re.search(r"-(flash|pro)\b", found)) else None
 
 
 @lru_cache(maxsize=256)
 def meter(sku: str) -> Meter | None:
     """None unless every word of the description is understood."""
     rest, models = _MODEL.subn("", _words(sku))
-    words = {word for word in rest.split() if not _ORDINARY.fullmatch(word)}
-    if models != 1 or words.difference(*_SIGNS.values()):
+    words = {word for word in rest.split() if not re.fullmatch(_ORDINARY, word)}
+    if models != 1 or words.difference(*_KEYWORDS.values()):
         return None
-    return next((each for each, signs in _SIGNS.items() if words & signs), None)
+    return next((each for each, keywords in _KEYWORDS.items() if words & keywords), None)
 
 
 def _words(name: str) -> str:

@@ -1,135 +1,87 @@
-"""Numbers and dates as spreadsheets write them. What has two readings is never guessed."""
+"""Every reading of a number or a date, as spreadsheets write them."""
 
 import re
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Generic, TypeVar
 
-from transcript.invoice.files import fault
+from babel import Locale
+from babel.numbers import get_group_symbol, parse_decimal
+from dateutil.parser import parse
 
-T = TypeVar("T")
+from transcript.invoice.notation import Notation
 
-_LONGEST = 60  # characters: no number or date has more, and the patterns stay quick
+# The locales to try, and the decimal mark of each. India writes 12,50,000.
+_LOCALES = {Locale("en"): "point", Locale("en", "IN"): "point", Locale("de"): "comma"}
+_NUMERALS = re.compile(r"[+-]?[\d., '’]+(e[+-]?\d{1,3})?")  # Babel also takes "nan" and "1_0"
 _LARGEST = 1e18  # so that no sum overflows
-_YEARS = range(2000, 2100)
 
-_NUMBERS = {
-    name: re.compile(
-        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:[{group} '’]\d{{2,3}})*[{group} '’]\d{{3}})"
-        rf"(?:[{mark}](?P<part>\d*))?(?P<power>e[+-]?\d+)?"
-    )
-    for name, mark, group in (("point", ".", ","), ("comma", ",", "."))
+# Days are read by format, because dateutil fills in a missing part and swaps a day and a month.
+_CLEAR_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_DAYS = {
+    "dmy": (*_CLEAR_DAYS, "%d %m %Y", "%d %m %y"),
+    "mdy": (*_CLEAR_DAYS, "%m %d %Y", "%m %d %y"),
 }
-_DOLLARS = re.compile(r" ?(us\$|usd|\$) ?")
-_CLOCK = re.compile(
-    r"(?:,? |t)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
-    r" ?(?:(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)$"
+_TIME = re.compile(
+    r"(?:,? |t)(?P<clock>\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?)"
+    r" ?(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(:?\d\d)?)?$"
 )
-_PLAIN_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
 _SPREADSHEET_DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
 
-class Convention(Generic[T]):
-    """How one file writes a kind of value: as an option says, or as its clear values show."""
-
-    def __init__(
-        self, kind: str, option: str, readings: Callable[[str], dict[str, T]], chosen: str | None
-    ) -> None:
-        self._kind, self._option, self._readings, self._chosen = kind, option, readings, chosen
-        self._shown: dict[str, tuple[int, str]] = {}
-
-    def observe(self, text: str, line: int) -> None:
-        if len(text) <= _LONGEST and len(found := self._readings(text)) == 1:
-            self._shown.setdefault(next(iter(found)), (line, text))
-
-    def read(self, text: str, line: int, chosen: str | None = None) -> T:
-        found = self._readings(text) if len(text) <= _LONGEST else {}
-        if not found:
-            raise fault(line, text, f"is not {self._kind}")
-        if name := chosen or self._chosen or self._evident():
-            if name not in found:
-                raise fault(line, text, f"does not fit {self._option} {name}; correct one of them")
-            return found[name]
-        if len(set(found.values())) > 1:
-            choices = " or ".join(f"{self._option} {name}" for name in found)
-            raise fault(line, text, f"can be read in two ways; pass {choices}")
-        return next(iter(found.values()))
-
-    def _evident(self) -> str | None:
-        # A spreadsheet in another locale converts some cells and not others, and so corrupts them.
-        if len(self._shown) > 1:
-            (first_line, first), (line, text) = self._shown.values()
-            raise fault(
-                line,
-                text,
-                f"is not written like {first!r} on line {first_line}; export the file again",
-            )
-        return next(iter(self._shown), None)
+def numbers(decimal: str | None) -> Notation[float]:
+    kind = "a number in US dollars or tokens, such as 1234.5"
+    return Notation(kind, "--decimal", _number_readings, decimal)
 
 
-def numbers(decimal: str | None) -> Convention[float]:
-    return Convention(
-        "a number in US dollars or tokens, such as 1234.5", "--decimal", _sums, decimal
-    )
-
-
-def moments(date_order: str | None) -> Convention[datetime]:
+def dates(date_order: str | None) -> Notation[datetime]:
     """They have a zone only where the text names one."""
-    return Convention("a date, such as 2026-12-31", "--date-order", _moments, date_order)
+    return Notation("a date, such as 2026-12-31", "--date-order", _date_readings, date_order)
 
 
-@lru_cache(maxsize=1024)
-def _sums(text: str) -> dict[str, float]:
-    text = _DOLLARS.sub("", text.lower(), count=1).replace("−", "-").removeprefix("'")
-    if text.startswith("(") and text.endswith(")"):
-        text = f"-{text[1:-1]}"
-    elif text.endswith("-"):
-        text = f"-{text[:-1]}"
-    sign, digits = (text[0], text[1:]) if text.startswith(("-", "+")) else ("", text)
+@lru_cache(maxsize=100_000)  # each number is read twice: to learn the notation, then for its value
+def _number_readings(text: str) -> dict[str, float]:
+    text = re.sub(r" ?(us\$|usd|\$) ?", "", text.lower(), count=1)
+    text = text.replace("−", "-").removeprefix("'")
+    text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text)  # accountants write (5) or 5- for -5
+    text = re.sub(r"(?<=\d[.,])$", "0", text)  # the format #,##0.## writes "1,250."
     found = {}
-    for name, pattern in _NUMBERS.items():
-        if (match := pattern.fullmatch(digits)) and (match["whole"] or match["part"]):
-            whole = re.sub(r"\D", "", match["whole"])
-            value = float(f"{sign}{whole}.{match['part'] or 0}{match['power'] or ''}")
-            if abs(value) < _LARGEST:
-                found[name] = value
-    return found
+    for locale, mark in _LOCALES.items():
+        if mark not in found and _NUMERALS.fullmatch(text):
+            grouped = re.sub("[ '’]", get_group_symbol(locale), text.removeprefix("+"))
+            with suppress(ValueError, ArithmeticError):
+                found[mark] = float(parse_decimal(grouped, locale, strict=True))
+    return {mark: value for mark, value in found.items() if abs(value) < _LARGEST}
 
 
 @lru_cache(maxsize=4096)
-def _moments(text: str) -> dict[str, datetime]:
+def _date_readings(text: str) -> dict[str, datetime]:
     text = text.lower().removeprefix("'")
     if re.fullmatch(r"[4-6]\d{4}([.,]\d+)?", text):  # a date cell that lost its format
         seconds = round(float(text.replace(",", ".")) * 86_400)
-        return dict.fromkeys(_ORDERS, _SPREADSHEET_DAY_ZERO + timedelta(seconds=seconds))
-    clock = _CLOCK.search(text)
-    day = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text[: clock.start()] if clock else text)
+        return dict.fromkeys(_DAYS, _SPREADSHEET_DAY_ZERO + timedelta(seconds=seconds))
+    time = _TIME.search(text)
+    day = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", _TIME.sub("", text))
     day = re.sub(r"[-/., ]+", " ", day).strip()
     found = {}
-    for name, formats in _ORDERS.items():
-        with suppress(ValueError):
-            midnight = _day(day, (*_PLAIN_DAYS, *formats))
-            found[name] = _at(midnight, clock) if clock else midnight
+    for order, formats in _DAYS.items():
+        with suppress(ValueError, ArithmeticError):
+            midnight = _midnight(day, formats)
+            found[order] = _at(midnight, time) if time else midnight
     return found
 
 
-def _day(text: str, formats: Iterable[str]) -> datetime:
+def _midnight(day: str, formats: tuple[str, ...]) -> datetime:
     for each in formats:
         with suppress(ValueError):
-            day = datetime.strptime(text, each)  # noqa: DTZ007 - the zone is the export's
-            if day.year in _YEARS:
-                return day
-    raise ValueError(text)
+            midnight = datetime.strptime(day, each)  # noqa: DTZ007 - the zone is the export's
+            if 2000 <= midnight.year < 2100:
+                return midnight
+    raise ValueError(day)
 
 
-def _at(midnight: datetime, clock: re.Match[str]) -> datetime:
-    hour, minute, second = (int(clock[name] or 0) for name in ("hour", "minute", "second"))
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] == "pm" else 0)
-    moment = midnight.replace(hour=hour, minute=minute, second=second)
-    if clock["offset"]:
-        return datetime.fromisoformat(moment.isoformat() + clock["offset"])
-    return moment.replace(tzinfo=UTC) if clock["utc"] else moment
+def _at(midnight: datetime, time: re.Match[str]) -> datetime:
+    # Given "UTC+02" whole, dateutil would read it as POSIX does: two hours behind.
+    zone = time["offset"] or ("Z" if time["utc"] else "")
+    moment = parse(f"{time['clock']} {zone}", default=midnight).replace(microsecond=0)
+    return moment.astimezone(UTC) if zone else moment
