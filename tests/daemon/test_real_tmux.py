@@ -243,3 +243,13 @@ def test_a_recording_is_redacted_private_and_replays(tmux, cli):
         cli("replay", "r.jsonl", "--json").json["panes"][pane]["verdict"]["activity"] == "waiting"
     )
     assert "exists" in cli("record", "r.jsonl", "--socket", tmux.socket).err
+
+
+def test_a_capture_never_starts_in_the_middle_of_a_wrapped_line(tmux):
+    pane = tmux.open(f"echo '{'.' * 70} password: swordfish'; seq 30; cat")
+    tmux.shows(pane, "30")
+    server = TmuxServer(tmux.socket)
+    [info] = asyncio.run(server.panes())
+    for scrollback in range(info.history + 1):
+        text = asyncio.run(server.capture([info], scrollback))[info.key]
+        assert ("swordfish" in text) == ("password:" in text) == (scrollback == info.history)

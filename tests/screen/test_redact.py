@@ -1,24 +1,112 @@
+import random
+import string
+
 import pytest
 
+from tests.screen.secret_forms import FORMS
 from transcript import Frame
-from transcript.screen.clean import Cleaner
+from transcript.lab.recordings import Recordings
+from transcript.screen.clean import Cleaner, one_line
 
 BODY = "Zq8x" * 9
 KEY_ROW = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
 
 
-NAMED_SECRETS = [
-    *("API key: §", "AWS Secret Access Key [None]: §", "API_KEY_PROD=§", "APP_KEY=base64:§"),
-    *("PASS=§", "Uid=sa;Pwd=§;", '"auth": "§"', "client-key-data: §", "**Password:** §"),
-    *('password: Optional[str] = "§"', 'const apiKey: string = "§";', 'curl -u "bob:§" x'),
-    *("WITH PASSWORD '§';", "login me password §", "ENV DB_PASSWORD §", "<password>§</password>"),
-    *("curl https://x.example/v1?key=§", "mysqldump -h db -u root -p§ app", "redis-cli  -a §"),
-    *("docker login -u bob -p § r.example", "mongosh --host db -u bob -p '§'"),
+BASE62, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
+
+
+def made_up(alphabet, length, seed=0):
+    return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+def lines(text, cleaner=None):
+    return list((cleaner or Cleaner()).screen(Frame(text)).lines)
+
+
+def leaks(secret, shown, length=8):
+    """The pieces of a secret that are on show."""
+    pieces = (secret[start : start + length] for start in range(len(secret) - length + 1))
+    return [piece for piece in pieces if piece in "\n".join(shown)]
+
+
+def wrapped(line, width):
+    return [line[start : start + width] for start in range(0, len(line), width)]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_what_surrounds_a_secret_gives_it_away(form):
+    """None of these values would be redacted alone."""
+    for value in ("hunter2", "Tr0ub4dor!x", made_up(HEX, 32)):
+        assert lines(f"$ cat\n{value}") == ["$ cat", value]
+        text = f"$ cat\n{form.replace('§', value)}\n$"
+        shown = lines(text)
+        assert not leaks(value, [*shown, one_line(text, 500)], length=5)
+        assert (shown[0], shown[-1]) == ("$ cat", "$")
+
+
+@pytest.mark.parametrize(("length", "least"), [(20, 970), (32, 990), (64, 999)])
+def test_most_random_keys_need_no_name(length, least):
+    keys = (made_up(BASE62, length, seed) for seed in range(1000))
+    assert sum(one_line(f"got {key}", 99) == "got [redacted]" for key in keys) >= least
+
+
+LONG_SECRETS = [
+    ("found in the environment: sk-ant-api03-§ (unused)", made_up(BASE62 + "-_", 95)),
+    ("$ export SOME_SERVICE_TOKEN=§", made_up(HEX, 128)),
+    ("$ psql postgres://application:§@db/app", made_up(HEX, 32)),
+    ("curl x.example -H 'Authorization: Bearer §'", made_up(string.ascii_lowercase + "2345", 64)),
 ]
 
 
-def lines(text):
-    return list(Cleaner().screen(Frame(text)).lines)
+@pytest.mark.parametrize(("form", "secret"), LONG_SECRETS)
+@pytest.mark.parametrize("box", ["{}", "│ \x1b[32m{}\x1b[0m │"])
+def test_a_secret_wrapped_at_any_width_is_redacted_as_it_scrolls_away(form, secret, box):
+    for width in range(24, 130):
+        rows = [box.format(row.ljust(width)) for row in wrapped(form.replace("§", secret), width)]
+        cleaner = Cleaner()
+        for top in range(len(rows)):
+            shown = lines("\n".join([*rows[top:], "Continue? [y/N]"]), cleaner)
+            assert not leaks(secret, shown), (width, top)
+            assert shown[-1] == "Continue? [y/N]"
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"), [*LONG_SECRETS, ("a password: '§' for now", "correct horse battery")]
+)
+def test_a_line_seen_whole_stays_redacted_wherever_the_capture_tears_it(form, secret):
+    line = form.replace("§", secret)
+    for tear in range(len(line)):
+        cleaner = Cleaner()
+        for text in (line, line[tear:], line[tear:], line[tear + 9 :]):
+            assert not leaks(secret, lines(f"{text}\nbuilding", cleaner), length=5), tear
+
+
+@pytest.mark.parametrize("alphabet", [BASE62 + "-_", BASE62 + "+/", HEX])
+@pytest.mark.parametrize("length", [16, 24, 70])
+def test_a_pane_first_seen_torn_seldom_shows_the_tail(alphabet, length):
+    tails = [made_up(alphabet, length, seed) for seed in range(200)]
+    assert sum(tail in lines(f'{tail}" ok\nbuilding')[0] for tail in tails) <= (
+        8 if length < 20 else 2
+    )
+
+
+def test_a_value_stays_redacted_when_its_name_has_scrolled_away():
+    cleaner = Cleaner()
+    lines("- name: DB_PASSWORD\n  value: swordfish\n$", cleaner)
+    for _ in range(2):
+        assert lines("  value: swordfish\n$", cleaner) == ["  value: [redacted]", "$"]
+
+
+def test_a_frame_with_secrets_cleans_the_same_each_time():
+    for form in FORMS:
+        text, cleaner = form.replace("§", "hunter2"), Cleaner()
+        assert lines(text, cleaner) == lines(text, cleaner)
+
+
+def test_nothing_in_the_shipped_recordings_is_redacted():
+    cleaner = Cleaner()
+    texts = dict.fromkeys(tick.text for tick in Recordings())
+    assert [line for text in texts for line in cleaner.lines(text) if "[redacted]" in line] == []
 
 
 @pytest.mark.parametrize(
@@ -41,7 +129,15 @@ def lines(text):
         ('token: str = "hunter2"', "hunter2"),
         ("mysql --password hunter2 app", "hunter2"),
         ("curl -u admin:hunter2 x", "hunter2"),
-        *((form.replace("§", "hunter2"), "hunter2") for form in NAMED_SECRETS),
+        ("bob:$apr1$" + BODY.lower(), BODY.lower()),
+        ("root:$6$salt$" + BODY.lower() + ":19000:0:99999:7:::", BODY.lower()),
+        ('{"log": "it is\\nsk-' + BODY.lower() + '"}', BODY.lower()),
+        ("passphrase: correct horse battery", "battery"),
+        ("PASSWORD_ACCOUNT=swordfish", "swordfish"),
+        ("password: 123456", "123456"),
+        ("max_token=5,password=hunter2", "hunter2"),
+        (f'K = ("-----BEGIN EC PRIVATE KEY-----\\n" +\n  "{KEY_ROW}\\n" +\n  "tail\\n" +', "tail"),
+        (f"12 + {KEY_ROW}\n13 + tail\n14 + -----END PRIVATE KEY-----", "tail"),
         (f"https://{BODY}@git.example/a.git", BODY),
         ("Authorization: Basic aHVudGVyMg==", "aHVu"),
         (f"sk-\x1b[1m{BODY}", BODY),
@@ -85,11 +181,34 @@ def test_secrets_are_redacted(text, secret):
         "http://localhost:8081/user@example",
         "sha256:" + "0a1b2c3d" * 8,
         "PWD=/home/dev task-runner-configuration-file",
+        "Cached content is too small. total_token_count=97, min_total_token_count=1024",
+        '{"max_tokens": 512, "input_token": 20480, "token_limit": 128000}',
+        "tests: pass=12 fail=0",
+        "PASSWORD_MIN_LENGTH=1024 token_type=bearer TOKEN_FILE=/run/token",
+        "Request req_011CUa8Zq8vK2mXw9Lp4Rt7Y failed",
+        "ED25519 key fingerprint is SHA256:" + KEY_ROW[:43],
+        "a1b2c3d Add the token parser\n4e5f6a7 Check the password twice",
+        "x86_64-linux-gnu/libX11.so.6 TestHTTP2ServerUsesTLS13ByDefault",
+        "2026-01-01T10:00:00Z sort key: created_at",
+        "[sudo] password for dev:\nSorry, try again.",
+        "Enter the password for the vault:\nroot@3f4a5b6c7d8e:/#",
+        "- name: DB_PASSWORD\n  valueFrom:\n- name: PORT\n  value: http8080",
+        "Model  Tokens  Cost\nflash  120000  $0.02",
+        "getpass('Password: ', stream)",
+        "from keys import public_key, private_key\nfrom text import upper, lower",
+        "main.py:1234:error:syntax:",
     ],
 )
 def test_ordinary_text_is_not(text):
-    assert lines(text) == [text]
+    assert lines(text) == text.split("\n")
 
 
 def test_a_key_header_quoted_in_code_does_not_hide_the_dialog_below_it():
     assert lines('HEAD = "-----BEGIN PRIVATE KEY-----"\nApply it? [y/N]')[-1] == "Apply it? [y/N]"
+
+
+@pytest.mark.parametrize(
+    "below", ["$", "dev@web01:~$", "HOME=/home/dev01", "Continue? [y/N]", "ok"]
+)
+def test_the_row_after_a_secret_is_kept(below):
+    assert lines(f"$ export SERVICE_TOKEN={BODY}\n{below}")[-1] == below

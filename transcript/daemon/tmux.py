@@ -90,14 +90,15 @@ class TmuxServer(Tmux):
             words = [word for pane in batch for word in self._capture_words(pane, scrollback)]
             output, _ = await self._run(words[:-1])
             *captured, _ = output.split(f"{self._mark}\n")
-            texts |= {pane.key: text for pane, text in zip(batch, captured, strict=False)}
+            for pane, text in zip(batch, captured, strict=False):
+                texts[pane.key] = _whole_lines(pane, text, scrollback)
             # tmux stops at the first pane that is gone, so go on from the one after it.
             panes = panes[min(len(batch), len(captured) + 1) :]
         return texts
 
     def _capture_words(self, pane: PaneInfo, scrollback: int) -> list[str]:
         # Above an alternate screen lies another program's history. -e keeps dim text apart.
-        start = "0" if pane.alternate else str(-scrollback)
+        start = "0" if pane.alternate else str(-scrollback - 1)
         capture = ["capture-pane", "-p", "-e", "-J", "-S", start, "-t", pane.id]
         return [*capture, ";", "display-message", "-p", self._mark, ";"]
 
@@ -137,6 +138,12 @@ def own_pane_ignored() -> Iterator[None]:
         yield
     finally:
         set_option("-u", IGNORE_OPTION)
+
+
+def _whole_lines(pane: PaneInfo, text: str, scrollback: int) -> str:
+    """Drop the first line, from one row too many: it may be the tail of a wrapped secret."""
+    cut = not pane.alternate and pane.history > scrollback
+    return text.partition("\n")[2] if cut and text.count("\n") > pane.rows else text
 
 
 def _pane(*values: str) -> PaneInfo:

@@ -6,7 +6,7 @@ from operator import not_
 
 from transcript.screen.escapes import mark_placeholder, printable
 from transcript.screen.frame import Frame, Screen
-from transcript.screen.redact import redact, redact_across_lines
+from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
 
 # Far above a real capture (200 lines of scrollback are about 20,000 characters).
 MAX_FRAME_CHARS = 1_000_000
@@ -29,6 +29,7 @@ class Cleaner:
 
     def __init__(self) -> None:
         self._known: dict[int, str] = {}
+        self._redactor = PaneRedactor()
 
     def screen(self, frame: Frame) -> Screen:
         lines = self.lines(frame.text)
@@ -46,14 +47,14 @@ class Cleaner:
 
     def lines(self, text: str) -> list[str]:
         """One clean line for each raw line, the blank ones too."""
-        raw, known = _bounded_lines(text), self._known
+        raw, known = self._redactor.across_lines(_bounded_lines(text)), self._known
         keys = list(map(hash, raw))
         lines = [
             known[key] if key in known else clean_line(line)
             for key, line in zip(keys, raw, strict=True)
         ]
         self._known = dict(zip(keys, lines, strict=True))
-        return redact_across_lines(lines)
+        return lines
 
 
 def clean_line(raw: str) -> str:
@@ -72,7 +73,7 @@ def clean_line(raw: str) -> str:
 
 def one_line(text: str, limit: int) -> str:
     """Any outside text as one short, printable, redacted line."""
-    lines = redact_across_lines([printable(line) for line in _bounded_lines(text)])
+    lines = map(printable, redact_across_lines(_bounded_lines(text)))
     return shorten(" ".join(" ".join(map(redact, lines)).split()), limit)
 
 

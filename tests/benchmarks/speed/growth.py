@@ -14,6 +14,8 @@ UNITS = [
     *('token="', "secret_", "password  ", "://a:", "eyJaaaaaaaa-", "sk-", "--a", " -u a"),
     *("-----BEGIN PRIVATE KEY-----", "-----BEGIN PRIVATE KEY-----\nAAAA\n", "[y/", "1. Yes\n"),
     *("AAAA\n-----END PRIVATE KEY-----\n", "mysql -a ", "redis-cli -p "),
+    *("key:", "name=token ", "aB3", "password:\n", " a | token\n", "name: A_TOKEN\n", "a:1234:"),
+    *("token=hunter2\n", "cookie: a=", "-----END PRIVATE KEY-----\n", "echo a ", "<token>"),
 ]
 ABOUT_TEN = 15
 
