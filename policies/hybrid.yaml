@@ -6,7 +6,8 @@ provider: null          # gemini, anthropic, openai, local or offline; null pick
 model: null             # null is the provider's default, such as gemini-3.1-flash-lite
 base_url: null          # another endpoint; with no provider named, an OpenAI-compatible server
 context_tokens: null    # the model's context window, which lowers the cap; null asks a local server
-thinking: null          # none, minimal, low, medium or high; null leaves the model's own default
+thinking: null          # low, medium or high; null, none and minimal are the least that it allows
+temperature: null       # 0 to 2; null sends none, and some models refuse any other
 max_output_tokens: 512  # a verdict takes about 60; raise this if the model thinks
 
 # --- Trouble

@@ -8,20 +8,26 @@ if TYPE_CHECKING:
     from transcript.config import load_policy
     from transcript.core.machine import ResetReason, State
     from transcript.core.policy import Policy
-    from transcript.core.request import Usage
+    from transcript.core.request import CallError, Failure, Reply, Request, Usage
     from transcript.core.result import Result
     from transcript.core.verdict import Question, Verdict
     from transcript.errors import ConfigError, StoreError, TranscriptError
     from transcript.pane import Pane
+    from transcript.providers.base import Provider
     from transcript.screen.frame import Frame
 
 __all__ = [
+    "CallError",
     "Classifier",
     "ConfigError",
+    "Failure",
     "Frame",
     "Pane",
     "Policy",
+    "Provider",
     "Question",
+    "Reply",
+    "Request",
     "ResetReason",
     "Result",
     "State",
@@ -34,12 +40,17 @@ __all__ = [
 
 # Names load on first use: `transcript status` runs in a status bar, and must start at once.
 _HOMES = {
+    "CallError": "core.request",
     "Classifier": "classifier",
     "ConfigError": "errors",
+    "Failure": "core.request",
     "Frame": "screen.frame",
     "Pane": "pane",
     "Policy": "core.policy",
+    "Provider": "providers.base",
     "Question": "core.verdict",
+    "Reply": "core.request",
+    "Request": "core.request",
     "ResetReason": "core.machine",
     "Result": "core.result",
     "State": "core.machine",

@@ -28,8 +28,7 @@ from transcript.cost.ledger import LedgerWriter
 from transcript.errors import ConfigError
 from transcript.pane import Pane
 from transcript.prompt_files import shipped_prompt, with_legend
-from transcript.providers import connect
-from transcript.providers.base import Provider
+from transcript.providers import ProviderChoice, connect
 from transcript.store import retention
 from transcript.store.database import Database, Location
 from transcript.store.ledger import recent_verdicts
@@ -47,7 +46,7 @@ class Classifier(Generic[Model]):
         self: "Classifier[Verdict]",
         db: Location = None,
         policy: str | os.PathLike[str] | Policy | None = None,
-        provider: str | Provider | None = None,
+        provider: ProviderChoice = None,
         system_prompt: str | None = None,
         schema: None = None,
     ) -> None: ...
@@ -57,7 +56,7 @@ class Classifier(Generic[Model]):
         self,
         db: Location = None,
         policy: str | os.PathLike[str] | Policy | None = None,
-        provider: str | Provider | None = None,
+        provider: ProviderChoice = None,
         system_prompt: str | None = None,
         *,
         schema: type[Model],
@@ -67,7 +66,7 @@ class Classifier(Generic[Model]):
         self,
         db: Location = None,
         policy: str | os.PathLike[str] | Policy | None = None,
-        provider: str | Provider | None = None,
+        provider: ProviderChoice = None,
         system_prompt: str | None = None,
         schema: Any = None,
     ) -> None:
@@ -77,10 +76,8 @@ class Classifier(Generic[Model]):
         self.policy = policy if isinstance(policy, Policy) else load_policy(policy or DEFAULT)
         prompt = shipped_prompt("classifier") if system_prompt is None else system_prompt
         with ExitStack() as stack:
-            if provider is None or isinstance(provider, str):
-                provider = connect(provider, self.policy)
+            self._provider = provider = connect(provider, self.policy)
             stack.callback(provider.close)
-            self._provider = provider
             self._database = stack.enter_context(Database(db))
             self._ledger = LedgerWriter(self._database, provider, self.policy)
             stack.callback(self._ledger.close)
@@ -101,11 +98,12 @@ class Classifier(Generic[Model]):
         )
         self._store = store = Transcripts(self._database)
         hit_rates = HitRates(policy)
-        monitor = CacheMonitor(policy, hit_rates, ledger.rates, self.idle_s)
+        monitor = CacheMonitor(policy, hit_rates, ledger.rates_at, self.idle_s)
         monitor.recall(
             recent_verdicts(self._database, provider.name, provider.model, _CALLS_RECALLED)
         )
-        rates = ledger.rates if ledger.rates and ledger.rates.input else UNPRICED
+        today = ledger.rates_at(time.time())  # planning needs only their ratios
+        rates = today if today and today.input else UNPRICED
         gateway = Gateway(
             provider, policy, ledger, PromptCache(provider, prompt.system, policy, ledger)
         )

@@ -27,6 +27,8 @@ def test_each_call_is_a_span_and_metrics_with_no_screen_text(server, start, monk
         >= {
             "gen_ai.provider.name": "gcp.gemini",
             "gen_ai.usage.cache_read.input_tokens": server.calls[1].cached,
+            "gen_ai.usage.cache_write.input_tokens": 0,
+            "gen_ai.usage.cache_creation.input_tokens": 0,
             "transcript.cost_usd": results[1].cost_usd,
             "transcript.state": "warm",
             "transcript.experiment": "arm-a",

@@ -163,6 +163,25 @@ def test_the_policys_price_is_the_one_expected(command):
     assert command.report(text, [call()])["discount"] == "given"
 
 
+def test_each_day_is_priced_at_its_own_date_and_region(command):
+    command.prices = "prices: {}"
+    days = {
+        "2026-12-30": ("Global", 1),
+        "2026-12-31": ("Regional", 1.1),
+        "2027-01-02": ("Global", 2),
+    }
+    rows = [
+        f"Gemini 3.8 Flash {region} Input Caching,{day} 18:00:00 UTC,4000000,{0.3 * times},USD,"
+        for day, (region, times) in days.items()
+    ]
+    calls = [
+        call(f"{day}T18:30Z", model="gemini-3.8-flash", input_tokens=4_000_000) for day in days
+    ]
+    report = command.report(export(*rows), calls)
+    assert [check["price_usd_per_million"] for check in report["checks"]] == [0.075, 0.0825, 0.15]
+    assert (report["discount"], report["ledger_usd"]) == ("given", report["billed_usd"])
+
+
 def test_a_regional_premium_is_not_a_missing_discount(command):
     text = export(*billed(1_000_000, 4_000_000, price=0.0275))
     assert command.report(text, [call()])["discount"] == "given"

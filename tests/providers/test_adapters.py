@@ -111,7 +111,7 @@ def test_anthropic_marks_the_prompt_and_the_moving_end(server, start, retention,
     assert later.state == state
     call = server.calls[0]
     assert first.usage.written_tokens == call.tokens
-    assert first.cost_usd == pytest.approx((call.tokens * price + count(call.reply) * 5) / 1e6)
+    assert first.cost_usd == pytest.approx((call.tokens * price + count(call.reply) * 5) / 1e7)
 
 
 @pytest.mark.parametrize(("provider", "model"), [("anthropic", None), ("openai", "gpt-5.6-luna")])
@@ -124,8 +124,8 @@ def test_a_stateless_call_pays_no_write_premium(server, start, provider, model):
 
 
 def test_openai_has_a_stable_key_for_each_pane_and_a_strict_schema(server, start):
-    two_calls(start(provider="openai", cache_retention="long"))
-    start(provider="openai").pane("b").classify("one")
+    two_calls(start(provider="openai", model="gpt-5.4-nano", cache_retention="long"))
+    start(provider="openai", model="gpt-5.4-nano").pane("b").classify("one")
     first, second, other = (call.body for call in server.calls)
     assert first["prompt_cache_key"] == second["prompt_cache_key"] != other["prompt_cache_key"]
     assert (first["prompt_cache_retention"], other["prompt_cache_retention"]) == (

@@ -7,16 +7,7 @@ import pytest
 
 from tests.loopback import Act, count, error
 from tests.screens import NOW, entries, log, rows
-
-
-@pytest.fixture(params=["gemini", "vertex", "anthropic", "openai", "local"])
-def provider(request, server, monkeypatch):
-    if request.param != "vertex":
-        return request.param
-    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
-    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "project")
-    monkeypatch.delenv("GEMINI_API_KEY")
-    return "gemini"
+from transcript.testing import check_provider
 
 
 @pytest.fixture(params=["blocking", "async"])
@@ -31,6 +22,11 @@ def opened(request, provider, start):
 
     with asyncio.Runner() as runner:
         yield open_with
+
+
+def test_the_contract_that_callers_are_given_holds(provider, adapter, server):
+    check_provider(adapter(provider))
+    assert len(server.calls) == 8
 
 
 def test_each_request_extends_the_last_and_usage_has_one_meaning(opened, server):

@@ -1,6 +1,6 @@
 """Judging each answered call against what the cache should have given, and learning from it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from transcript.core.forecast import Rates
@@ -20,10 +20,14 @@ _ADVICE = {
 
 class CacheMonitor:
     def __init__(
-        self, policy: Policy, hit_rates: HitRates, rates: Rates | None, idle_s: float
+        self,
+        policy: Policy,
+        hit_rates: HitRates,
+        rates_at: Callable[[float], Rates | None],
+        idle_s: float,
     ) -> None:
         self._hit_rates = hit_rates
-        self._policy, self._rates, self._idle_s = policy, rates, idle_s
+        self._policy, self._rates_at, self._idle_s = policy, rates_at, idle_s
         self._is_stateless = not policy.history and policy.repeat_scrollback
         self._warned = policy.adaptive  # it already does what the warning would advise
 
@@ -31,20 +35,21 @@ class CacheMonitor:
         for row in rows:
             self._learn(row)
 
-    def judge(self, row: LedgerRow, plan: Plan, memory: Memory) -> LedgerRow:
+    def judge(
+        self, row: LedgerRow, plan: Plan, memory: Memory, *, cache_reported: bool
+    ) -> LedgerRow:
         """The row with its stateless price and, if it was a miss, the reason and the loss."""
-        before = plan.transcript.memory
+        before, rates = plan.transcript.memory, self._rates_at(row.at)
         # An opening can reuse only the prefix. A cold extension is expected to reuse nothing.
         warm = plan.state is State.WARM
         reusable = memory.prefix_tokens if plan.reason else before.input_tokens if warm else 0
-        row = replace(row, reusable_tokens=reusable if row.input_tokens else 0)
-        if self._rates:
+        # With no count of cached tokens, the call is neither a hit nor a miss.
+        row = replace(row, reusable_tokens=reusable if row.input_tokens and cache_reported else 0)
+        if rates:
             whole = memory.prefix_tokens + sum(map(sum, plan.frames))
             sent = row.input_tokens if self._is_stateless else whole
             replied = row.output_tokens + row.thought_tokens
-            row = replace(
-                row, stateless_usd=sent * self._rates.input + replied * self._rates.output
-            )
+            row = replace(row, stateless_usd=sent * rates.input + replied * rates.output)
 
         self._learn(row, trial=plan.costly_by_misses and not plan.reason)
         if plan.costly_by_misses and plan.reason is ResetReason.COST:
@@ -62,7 +67,7 @@ class CacheMonitor:
             late=row.at - before.at > self._idle_s / 2,
         )
         lost = row.reusable_tokens - row.cached_tokens
-        rebilled = lost * (self._rates.written - self._rates.cached) if self._rates else 0.0
+        rebilled = lost * (rates.written - rates.cached) if rates else 0.0
         return replace(row, miss=miss.value, rebilled_usd=rebilled)
 
     def _learn(self, row: LedgerRow, *, trial: bool = False) -> None:

@@ -36,7 +36,7 @@ class Committer:
         )
         if plan.reason and reported:
             self.cap.saw_opening(reported, request.content)
-        row = self.monitor.judge(answer.row, plan, memory)
+        row = self.monitor.judge(answer.row, plan, memory, cache_reported=answer.cache_reported)
         row = replace(row, skipped=self.ledger.skipped[request.pane])
         turn = NewTurn(request.at, request.content, answer.text, plan.prefix, row.reset_reason)
         try:

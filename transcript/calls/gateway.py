@@ -30,6 +30,7 @@ class Answer(Generic[Model]):
     value: Model
     row: LedgerRow  # priced, and not yet written: it commits with whatever the answer changes
     explicit: ExplicitCache | None
+    cache_reported: bool
 
 
 class Gateway:
@@ -99,7 +100,7 @@ class Gateway:
             latency_ms = (time.perf_counter() - started) * 1000
             timed = replace(row, latency_ms=latency_ms, outcome=outcome)
             explicit = request.explicit.tokens if request.explicit else 0
-            return priced(timed, usage, self._ledger.rates, explicit)
+            return priced(timed, usage, self._ledger.rates_at(row.at), explicit)
 
         try:
             reply = await io.generate(self._provider, request, limit_s)
@@ -116,14 +117,14 @@ class Gateway:
         self._backoff.clear()
         if request.explicit:
             self._cache.served()
-        return Answer(text, value, booked(), request.explicit)
+        return Answer(text, value, booked(), request.explicit, reply.cache_reported)
 
     def _react(self, error: CallError, request: Request) -> None:
         if error.failure is Failure.RATE_LIMITED:
             self._backoff.start(request.at, error.retry_after_s)
         elif error.maybe_billed:
             texts = [request.system, *(text for _, text in request.messages())]
-            price = self._ledger.rates.input if self._ledger.rates else 0.0
+            price = rates.input if (rates := self._ledger.rates_at(request.at)) else 0.0
             self._ledger.budget.presume(sum(map(tokens.estimate, texts)) * price)
         elif error.failure is Failure.CACHE_GONE and request.explicit:
             self._cache.gone(request.explicit, request.at)

@@ -11,7 +11,8 @@ from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
 from transcript.core.request import Reply, Request
-from transcript.providers.base import Provider, transport_error
+from transcript.providers.base import Provider
+from transcript.providers.failures import transport_error
 
 T = TypeVar("T")
 

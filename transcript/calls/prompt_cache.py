@@ -13,12 +13,12 @@ from transcript.core.policy import Policy
 from transcript.core.request import CallError, ExplicitCache, Failure
 from transcript.cost.ledger import LedgerWriter
 from transcript.log import log
-from transcript.providers.base import CacheRefusedError, ExplicitCaches, Provider
+from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
 
 
 class PromptCache:
     def __init__(
-        self, provider: Provider, system: str, policy: Policy, ledger: LedgerWriter
+        self, provider: Adapter, system: str, policy: Policy, ledger: LedgerWriter
     ) -> None:
         self._caches = provider.caches if policy.explicit_cache else None
         self._label = f"pane-transcript-{digest(provider.model, system)[:40]}"

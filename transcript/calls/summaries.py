@@ -6,7 +6,7 @@ from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.core.cap import TokenCap
 from transcript.core.ledger_row import Kind
-from transcript.core.request import CallError, Request
+from transcript.core.request import CallError, Request, wire_schema
 from transcript.core.verdict import Summary
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
@@ -29,7 +29,7 @@ class Summarizer:
     async def summarize(self, pane: str, frame: Frame, io: IoMode) -> str | None:
         system, screen = with_legend(shipped_prompt("summary")), Cleaner().screen(frame)
         draft = turns.keyframe(screen, screen.scrollback, [], self.cap.beside(system))
-        request = Request(system, (), draft.text, Summary, frame.at, pane)
+        request = Request(system, (), draft.text, wire_schema(Summary), frame.at, pane)
         row = self.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)
         try:
             answer = await self.gateway.ask(request, Summary, row, io)

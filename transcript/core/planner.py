@@ -80,7 +80,7 @@ class Planner:
             self.prompt.system,
             () if reason else transcript.turns,
             draft.text,
-            self.prompt.schema,
+            self.prompt.wire_schema,
             pending.at,
             transcript.pane,
             cache_prompt=policy.explicit_cache or policy.history,

@@ -48,6 +48,7 @@ class Policy(_Strict):
     base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None
     context_tokens: Tokens | None
     thinking: Annotated[Literal["none", "minimal", "low", "medium", "high"] | None, _AnyCase]
+    temperature: Annotated[float, Field(ge=0, le=2), _Number] | None
     max_output_tokens: Count
 
     timeout_s: Seconds

@@ -6,6 +6,7 @@ from typing import Generic
 from transcript.core.history import Prefix, digest
 from transcript.core.policy import Policy
 from transcript.core.replies import Model
+from transcript.core.request import wire_schema
 
 
 class Prompt(Generic[Model]):
@@ -15,7 +16,9 @@ class Prompt(Generic[Model]):
         self, system: str, schema: type[Model], provider: str, model: str, policy: Policy
     ) -> None:
         json_schema = schema.model_json_schema()
-        settings = policy.history, policy.max_output_tokens, policy.thinking
-        self.system, self.schema = system, schema
+        settings: list[object] = [policy.history, policy.max_output_tokens, policy.thinking]
+        if policy.temperature is not None:  # so that epochs stored with none stay open
+            settings.append(policy.temperature)
+        self.system, self.schema, self.wire_schema = system, schema, wire_schema(schema)
         self.prefix = Prefix(provider, model, *map(digest, (system, json_schema, settings)))
-        self.text = system + json.dumps(json_schema)  # all of it that counts toward the cap
+        self.text = system + json.dumps(self.wire_schema)  # all of it that counts toward the cap

@@ -25,7 +25,7 @@ def parse_reply(reply: Reply, schema: type[Model]) -> tuple[str, Model]:
         _, end = json.JSONDecoder().raw_decode(text, start)
     except (ValueError, RecursionError):
         if reply.stopped is Failure.CUT:
-            raise CallError(Failure.CUT, "the reply ran past max_output_tokens") from None
+            raise CallError(Failure.CUT, _why_cut(reply.usage.thought_tokens)) from None
         if not text.strip():
             raise CallError(Failure.BLANK, "the reply was empty") from None
         raise CallError(Failure.INVALID, "the reply holds no whole JSON object") from None
@@ -39,3 +39,9 @@ def parse_reply(reply: Reply, schema: type[Model]) -> tuple[str, Model]:
     except Exception as error:  # a caller's validator may raise anything
         problem = f"validating the reply as {schema.__name__} raised {type(error).__name__}"
         raise CallError(Failure.INVALID, problem) from None
+
+
+def _why_cut(thought_tokens: int) -> str:
+    if not thought_tokens:
+        return "the reply ran past max_output_tokens"
+    return f"thinking took {thought_tokens} of max_output_tokens; raise that, or lower `thinking`"

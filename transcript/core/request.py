@@ -1,11 +1,21 @@
 """What goes to a provider and what comes back, in no vendor's terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
+
+from transcript.core.verdict import Verdict
+
+JsonSchema = dict[str, Any]
+
+
+def wire_schema(model: type[BaseModel]) -> JsonSchema:
+    """The schema to send. `Verdict` is lenient when read, but a model skips what is optional."""
+    schema = model.model_json_schema()
+    return schema | {"required": ["activity", "headline", "events"]} if model is Verdict else schema
 
 
 class Turn(NamedTuple):
@@ -25,10 +35,12 @@ class ExplicitCache:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One call: the system prompt, the earlier turns, and the new message in `content`."""
+
     system: str
     history: Sequence[Turn]
     content: str
-    schema: type[BaseModel]
+    schema: JsonSchema | None  # None asks for any JSON object
     at: float
     pane: str = ""
     cache_prompt: bool = False  # other requests will open with this system prompt
@@ -82,13 +94,20 @@ class Failure(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """The model's text, unparsed, and the tokens that it was billed for."""
+
     text: str
-    usage: Usage
+    usage: Usage = field(default_factory=Usage)
     stopped: Failure | None = None  # BLOCKED or CUT, where the provider said so
+    cache_reported: bool = True  # if not, `usage.cached_tokens` is unknown, and no sign of a miss
 
 
 class CallError(Exception):
-    """A call that failed. It never reaches a caller of `classify`, who gets a fallback."""
+    """A call that failed. It never reaches a caller of `classify`, who gets a fallback.
+
+    `fix` is one sentence that says what to change. It is set only where no pane's call can succeed
+    until that is done.
+    """
 
     def __init__(
         self,
@@ -97,11 +116,13 @@ class CallError(Exception):
         *,
         retry_after_s: float | None = None,
         context_tokens: int | None = None,
+        fix: str | None = None,
     ) -> None:
         super().__init__(f"{failure}: {message}")
         self.failure = failure
         self.retry_after_s = retry_after_s
         self.context_tokens = context_tokens
+        self.fix = fix
         self.maybe_billed = False  # the provider may have done the work, and reported nothing
         self.usage = Usage()  # a bad reply is billed like a good one
         self.cost_usd: float | None = 0.0

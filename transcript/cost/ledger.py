@@ -5,18 +5,18 @@ import threading
 import time
 from collections import Counter, deque
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from transcript.core.forecast import Rates
 from transcript.core.ledger_row import Kind, LedgerRow
 from transcript.core.policy import Policy
 from transcript.core.request import ExplicitCache, Usage
 from transcript.cost.budget import Budget
-from transcript.cost.prices import priced, rates_for
+from transcript.cost.prices import priced, rates_of
 from transcript.cost.telemetry import Telemetry
 from transcript.cost.totals import Totals
 from transcript.errors import ConfigError, StoreError
-from transcript.providers.base import Provider
+from transcript.providers.base import Adapter
 from transcript.store import ledger
 from transcript.store.database import Database
 
@@ -25,10 +25,9 @@ _UNWRITTEN_ROWS = 10_000
 
 
 class LedgerWriter:
-    def __init__(self, database: Database, provider: Provider, policy: Policy) -> None:
-        vendor, priced_as = provider.price_list or (None, provider.model)
-        self.rates: Rates | None = rates_for(vendor, priced_as, policy)
-        if self.rates is None and policy.daily_budget_usd is not None:
+    def __init__(self, database: Database, provider: Adapter, policy: Policy) -> None:
+        self.rates_at = partial(rates_of, provider, policy)
+        if self.rates_at(time.time()) is None and policy.daily_budget_usd is not None:
             raise ConfigError(
                 f"daily_budget_usd: {provider.model} is unpriced, so no budget can be kept;"
                 " give its prices under `prices`"
@@ -63,7 +62,7 @@ class LedgerWriter:
     ) -> None:
         """Storage is booked ahead, up to the expiry, since the cache is left to run out."""
         row = self.new_row(Kind.CACHE, at, token_hours=cache.tokens * max(0.0, stored_s) / 3600)
-        self.record(priced(row, Usage(cache.tokens if created else 0), self.rates))
+        self.record(priced(row, Usage(cache.tokens if created else 0), self.rates_at(at)))
 
     def count(self, row: LedgerRow) -> None:
         """Take note of a row that has been written with its turn."""

@@ -1,6 +1,9 @@
-"""What a model's tokens cost."""
+"""What a model's tokens cost on a given date."""
 
+import re
 from dataclasses import asdict, replace
+from datetime import UTC, date, datetime
+from functools import lru_cache
 
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
@@ -10,23 +13,51 @@ from transcript.core.ledger_row import LedgerRow
 from transcript.core.policy import Policy
 from transcript.core.request import Usage
 from transcript.errors import ConfigError
+from transcript.providers.base import Adapter
 
 _MILLION = 1_000_000
-# genai-prices has none. This is Gemini's for its Flash models, per million tokens an hour.
-_STORAGE = 1.0
+# Prices change at midnight UTC, and off-peak rates on the half hour: a look-up lasts that long.
+_LOOK_UP_S = 1800
+
+# genai-prices has neither of these. Storage is per million tokens an hour: the first row whose
+# pattern fits the model, and whose end has not come, gives it.
+_STORAGE = (
+    (r"gemini-.*-pro", date.max, 4.50),
+    (r"gemini-3\.[678]-flash$", date(2027, 1, 1), 0.50),
+)
+_USUAL_STORAGE = 1.00
+# Away from Vertex's global endpoint, the tokens of stable models from Gemini 3 on cost more.
+_SURCHARGED = re.compile(r"gemini-[3-9](?!.*preview)")
+_SURCHARGE, _SURCHARGE_FROM = 1.1, date(2026, 7, 1)
 
 
-def rates_for(vendor: str | None, model: str, policy: Policy) -> Rates | None:
+def rates_of(provider: Adapter, policy: Policy, at: float) -> Rates | None:
+    """What this provider charges for a call made at `at`. Cheap enough for every call."""
+    vendor, listed_as = provider.price_list or (None, provider.model)
+    named = provider.model if provider.model in policy.prices else listed_as
+    return rates_for(vendor, listed_as, policy, at, regional=provider.regional, priced_as=named)
+
+
+def rates_for(
+    vendor: str | None,
+    model: str,
+    policy: Policy,
+    at: float,
+    *,
+    regional: bool = False,
+    priced_as: str | None = None,
+) -> Rates | None:
     """The list prices under the policy's overrides. None means unpriced, never free."""
-    prices = _listed(vendor, model, policy.cache_retention == "long") if vendor else {}
-    if override := policy.prices.get(model):
+    long, since = policy.cache_retention == "long", at - at % _LOOK_UP_S
+    prices = dict(_listed(vendor, model, since, long, regional)) if vendor else {}
+    if override := policy.prices.get(named := priced_as or model):
         prices |= override.model_dump(exclude_none=True)
         if missing := {"input", "output"} - prices.keys():
-            raise ConfigError(f"prices.{model}: has no list price, so also give {min(missing)}")
+            raise ConfigError(f"prices.{named}: has no list price, so also give {min(missing)}")
     if not prices:
         return None
-    prices = {"cached": prices["input"], "written": prices["input"], "storage": _STORAGE} | prices
-    return Rates(**{name: price / _MILLION for name, price in prices.items()})
+    usual = {"cached": prices["input"], "written": prices["input"], "storage": _USUAL_STORAGE}
+    return Rates(**{name: price / _MILLION for name, price in (usual | prices).items()})
 
 
 def cost_of(usage: Usage, rates: Rates) -> float:
@@ -57,20 +88,32 @@ def priced(
     )
 
 
-def _listed(vendor: str, model: str, long_retention: bool) -> dict[str, float]:
+@lru_cache(maxsize=256)
+def _listed(
+    vendor: str, model: str, at: float, long_retention: bool, regional: bool
+) -> dict[str, float]:
+    moment, name = datetime.fromtimestamp(at, UTC), model.rpartition("/")[2]
     try:
-        found = calc_price(PricedUsage(), model.rpartition("/")[2], provider_id=vendor).model_price
+        found = calc_price(PricedUsage(), name, provider_id=vendor, genai_request_timestamp=moment)
     except LookupError:
         return {}
-    names = {
+    fields = {
         "input": "input_mtok",
         "cached": "cache_read_mtok",
         "written": "cache_write_mtok",
         "output": "output_mtok",
     }
-    if long_retention and getattr(found, "cache_write_1h_mtok", None):
-        names["written"] = "cache_write_1h_mtok"
-    listed = {name: getattr(found, field, None) for name, field in names.items()}
-    # Higher tiers start at 128,000 tokens or more, far above the cap.
-    prices = {name: float(getattr(p, "base", p)) for name, p in listed.items() if p is not None}
-    return prices if {"input", "output"} <= prices.keys() else {}
+    if long_retention and getattr(found.model_price, "cache_write_1h_mtok", None):
+        fields["written"] = "cache_write_1h_mtok"
+    listed = {meter: getattr(found.model_price, field, None) for meter, field in fields.items()}
+    # Higher tiers start at 100,000 tokens or more, five times the default cap.
+    prices = {meter: float(getattr(p, "base", p)) for meter, p in listed.items() if p is not None}
+    if not {"input", "output"} <= prices.keys():
+        return {}
+    day = moment.date()
+    if regional and day >= _SURCHARGE_FROM and _SURCHARGED.match(name):
+        prices = {meter: price * _SURCHARGE for meter, price in prices.items()}
+    rows = (
+        usd for pattern, end, usd in _STORAGE if re.match(pattern, found.model.id) and day < end
+    )
+    return prices | {"storage": next(rows, _USUAL_STORAGE)}

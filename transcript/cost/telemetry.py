@@ -69,6 +69,8 @@ class Telemetry:
             "gen_ai.usage.input_tokens": entry.input_tokens,
             "gen_ai.usage.output_tokens": output,
             "gen_ai.usage.cache_read.input_tokens": entry.cached_tokens,
+            "gen_ai.usage.cache_write.input_tokens": entry.written_tokens,
+            # The conventions' earlier name for the same count, which dashboards may still read.
             "gen_ai.usage.cache_creation.input_tokens": entry.written_tokens,
         }
         if entry.cost_usd is not None:

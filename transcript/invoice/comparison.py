@@ -13,7 +13,7 @@ from transcript.cost.prices import rates_for
 from transcript.errors import ConfigError
 from transcript.invoice.discount import Account, Sums
 from transcript.invoice.export import Charge, Export
-from transcript.invoice.skus import Meter, billed_family, family, meter
+from transcript.invoice.skus import Meter, billed_family, family, is_regional, meter
 
 _GOOGLE = ("gemini", "vertex")
 
@@ -36,10 +36,18 @@ class Comparison:
         self._start = min(charge.start for charge in export.charges)
         self._last_day = max(charge.last_day for charge in export.charges)
         self._periods = _periods(charge for charge in export.charges if meter(charge.sku))
+        # The ledger does not say which endpoint a call went to, but the SKUs do.
+        self._regional = {
+            (self._period(charge.start.date()), billed_family(charge.sku))
+            for charge in export.charges
+            if meter(charge.sku) and is_regional(charge.sku)
+        }
+        self._ledger_models: set[str] = set()
         self.labelled = any(charge.experiment for charge in export.charges)
 
         self.accounts = defaultdict[Key, Account](lambda: Account(Sums))
-        self.rates: dict[str, Rates] = {}
+        # Where a price changes within a period, the higher one, so that no bill is wrongly blamed.
+        self.rates = defaultdict[Key, Rates](lambda: Rates(0, 0, 0, 0))
         self.verdicts: dict[str, int] = {}  # for each label that has a call
         self.caches_usd = defaultdict[str, float](float)
 
@@ -70,14 +78,18 @@ class Comparison:
             self.unbilled_models.add(row.model)
 
     def _add_usage(self, row: LedgerRow, day: date, model: str) -> None:
-        if model not in self.rates:
-            self.rates[model] = _rates(row.model, self._policy)
+        self._ledger_models.add(model)
+        period = self._period(day)
+        regional = row.provider == "vertex" and (period, model) in self._regional
+        rates = _rates(row, self._policy, regional=regional)
         # Only Vertex takes labels, and only on calls: a cache's creation and storage have none.
         arm = (row.experiment or "") if self.labelled and row.provider == "vertex" else ""
         is_cache = row.kind == Kind.CACHE
-        account = self.accounts[Key(self._period(day), model, "" if is_cache else arm)]
+        key = Key(period, model, "" if is_cache else arm)
+        account = self.accounts[key]
+        self.rates[key] = max(rates, self.rates[key], key=lambda each: each.cached)
         for each, tokens in _tokens_by_meter(row).items():
-            usd = tokens * getattr(self.rates[model], each)
+            usd = tokens * getattr(rates, each)
             account[each].ledger_tokens += tokens
             account[each].ledger_usd += usd
             if day == self._last_day:
@@ -114,7 +126,7 @@ class Comparison:
         for charge in charges:
             model, each = billed_family(charge.sku), meter(charge.sku)
             period = self._period(charge.start.date())
-            if model and model not in self.rates:
+            if model and model not in self._ledger_models:
                 self.other_models.add(model)
             elif not (model and each):
                 self.unknown_skus[charge.sku] += charge.usd
@@ -145,10 +157,10 @@ def _periods(charges: Iterable[Charge]) -> list[Period]:
     return merged
 
 
-def _rates(model: str, policy: Policy) -> Rates:
-    if rates := rates_for("google", model, policy):
+def _rates(row: LedgerRow, policy: Policy, *, regional: bool) -> Rates:
+    if rates := rates_for("google", row.model, policy, row.at, regional=regional):
         return rates
-    raise ConfigError(f"{model} is unpriced; give its prices under `prices` in a --policy file")
+    raise ConfigError(f"{row.model} is unpriced; give its prices under `prices` in a --policy file")
 
 
 def _tokens_by_meter(row: LedgerRow) -> dict[Meter, float]:

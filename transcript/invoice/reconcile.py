@@ -28,7 +28,7 @@ def reconcile(
         if not experiment or key.label in comparison.verdicts
     }
     findings = {
-        key: judge(account, comparison.rates[key.model], comparison.unknown_tokens[key.period])
+        key: judge(account, comparison.rates[key], comparison.unknown_tokens[key.period])
         for key, account in accounts.items()
     }
     return {
@@ -40,7 +40,7 @@ def reconcile(
         "labelled": comparison.labelled,
         "lines": list(_lines(accounts)),
         "checks": [
-            _check(key, accounts[key], found, comparison.rates[key.model])
+            _check(key, accounts[key], found, comparison.rates[key])
             for key, found in findings.items()
             if found.discount != Discount.NOTHING_CACHED
         ],

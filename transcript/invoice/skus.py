@@ -35,6 +35,10 @@ def is_google_ai(service: str, sku: str) -> bool:
     return bool(_GOOGLE_AI.search(f"{service} {sku}"))
 
 
+def is_regional(sku: str) -> bool:
+    return bool(re.search(r"\b(regional|non global)\b", _words(sku)))
+
+
 @lru_cache(maxsize=256)
 def family(name: str) -> str | None:
     """What a SKU and a model's id have in common: `gemini-3.1-flash-lite`, with no suffix."""

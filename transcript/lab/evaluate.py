@@ -1,5 +1,6 @@
 """Scoring verdicts: against labels, and against a whole-frame call on the same tick."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -12,7 +13,7 @@ from transcript.core.policy import Policy
 from transcript.core.request import Usage
 from transcript.core.result import Result
 from transcript.core.verdict import Verdict
-from transcript.cost.prices import cost_of, rates_for
+from transcript.cost.prices import cost_of, rates_of
 from transcript.lab.bench import Run, simulate_all
 from transcript.lab.recordings import Recordings, Tick
 from transcript.lab.replay import Patience, replay
@@ -150,7 +151,7 @@ def quote(candidate: Candidate, recordings: Recordings, *, compare: bool) -> Quo
     with closing(connect(None, candidate.policy)) as provider:
         if provider.simulated:
             return Quote(0, 0.0)
-        vendor, model = provider.price_list or (None, provider.model)
+        rates = rates_of(provider, candidate.policy, time.time())
     policies = [candidate.policy, *([candidate.whole_frame] if compare else [])]
     runs = [Run(policy, BEHAVIOURS["exact"], recordings, candidate.prompt) for policy in policies]
     total = Counter[str]()
@@ -159,7 +160,6 @@ def quote(candidate: Candidate, recordings: Recordings, *, compare: bool) -> Quo
     size = total["cached_tokens"] + total["written_tokens"] + total["fresh_tokens"]
     # A model's replies run to about twice the rules'.
     usage = Usage(size, written_tokens=size, output_tokens=2 * total["output_tokens"])
-    rates = rates_for(vendor, model, candidate.policy)
     return Quote(total["calls"], cost_of(usage, rates) if rates else None)
 
 

@@ -10,13 +10,21 @@ from statistics import fmean
 
 from transcript.core.ledger_row import Kind
 from transcript.core.policy import Policy
-from transcript.core.request import CallError, ExplicitCache, Failure, Reply, Request, Turn
+from transcript.core.request import (
+    CallError,
+    ExplicitCache,
+    Failure,
+    Reply,
+    Request,
+    Turn,
+    wire_schema,
+)
 from transcript.core.verdict import Verdict
 from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
 from transcript.errors import TranscriptError
 from transcript.log import log
-from transcript.providers.base import CacheRefusedError, ExplicitCaches, Provider
+from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
 
 # One size on each side of the reported dead zone, and three across it.
 BASE_SIZE, SIZES = 8400, (10_000, 13_000, 16_000, 18_500)
@@ -49,7 +57,7 @@ class Finding:
 
 class Probe:
     def __init__(
-        self, provider: Provider, ledger: LedgerWriter, policy: Policy, tries: int, pause_s: float
+        self, provider: Adapter, ledger: LedgerWriter, policy: Policy, tries: int, pause_s: float
     ) -> None:
         self._provider, self._ledger, self._policy = provider, ledger, policy
         self._tries, self._pause_s = tries, pause_s
@@ -62,7 +70,7 @@ class Probe:
 
     def most_usd(self) -> float | None:
         """The cost if nothing hits and every reply is as long as it may be."""
-        if (rates := self._ledger.rates) is None:
+        if (rates := self._ledger.rates_at(time.time())) is None:
             return None
         sizes = [*self._sizes, *[self._base] * 3]
         each = self._policy.max_output_tokens * rates.output
@@ -134,7 +142,9 @@ class Probe:
                     log.warning("a cache could not be deleted; it will expire", name=cache.name)
 
     def _request(self, system: str, content: str, cache: ExplicitCache | None = None) -> Request:
-        return Request(system, (), content, Verdict, 0.0, system[:40], True, True, cache)
+        return Request(
+            system, (), content, wire_schema(Verdict), 0.0, system[:40], True, True, cache
+        )
 
     def _call(self, request: Request) -> Reply:
         for attempt in range(1, self._policy.attempts + 1):
@@ -153,7 +163,7 @@ class Probe:
                 break
         row = replace(row, latency_ms=(time.perf_counter() - started) * 1000)
         explicit = request.explicit.tokens if request.explicit else 0
-        self._ledger.record(priced(row, reply.usage, self._ledger.rates, explicit))
+        self._ledger.record(priced(row, reply.usage, self._ledger.rates_at(row.at), explicit))
         return reply
 
     def _filler(self, tokens: int) -> str:

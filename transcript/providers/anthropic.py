@@ -2,20 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import anthropic
 from anthropic.types import Message
 
 from transcript.core.policy import Policy
-from transcript.core.request import Failure, Reply, Request, Usage
+from transcript.core.request import CallError, Failure, JsonSchema, Reply, Request, Usage
 from transcript.errors import ConfigError
-from transcript.providers.base import PerLoop, Provider, http_error, retry_after, transport_error
+from transcript.providers import schemas
+from transcript.providers.failures import retry_after, transport_error
+from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
 
-DEFAULT_MODEL = "claude-haiku-4-5"
+DEFAULT_MODEL = "claude-haiku-5-5"
 
 _RETENTION = {"short": ("5m", 300.0), "long": ("1h", 3600.0)}
 _TOO_LONG = re.compile(r"prompt is too long(?:.*> (\d+) maximum)?")
@@ -24,17 +23,20 @@ _STOPS = {
     "max_tokens": Failure.CUT,
     "model_context_window_exceeded": Failure.CUT,
 }
-_json_schema = cache(anthropic.transform_schema)
+_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_384}  # 1,024 is the least that is accepted
+# What Anthropic will compile into a grammar.
+_MOST_OPTIONAL_FIELDS, _MOST_UNIONS = 24, 16
 
 
-class Anthropic(Provider):
+class Anthropic(SdkAdapter):
     name = "anthropic"
+    _key = "ANTHROPIC_API_KEY"
 
     def __init__(self, policy: Policy) -> None:
         if not (os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")):
             raise ConfigError("anthropic is not configured: set ANTHROPIC_API_KEY")
-        self._policy = policy
         self.model = policy.model or DEFAULT_MODEL
+        super().__init__(policy, _thinking(self.model, policy))
         self.price_list = "anthropic", self.model
         self._ttl, self.cache_lifetime_s = _RETENTION[policy.cache_retention]
         options: dict[str, Any] = {
@@ -46,14 +48,6 @@ class Anthropic(Provider):
         self._client = anthropic.Anthropic(**options)
         self._async = PerLoop(lambda: anthropic.AsyncAnthropic(**options))
 
-    def generate(self, request: Request) -> Reply:
-        with _translated():
-            return _reply(self._client.messages.create(**self._arguments(request)))
-
-    async def agenerate(self, request: Request) -> Reply:
-        with _translated():
-            return _reply(await self._async.get().messages.create(**self._arguments(request)))
-
     def close(self) -> None:
         self._client.close()
 
@@ -61,9 +55,16 @@ class Anthropic(Provider):
         if client := self._async.pop():
             await client.close()
 
-    def _arguments(self, request: Request) -> dict[str, Any]:
-        breakpoint = {"cache_control": {"type": "ephemeral", "ttl": self._ttl}}
-        system: dict[str, Any] = {"type": "text", "text": request.system}
+    def _send(self, request: Request, thinking: Settings) -> Reply:
+        return _reply(self._client.messages.create(**self._arguments(request, thinking)))
+
+    async def _asend(self, request: Request, thinking: Settings) -> Reply:
+        return _reply(await self._async.get().messages.create(**self._arguments(request, thinking)))
+
+    def _arguments(self, request: Request, thinking: Settings) -> Settings:
+        schema = None if request.schema is None else _enforceable(request.schema)
+        prompt = request.system if schema else schemas.system_asking_for_json(request)
+        system: dict[str, Any] = {"type": "text", "text": prompt}
         messages: list[dict[str, Any]] = [
             {
                 "role": "assistant" if is_model else "user",
@@ -71,43 +72,100 @@ class Anthropic(Provider):
             }
             for is_model, text in request.messages()
         ]
+        breakpoint = {"cache_control": {"type": "ephemeral", "ttl": self._ttl}}
         if request.cache_prompt:
             system |= breakpoint
         if request.cache_turns:
             # The last request's breakpoint is two blocks back, well inside the look-back of 20.
             messages[-1]["content"][0] |= breakpoint
-        schema = _json_schema(request.schema)
-        output: dict[str, Any] = {"format": {"type": "json_schema", "schema": schema}}
-        if self._policy.thinking in ("low", "medium", "high"):
-            output["effort"] = self._policy.thinking
-        return {
+        arguments = {
             "model": self.model,
             "max_tokens": self._policy.max_output_tokens,
             "system": [system],
             "messages": messages,
-            "output_config": output,
+            "extra_body": temperature(self._policy),  # only older models take it, and the SDK not
+            **thinking,
         }
+        if schema:
+            format = {"type": "json_schema", "schema": schema}
+            arguments["output_config"] = thinking.get("output_config", {}) | {"format": format}
+        return arguments
+
+    def _translated(self, error: Exception, request: Request) -> CallError:
+        if not isinstance(error, anthropic.APIStatusError):
+            return transport_error(error, timed_out=isinstance(error, anthropic.APITimeoutError))
+        too_long = _TOO_LONG.search(error.message)
+        ours = self._refusal(
+            error.status_code,
+            error.message,
+            request,
+            wait_s=retry_after(error.response.headers),
+            failure=Failure.OVERFLOW if too_long or error.status_code == 413 else None,
+        )
+        ours.context_tokens = int(too_long[1]) if too_long and too_long[1] else None
+        return ours
+
+
+def _thinking(model: str, policy: Policy) -> list[Settings]:
+    found = re.search(r"(\d)(?:[-.](\d)\b)?", model)
+    version = (int(found[1]), int(found[2] or 0)) if found else (5, 0)
+    level = thinking_level(policy)
+    if version < (4, 6):  # these think only when given a budget, which comes out of max_tokens
+        if level is None:
+            return [{}]
+        enabled = {"type": "enabled", "budget_tokens": _BUDGETS[level]}
+        return [{"thinking": enabled, "max_tokens": policy.max_output_tokens + _BUDGETS[level]}]
+    adaptive = {"thinking": {"type": "adaptive"}, "output_config": {"effort": level or "low"}}
+    if level:
+        return [adaptive]
+    if re.search("fable|mythos", model) or ("opus" in model and version >= (5, 5)):
+        return [adaptive, {}]
+    off = ["disabled", "between_tools"]
+    if "sonnet" in model and version >= (5, 5):
+        off.reverse()
+    return [*({"thinking": {"type": kind}} for kind in off), adaptive, {}]
+
+
+@schemas.once_per_schema
+def _enforceable(schema: JsonSchema) -> JsonSchema | None:
+    """The schema as Anthropic takes it, or None if enforcing it would fail or lose fields."""
+    nodes = list(schemas.nodes(schema))
+    unions = [n for n in nodes if n.keys() & {"anyOf", "oneOf"} or len(schemas.types(n)) > 1]
+    if (
+        any(map(schemas.is_open, nodes))
+        or len(unions) > _MOST_UNIONS
+        or sum(len(schemas.optional_fields(node)) for node in nodes) > _MOST_OPTIONAL_FIELDS
+        or not _expands(schema, schema.get("$defs", {}))
+    ):
+        return None
+    return anthropic.transform_schema(schema)
+
+
+def _expands(schema: JsonSchema, definitions: dict[str, JsonSchema]) -> bool:
+    """Whether every reference leads into `$defs`, and none back to itself."""
+    for node in schemas.nodes({**schema, "$defs": {}}):
+        if "$ref" in node:
+            name = node["$ref"].removeprefix("#/$defs/")
+            others = {other: body for other, body in definitions.items() if other != name}
+            if name not in definitions or not _expands(definitions[name], others):
+                return False
+    return True
 
 
 def _reply(message: Message) -> Reply:
-    counts = message.usage
-    cached, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
-    usage = Usage(counts.input_tokens + cached + written, cached, written, counts.output_tokens)
     text = "".join(block.text for block in message.content if block.type == "text")
-    return Reply(text, usage, _STOPS.get(message.stop_reason or ""))
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except anthropic.APIStatusError as error:
-        too_long = _TOO_LONG.search(error.message)
-        failure = Failure.OVERFLOW if too_long or error.status_code == 413 else None
-        wait = retry_after(error.response.headers)
-        translated = http_error(error.status_code, error.message, wait, failure)
-        translated.context_tokens = int(too_long[1]) if too_long and too_long[1] else None
-        raise translated from None
-    except Exception as error:
-        timed_out = isinstance(error, anthropic.APITimeoutError)
-        raise transport_error(error, timed_out=timed_out) from None
+    stopped = _STOPS.get(message.stop_reason or "")
+    if not (counts := message.usage):
+        return Reply(text, stopped=stopped, cache_reported=False)
+    cached, written = counts.cache_read_input_tokens, counts.cache_creation_input_tokens or 0
+    only_thought = not text and any("thinking" in block.type for block in message.content)
+    details = counts.output_tokens_details
+    thoughts = details.thinking_tokens if details else counts.output_tokens if only_thought else 0
+    usage = Usage(
+        input_tokens=counts.input_tokens + (cached or 0) + written,
+        cached_tokens=cached or 0,
+        written_tokens=written,
+        output_tokens=counts.output_tokens - thoughts,
+        thought_tokens=thoughts,
+    )
+    return Reply(text, usage, stopped, cache_reported=cached is not None)

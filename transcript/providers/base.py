@@ -1,17 +1,39 @@
-"""What an adapter must do, and the few things that adapters share."""
+"""What a provider must do, and what the package's own adapters offer besides."""
 
 import asyncio
 import threading
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from contextvars import copy_context
+from typing import Protocol
 
-from transcript.core.request import CallError, ExplicitCache, Failure, Reply, Request
-from transcript.screen.clean import one_line
+from transcript.core.request import ExplicitCache, Reply, Request
 
-Client = TypeVar("Client")
 
-_MESSAGE_CHARS = 300
+class Provider(Protocol):
+    """A way to reach a model. A subclass needs only `name`, `model` and `generate`."""
+
+    name: str
+    model: str
+    price_list: tuple[str, str] | None = None  # the vendor and model to look up in genai-prices
+    cache_lifetime_s: float = 300.0
+    context_tokens: int | None = None
+
+    def generate(self, request: Request) -> Reply:
+        """Make one attempt, and raise `CallError` if it fails. Threads may call this at once."""
+        ...
+
+    async def agenerate(self, request: Request) -> Reply:
+        """By default, `generate` in a thread."""
+        return await in_thread(self.generate, request)
+
+    def close(self) -> None:
+        """Called when the classifier closes."""
+        return
+
+    async def aclose(self) -> None:
+        """Called before `close`, at the end of `async with`."""
+        return
 
 
 class CacheRefusedError(Exception):
@@ -27,76 +49,24 @@ class ExplicitCaches(Protocol):
     def delete(self, cache: ExplicitCache, at: float) -> None: ...
 
 
-class Provider(Protocol):
-    """One attempt a call: retries and back-off belong to the gateway. Failures are `CallError`."""
+class Adapter(Provider):
+    """A provider as the rest of the package sees it. It raises nothing but `CallError`."""
 
-    name: str
-    model: str
-    price_list: tuple[str, str] | None  # the vendor and model to look up in genai-prices
-    cache_lifetime_s: float
     simulated: bool = False
-    context_tokens: int | None = None
+    regional: bool = False  # it calls a Vertex endpoint other than the global one
     caches: ExplicitCaches | None = None
 
-    def generate(self, request: Request) -> Reply: ...
-    async def agenerate(self, request: Request) -> Reply: ...
-    def close(self) -> None: ...
-    async def aclose(self) -> None: ...
 
+async def in_thread(generate: Callable[[Request], Reply], request: Request) -> Reply:
+    """Unlike `asyncio.to_thread`, a call that hangs holds up neither other work nor the exit."""
+    future = Future[Reply]()
+    future.set_running_or_notify_cancel()
 
-class PerLoop(Generic[Client]):
-    """An async client for each event loop, since its connections die with the loop."""
+    def run() -> None:
+        try:
+            future.set_result(generate(request))
+        except BaseException as error:
+            future.set_exception(error)
 
-    def __init__(self, make: Callable[[], Client]) -> None:
-        self._make = make
-        self._clients: dict[asyncio.AbstractEventLoop, Client] = {}
-        self._lock = threading.Lock()
-
-    def get(self) -> Client:
-        loop = asyncio.get_running_loop()
-        with self._lock:
-            if loop not in self._clients:
-                self._clients = {old: c for old, c in self._clients.items() if not old.is_closed()}
-                self._clients[loop] = self._make()
-            return self._clients[loop]
-
-    def pop(self) -> Client | None:
-        with self._lock:
-            return self._clients.pop(asyncio.get_running_loop(), None)
-
-
-def http_error(
-    status: int, message: str, retry_after_s: float | None = None, failure: Failure | None = None
-) -> CallError:
-    if failure is None:
-        passing = status >= 500 or status in (408, 409)
-        other = Failure.UNAVAILABLE if passing else Failure.REJECTED
-        failure = Failure.RATE_LIMITED if status == 429 else other
-    text = f"HTTP {status}: {one_line(message, _MESSAGE_CHARS)}"
-    return CallError(failure, text, retry_after_s=retry_after_s)
-
-
-def transport_error(error: Exception, *, timed_out: bool) -> CallError:
-    """For all else that an SDK can raise: a lost connection, a cut body, a body of wrong shape."""
-    # The name alone: the message of a parsing error quotes the body.
-    cause = type(error.__cause__ or error).__name__
-    ours = CallError(Failure.UNAVAILABLE, f"no whole answer came from the provider ({cause})")
-    if timed_out:
-        ours = CallError(Failure.TIMEOUT, "the provider did not answer within timeout_s")
-    ours.maybe_billed = not _never_connected(error)
-    return ours
-
-
-def _never_connected(error: BaseException | None) -> bool:
-    if error is None:
-        return False
-    return type(error).__name__ in ("ConnectError", "ConnectTimeout") or _never_connected(
-        error.__cause__
-    )
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            return float(headers[name]) / per_second
-    return None
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -2,103 +2,87 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
-import httpx2
 from google import genai
-from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, RefreshError
-from google.genai import errors, types
-from pydantic import BaseModel
+from google.auth.exceptions import GoogleAuthError
+from google.genai import types
+from google.genai.errors import APIError
 
 from transcript.core.policy import Policy
-from transcript.core.request import CallError, ExplicitCache, Failure, Reply, Request, Usage
+from transcript.core.request import CallError, Failure, Reply, Request, Usage
 from transcript.errors import ConfigError
-from transcript.providers import has_gemini_key, uses_vertex
-from transcript.providers.base import (
-    CacheRefusedError,
-    ExplicitCaches,
-    PerLoop,
-    Provider,
-    http_error,
-    retry_after,
-    transport_error,
-)
+from transcript.providers import gemini_errors, has_gemini_key, uses_vertex
+from transcript.providers.base import in_thread
+from transcript.providers.failures import Fix
+from transcript.providers.gemini_caches import GeminiCaches
+from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
 
 DEFAULT_MODEL = "gemini-3.1-flash-lite"
 
-_GONE = re.compile(
-    r"cached? ?content.*(not found|expired)|(not found|invalid resource).*cached? ?c"
-)
-_OVERFLOW = re.compile(r"token count.*exceeds the maximum")
-_RETRY_DELAY = re.compile(r"'retryDelay': '(\d+(?:\.\d+)?)s'")
 _NOT_BLOCKED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
+_BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
+_LEAST_PRO_BUDGET = 128
 
 
-class Gemini(Provider):
+class Gemini(SdkAdapter):
     cache_lifetime_s = 300.0  # none is promised, and this is the one most often reported
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-        self._vertex = uses_vertex()
-        if not self._vertex and not has_gemini_key():
-            raise ConfigError(
-                "gemini is not configured: set GEMINI_API_KEY, or GOOGLE_GENAI_USE_VERTEXAI=1"
-                " with GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION"
-            )
-        self.name = "vertex" if self._vertex else "gemini"
+    def __init__(self, policy: Policy, client: genai.Client | None = None) -> None:
+        """A `client` that is given stays the caller's, and is never closed."""
         self.model = policy.model or DEFAULT_MODEL
+        super().__init__(policy, _thinking(self.model, thinking_level(policy)))
+        self._client, self._borrowed = client or _connect(policy), client is not None
+        self._async = PerLoop(lambda: _connect(policy))
+        self._key = "the genai.Client" if client else "GEMINI_API_KEY"
+        vertex = self._client.vertexai
+        self.name = "vertex" if vertex else "gemini"
         self.price_list = "google", self.model
-        try:
-            self._client = self._connect()
-        except (ValueError, GoogleAuthError) as error:
-            raise ConfigError(f"gemini is not configured: {error}") from None
-        self._async = PerLoop(self._connect)
-        self.caches = _Caches(self._client, self.model)
-
-    def generate(self, request: Request) -> Reply:
-        with _translated():
-            return _reply(self._client.models.generate_content(**self._arguments(request)))
+        self.regional = vertex and self._client._api_client.location not in (None, "global")
+        # These go with each request, so that they hold for a caller's client too.
+        self._options = types.HttpOptions(
+            timeout=max(1, round(policy.timeout_s * 1000)),
+            retry_options=types.HttpRetryOptions(attempts=1) if client else None,
+            # The Developer API's default is v1, but its caches are known to work on v1beta.
+            api_version="v1beta" if not vertex and self._client.is_default_api_version else None,
+        )
+        self._notice = gemini_errors.FreeTierNotice()
+        self.caches = GeminiCaches(self._client, self.model, self._options, self._notice)
 
     async def agenerate(self, request: Request) -> Reply:
-        with _translated():
-            models = self._async.get().aio.models
-            return _reply(await models.generate_content(**self._arguments(request)))
+        if self._borrowed:  # its async side may belong to another event loop
+            return await in_thread(self.generate, request)
+        return await super().agenerate(request)
 
     def close(self) -> None:
-        self._client.close()
+        if not self._borrowed:
+            self._client.close()
 
     async def aclose(self) -> None:
         if client := self._async.pop():
             await client.aio.aclose()
 
-    def _connect(self) -> genai.Client:
-        options = types.HttpOptions(
-            base_url=self._policy.base_url,
-            timeout=max(1, round(self._policy.timeout_s * 1000)),
-            # The Developer API's default is v1, but its caches are known to work on v1beta.
-            api_version=None if self._vertex else "v1beta",
-        )
-        # Under a custom base URL the SDK drops these two unless they are passed.
-        project = os.environ.get("GOOGLE_CLOUD_PROJECT") if self._vertex else None
-        location = os.environ.get("GOOGLE_CLOUD_LOCATION", "global") if project else None
-        return genai.Client(
-            vertexai=self._vertex, project=project, location=location, http_options=options
-        )
+    def _send(self, request: Request, thinking: Settings) -> Reply:
+        return _reply(self._client.models.generate_content(**self._arguments(request, thinking)))
 
-    def _arguments(self, request: Request) -> dict[str, Any]:
+    async def _asend(self, request: Request, thinking: Settings) -> Reply:
+        models = self._async.get().aio.models
+        return _reply(await models.generate_content(**self._arguments(request, thinking)))
+
+    def _arguments(self, request: Request, thinking: Settings) -> dict[str, Any]:
         policy = self._policy
-        generation: dict[str, Any] = {"responseJsonSchema": _json_schema(request.schema)}
-        if policy.thinking:
-            level = {"thinkingLevel": policy.thinking.upper()}
-            generation["thinkingConfig"] = level if policy.thinking != "none" else _NO_THINKING
+        generation = temperature(policy)
+        if request.schema is not None:
+            generation["responseJsonSchema"] = request.schema
+        if thinking:
+            generation["thinkingConfig"] = thinking
         contents = [
             {"role": "model" if is_model else "user", "parts": [{"text": text}]}
             for is_model, text in request.messages()
         ]
-        labelled = self._vertex and policy.experiment
+        # These are in wire form already. Having the SDK convert them is most of a call's time.
+        body = {"contents": contents, "generationConfig": generation}
+        labelled = self._client.vertexai and policy.experiment
         config = types.GenerateContentConfig(
             system_instruction=None if request.explicit else request.system,
             cached_content=request.explicit.name if request.explicit else None,
@@ -106,63 +90,68 @@ class Gemini(Provider):
             max_output_tokens=policy.max_output_tokens,
             labels={"experiment": policy.experiment or ""} if labelled else None,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            # These are in wire form already. Having the SDK convert them is most of a call's time.
-            http_options=types.HttpOptions(
-                extra_body={"contents": contents, "generationConfig": generation}
-            ),
+            http_options=self._options.model_copy(update={"extra_body": body}),
         )
         return {"model": self.model, "contents": "replaced by extra_body", "config": config}
 
-
-_NO_THINKING = {"thinkingBudget": 0}
-
-
-class _Caches(ExplicitCaches):
-    def __init__(self, client: genai.Client, model: str) -> None:
-        self._caches, self._model = client.caches, model
-
-    def find(self, label: str, at: float) -> list[ExplicitCache]:
-        with _translated():
-            listed = self._caches.list(config={"page_size": 1000})
-            return [_cache(found, at) for found in listed if found.display_name == label]
-
-    def create(self, label: str, system: str, ttl_s: float, at: float) -> ExplicitCache:
-        config = types.CreateCachedContentConfig(
-            display_name=label, system_instruction=system, ttl=f"{ttl_s:.0f}s"
+    def _translated(self, error: Exception, request: Request) -> CallError:
+        if not isinstance(error, APIError):
+            return gemini_errors.unanswered(error)
+        self._notice.give_if_revealed(error)
+        return self._refusal(
+            error.code,
+            gemini_errors.message(error),
+            request,
+            wait_s=gemini_errors.wait_s(error),
+            failure=gemini_errors.failure(error),
         )
-        with _translated(creating=True):
-            return _cache(self._caches.create(model=self._model, config=config), at, ttl_s)
 
-    def extend(self, cache: ExplicitCache, ttl_s: float, at: float) -> ExplicitCache:
-        with _translated():
-            updated = self._caches.update(name=cache.name, config={"ttl": f"{ttl_s:.0f}s"})
-        expires_at = _cache(updated, at, ttl_s).expires_at
-        return ExplicitCache(cache.name, cache.tokens, expires_at, cache.created_at)
-
-    def delete(self, cache: ExplicitCache, at: float) -> None:
-        with _translated():
-            self._caches.delete(name=cache.name)
+    def _worded(self, fix: Fix) -> str:
+        on_vertex = fix is Fix.KEY and self._client.vertexai
+        return super()._worded(Fix.CREDENTIALS if on_vertex else fix)
 
 
-@cache
-def _json_schema(schema: type[BaseModel]) -> dict[str, Any]:
-    return schema.model_json_schema()
+def _connect(policy: Policy) -> genai.Client:
+    vertex = uses_vertex()
+    if not vertex and not has_gemini_key():
+        raise ConfigError(
+            "gemini is not configured: set GEMINI_API_KEY, or GOOGLE_GENAI_USE_VERTEXAI=1"
+            " with GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION"
+        )
+    # Under a custom base URL the SDK drops these two unless they are passed.
+    project = os.environ.get("GOOGLE_CLOUD_PROJECT") if vertex else None
+    location = os.environ.get("GOOGLE_CLOUD_LOCATION", "global") if project else None
+    options = types.HttpOptions(base_url=policy.base_url, api_version=None if vertex else "v1beta")
+    try:
+        return genai.Client(
+            vertexai=vertex, project=project, location=location, http_options=options
+        )
+    except (ValueError, GoogleAuthError) as error:
+        raise ConfigError(f"gemini is not configured: {error}") from None
 
 
-def _cache(found: types.CachedContent, at: float, ttl_s: float = 0.0) -> ExplicitCache:
-    return ExplicitCache(
-        name=found.name or "",
-        tokens=(found.usage_metadata and found.usage_metadata.total_token_count) or 0,
-        expires_at=found.expire_time.timestamp() if found.expire_time else at + ttl_s,
-        created_at=found.create_time.timestamp() if found.create_time else at,
-    )
+def _thinking(model: str, level: str | None) -> list[Settings]:
+    found = re.search(r"gemini-(\d+)(?:\.(\d+))?", model)
+    version = (int(found[1]), int(found[2] or 0)) if found else (3, 0)  # an alias, like -latest
+    if version < (2, 5) and not level:
+        return [{}]
+    if version < (3, 0):  # these take a budget, and later models a level
+        if level:
+            return [{"thinkingBudget": _BUDGETS[level]}]
+        least = _LEAST_PRO_BUDGET if "-pro" in model else 0
+        return [{"thinkingBudget": least}, {"thinkingLevel": "LOW"}, {}]
+    if level:
+        return [{"thinkingLevel": level.upper()}]
+    has_minimal = "-lite" in model or ("-pro" not in model and version < (3, 7))
+    levels = ["MINIMAL", "LOW"] if has_minimal else ["LOW"]
+    return [*({"thinkingLevel": least} for least in levels), {}]
 
 
 def _reply(response: types.GenerateContentResponse) -> Reply:
     counts = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
     usage = Usage(
         input_tokens=counts.prompt_token_count or 0,
-        cached_tokens=counts.cached_content_token_count or 0,
+        cached_tokens=counts.cached_content_token_count or 0,  # Gemini leaves out a zero
         output_tokens=counts.candidates_token_count or 0,
         thought_tokens=counts.thoughts_token_count or 0,
     )
@@ -172,37 +161,3 @@ def _reply(response: types.GenerateContentResponse) -> Reply:
     parts = (candidate.content and candidate.content.parts) or []
     text = "".join(part.text or "" for part in parts if not part.thought)
     return Reply(text, usage, Failure.CUT if candidate.finish_reason == "MAX_TOKENS" else None)
-
-
-@contextmanager
-def _translated(*, creating: bool = False) -> Iterator[None]:
-    try:
-        yield
-    except errors.APIError as error:
-        message = str(error.message or error.status or "")
-        failure = _failure(error.code, message.lower())
-        delay = _RETRY_DELAY.search(str(error.details))
-        wait = float(delay[1]) if delay else retry_after(getattr(error.response, "headers", {}))
-        translated = http_error(error.code, message, wait, failure)
-        if creating and _is_for_good(error.code, message):
-            raise CacheRefusedError(str(translated)) from None
-        raise translated from None
-    except (DefaultCredentialsError, RefreshError) as error:
-        raise CallError(Failure.REJECTED, f"Google credentials: {error}") from None
-    except Exception as error:
-        timed_out = isinstance(error, httpx2.TimeoutException | TimeoutError)
-        raise transport_error(error, timed_out=timed_out) from None
-
-
-def _failure(status: int, message: str) -> Failure | None:
-    if status in (400, 403, 404) and _GONE.search(message):
-        return Failure.CACHE_GONE
-    return Failure.OVERFLOW if status == 400 and _OVERFLOW.search(message) else None
-
-
-def _is_for_good(status: int, message: str) -> bool:
-    if status == 429:
-        return "FreeTier" in message or "limit=0" in message
-    # Vertex sometimes miscounts a prompt as one token, and a bad key is not the cache's fault.
-    passing = "of 1 tokens" in message or "API key" in message
-    return status in (400, 403, 404, 405, 501) and not passing

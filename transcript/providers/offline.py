@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from transcript.core.policy import Policy
-from transcript.core.request import Reply, Request
+from transcript.core.request import Reply, Request, wire_schema
 from transcript.core.verdict import Summary
-from transcript.providers.base import Provider
+from transcript.providers.base import Adapter
 from transcript.providers.simulation import BEHAVIOURS, LIFETIME_S, Behaviour, SimulatedCaches
 from transcript.rules import activity as rules
 from transcript.rules import cues
@@ -17,9 +17,10 @@ from transcript.screen.frame import Screen
 
 _PRICED_AS = "gemini-3.1-flash-lite"
 _ASKED_CHARS = 120
+_SUMMARY = wire_schema(Summary)
 
 
-class Offline(Provider):
+class Offline(Adapter):
     name = "offline"
     model = "rules"
     price_list = "google", _PRICED_AS
@@ -35,7 +36,7 @@ class Offline(Provider):
         sent = [*(turn.content for turn in request.history), request.content]
         *before, screen = deque(turns.rebuild(sent), maxlen=2)
         verdict = rules.classify(screen, before[0] if before else None)
-        reply = {"summary": _summary(screen, verdict)} if request.schema is Summary else verdict
+        reply = {"summary": _summary(screen, verdict)} if request.schema == _SUMMARY else verdict
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
 

@@ -1,0 +1,71 @@
+"""Token counts, as OpenAI-compatible servers variously report them."""
+
+import pytest
+
+from tests.loopback import Act
+from tests.providers.requests import asking
+from tests.screens import entries, log
+from transcript import Usage
+
+THOUGHTS = {"completion_tokens_details": {"reasoning_tokens": 30}}
+
+
+def answer(**usage):
+    choice = {"message": {"content": '{"activity": "running"}'}, "finish_reason": "stop"}
+    return Act(body={"choices": [choice], "usage": usage})
+
+
+@pytest.mark.parametrize(
+    ("reported", "cached"),
+    [
+        ({"prompt_tokens_details": {"cached_tokens": 700}}, 700),
+        ({"prompt_cache_hit_tokens": 700}, 700),
+        ({"cached_tokens": 700}, 700),
+        ({"prompt_tokens_details": {"cached_tokens": 0}, "prompt_cache_hit_tokens": 700}, 700),
+        ({"prompt_tokens_details": {"cached_tokens": 0}}, 0),
+        ({"prompt_tokens_details": {"cached_tokens": None}}, None),
+        ({"prompt_tokens_details": None}, None),
+        ({}, None),
+    ],
+)
+def test_cached_tokens_are_found_under_any_name_and_absent_is_not_zero(
+    adapter, server, reported, cached
+):
+    server.script.append(answer(prompt_tokens=900, completion_tokens=50, **reported))
+    reply = adapter("local").generate(asking())
+    assert (reply.usage, reply.cache_reported) == (
+        Usage(900, cached or 0, 0, 50),
+        cached is not None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("reported", "output", "thoughts"),
+    [
+        ({"completion_tokens": 50, "total_tokens": 950, **THOUGHTS}, 20, 30),
+        ({"completion_tokens": 50, "total_tokens": 980, **THOUGHTS}, 50, 30),
+        ({"completion_tokens": 50, "total_tokens": 980}, 50, 30),
+        ({"completion_tokens": 10, **THOUGHTS}, 10, 30),
+        ({"completion_tokens": None}, 0, 0),
+    ],
+)
+def test_thoughts_are_counted_once_whether_or_not_the_completion_includes_them(
+    adapter, server, reported, output, thoughts
+):
+    server.script.append(answer(prompt_tokens=900, **reported))
+    assert adapter("local").generate(asking()).usage == Usage(900, 0, 0, output, thoughts)
+
+
+@pytest.mark.parametrize("silent", [True, False])
+def test_a_server_that_does_not_count_cached_tokens_is_not_taken_to_miss(
+    server, start, db, capsys, silent
+):
+    zero = {} if silent else {"cached_tokens": 0}
+    server.script.extend(
+        answer(prompt_tokens=2000 + 500 * n, completion_tokens=9, **zero) for n in range(12)
+    )
+    pane = start(provider="local", stop_loss=True, warn_after_misses=2).pane("a")
+    reasons = [pane.classify(log(step), force=True).reset_reason for step in range(12)]
+    judged = [entry for entry in entries(db) if entry.miss or entry.reusable_tokens]
+    evidence = [bool(judged), "cost" in reasons, "has not hit" in capsys.readouterr().err]
+    assert evidence == [not silent] * 3

@@ -1,0 +1,124 @@
+"""The Chat Completions protocol, which OpenAI and compatible servers both speak."""
+
+import re
+from typing import Any
+
+import openai
+from openai.types.chat import ChatCompletion
+
+from transcript.core.policy import Policy
+from transcript.core.request import CallError, Failure, JsonSchema, Reply, Request, Usage
+from transcript.providers.failures import retry_after, transport_error
+from transcript.providers.schemas import system_asking_for_json
+from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature
+
+_OVERFLOW = re.compile(r"context[ _](?:length|size|window)|maximum model length")
+_CONTEXT = re.compile(r"(?:'n_ctx': |context length (?:is|of) (?:only )?|model length of )(\d+)")
+_STOPS = {"content_filter": Failure.BLOCKED, "length": Failure.CUT}
+_THOUGHT = re.compile(r"\s*<think>.*?(?:</think>|$)", re.DOTALL)
+
+
+class ChatCompletions(SdkAdapter):
+    """A subclass makes the clients, and adds its own arguments."""
+
+    _client: openai.OpenAI
+    _async: PerLoop[openai.AsyncOpenAI]
+
+    def close(self) -> None:
+        self._client.close()
+
+    async def aclose(self) -> None:
+        if client := self._async.pop():
+            await client.close()
+
+    def _send(self, request: Request, thinking: Settings) -> Reply:
+        return _reply(self._client.chat.completions.create(**self._arguments(request), **thinking))
+
+    async def _asend(self, request: Request, thinking: Settings) -> Reply:
+        completions = self._async.get().chat.completions
+        return _reply(await completions.create(**self._arguments(request), **thinking))
+
+    def _arguments(self, request: Request) -> Settings:
+        if request.schema is None:  # JSON mode is refused unless the prompt has the word JSON
+            system, format = system_asking_for_json(request), Settings(type="json_object")
+        else:
+            strict = self._strict(request.schema)
+            named = {"name": "reply", "schema": strict or request.schema, "strict": bool(strict)}
+            system, format = request.system, {"type": "json_schema", "json_schema": named}
+        messages = [
+            {"role": "assistant" if is_model else "user", "content": text}
+            for is_model, text in request.messages()
+        ]
+        return {
+            "model": self.model,
+            "messages": [{"role": "system", "content": system}, *messages],
+            "response_format": format,
+            **temperature(self._policy),
+        }
+
+    def _strict(self, schema: JsonSchema) -> JsonSchema | None:
+        """The schema for strict mode, or None to send it as it is."""
+        return None
+
+    def _translated(self, error: Exception, request: Request) -> CallError:
+        if not isinstance(error, openai.APIStatusError):
+            return transport_error(error, timed_out=isinstance(error, openai.APITimeoutError))
+        # The SDK's own message leaves out the error's code, and llama.cpp's context size.
+        message = str(error.body or error.message)
+        overflow = error.status_code != 429 and _OVERFLOW.search(message.lower())
+        ours = self._refusal(
+            error.status_code,
+            message,
+            request,
+            wait_s=retry_after(error.response.headers),
+            failure=Failure.OVERFLOW if overflow else None,
+        )
+        ours.context_tokens = int(size[1]) if (size := _CONTEXT.search(message)) else None
+        return ours
+
+
+def client_options(policy: Policy, base_url: str | None) -> dict[str, Any]:
+    return {"base_url": base_url, "timeout": policy.timeout_s, "max_retries": 0}
+
+
+def _reply(completion: ChatCompletion) -> Reply:
+    text, thought, stopped = "", "", None
+    if completion.choices:
+        choice = completion.choices[0]
+        stopped = Failure.BLOCKED if choice.message.refusal else _STOPS.get(choice.finish_reason)
+        text, extra = choice.message.content or "", choice.message.model_extra or {}
+        thought = str(extra.get("reasoning_content") or extra.get("reasoning") or "")
+        if inline := _THOUGHT.match(text):
+            thought, text = inline[0], text[inline.end() :]
+    counts = completion.usage
+    cached = _count(
+        counts, "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens"
+    )
+    prompt = _count(counts, "prompt_tokens") or 0
+    output, thoughts = _output(counts, prompt, len(thought) / max(1, len(thought + text)))
+    written = _count(counts, "prompt_tokens_details.cache_write_tokens") or 0
+    usage = Usage(prompt, cached or 0, written, output, thoughts)
+    return Reply(text, usage, stopped, cache_reported=cached is not None)
+
+
+def _output(counts: object, prompt: int, thought_share: float) -> tuple[int, int]:
+    """The tokens of the reply and of the thoughts. Servers differ on which counter holds what."""
+    completion = _count(counts, "completion_tokens") or 0
+    thoughts = _count(counts, "completion_tokens_details.reasoning_tokens", "reasoning_tokens")
+    left_out = (_count(counts, "total_tokens") or 0) - prompt - completion
+    if (prompt and left_out > 0) or (thoughts or 0) > completion:
+        return completion, thoughts or left_out
+    thoughts = thoughts or round(completion * thought_share)
+    return completion - thoughts, thoughts
+
+
+def _count(counts: object, *paths: str) -> int | None:
+    """The greatest of these counters, or None if the server sent none of them."""
+    found = []
+    for path in paths:
+        value = counts
+        for name in path.split("."):
+            value = getattr(value, name, None)
+        if isinstance(value, int | float) and value >= 0:
+            found.append(int(value))
+    return max(found, default=None)

@@ -1,0 +1,115 @@
+"""A caller's own provider, held to the rules that the package's adapters keep."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple
+from typing import Any
+
+from transcript.core.request import CallError, Failure, Reply, Request, Usage
+from transcript.errors import ConfigError
+from transcript.providers.base import Adapter, Provider
+from transcript.providers.failures import shown, without_quotes
+
+_OPTIONAL = ("price_list", "cache_lifetime_s", "context_tokens", "simulated", "caches")
+# The rest are the package's own, and would make it act as if its store or budget had failed.
+_NOT_A_PROVIDERS = (Failure.CANCELLED, Failure.BUDGET, Failure.SUPERSEDED, Failure.STORE)
+_MOST_TOKENS = 2**31 - 1  # what the ledger's columns hold
+
+
+class Custom(Adapter):
+    """Any object with a name, a model and `generate` will do, even if it is no subclass."""
+
+    def __init__(self, provider: Any) -> None:
+        if problem := _unfit(provider):
+            raise ConfigError(f"provider must be a name, a Provider or a genai.Client; {problem}")
+        self._provider, self.name, self.model = provider, provider.name, provider.model
+        for name in _OPTIONAL:
+            setattr(self, name, getattr(provider, name, getattr(Adapter, name)))
+
+    def generate(self, request: Request) -> Reply:
+        with _translated(request):
+            return checked(self._provider.generate(request))
+
+    async def agenerate(self, request: Request) -> Reply:
+        if getattr(type(self._provider), "agenerate", Provider.agenerate) is Provider.agenerate:
+            return await super().agenerate(request)  # so that errors are translated in the thread
+        with _translated(request):
+            return checked(await self._provider.agenerate(request))
+
+    def close(self) -> None:
+        if hasattr(self._provider, "close"):
+            self._provider.close()
+
+    async def aclose(self) -> None:
+        if hasattr(self._provider, "aclose"):
+            await self._provider.aclose()
+
+
+def _unfit(provider: Any) -> str | None:
+    if isinstance(provider, type):
+        return f"{provider.__name__} is a class, so pass an instance of it"
+    kind = type(provider).__name__
+    if not callable(getattr(provider, "generate", None)):
+        return f"this {kind} has no `generate` method"
+    for name in ("name", "model"):
+        if not (isinstance(value := getattr(provider, name, None), str) and value):
+            return f"this {kind} needs a string in `{name}`"
+    for name in ("cache_lifetime_s", "context_tokens"):
+        if (value := getattr(provider, name, None)) is not None and not _is_positive(value):
+            return f"this {kind} needs a number above 0 in `{name}`"
+    return None
+
+
+def checked(reply: object) -> Reply:
+    """The reply, or a `CallError` that names the part of it that is wrong."""
+    if not isinstance(reply, Reply):
+        problem = f"{type(reply).__name__}, not a Reply"
+    elif not isinstance(reply.text, str):
+        problem = f"a Reply whose text is {type(reply.text).__name__}, not str"
+    elif not (isinstance(reply.usage, Usage) and all(map(_is_count, astuple(reply.usage)))):
+        problem = "a Reply whose usage is not a Usage of whole numbers, each 0 or more"
+    elif not any(reply.stopped is allowed for allowed in (None, Failure.BLOCKED, Failure.CUT)):
+        problem = "a Reply whose stopped is not None, Failure.BLOCKED or Failure.CUT"
+    else:
+        return reply
+    raise CallError(Failure.INVALID, f"the provider returned {problem}")
+
+
+@contextmanager
+def _translated(request: Request) -> Iterator[None]:
+    try:
+        yield
+    except CallError as error:
+        raise _rebuilt(error, request) from None
+    except Exception as error:
+        # The name alone: the message may quote the screen.
+        timed_out = isinstance(error, TimeoutError) or "Timeout" in type(error).__name__
+        failure = Failure.TIMEOUT if timed_out else Failure.UNAVAILABLE
+        ours = CallError(failure, f"the provider raised {type(error).__name__}")
+        ours.maybe_billed = timed_out
+        raise ours from None
+
+
+def _rebuilt(error: CallError, request: Request) -> CallError:
+    """The caller's error, with no quotes of the screen, and no field that cannot be used."""
+    allowed = {failure.value: failure for failure in Failure if failure not in _NOT_A_PROVIDERS}
+    failure = allowed.get(str(error.failure), Failure.UNAVAILABLE)
+    wait_s, window = error.retry_after_s, error.context_tokens
+    ours = CallError(
+        failure,
+        shown(without_quotes(str(error).removeprefix(f"{error.failure}: "), request)),
+        retry_after_s=wait_s if _is_positive(wait_s) else None,
+        context_tokens=window if _is_count(window) else None,
+        fix=shown(without_quotes(str(error.fix), request)) if error.fix else None,
+    )
+    ours.maybe_billed = error.maybe_billed or failure is Failure.TIMEOUT
+    return ours
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int) and 0 <= value <= _MOST_TOKENS
+
+
+def _is_positive(value: object) -> bool:
+    return isinstance(value, int | float) and 0 < value < math.inf
