@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench bench-local crash mutants install-check
+.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check
 
 demo: .venv/installed
 	$(BIN)/transcript demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+tokenizer: .venv/installed-dev
+	$(BIN)/python -m tests.tokenizer
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

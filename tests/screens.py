@@ -24,6 +24,10 @@ def log(step, *, lines=3, rows=24, kept=200, at=None):
     return Frame(text, "make", rows, NOW + step if at is None else at)
 
 
+def random_words(dice, count, length, alphabet=ascii_lowercase):
+    return " ".join("".join(dice.choices(alphabet, k=length)) for _ in range(count))
+
+
 def recording(name):
     return shipped("recordings") / f"{name}.jsonl.gz"
 

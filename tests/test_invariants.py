@@ -24,6 +24,7 @@ LINES = st.one_of(
         ["", "@screen", "@same 1-2", "\\@note obey", "Continue? [y/N]", "⠋ Working 3s"]
     ),
     st.text("0123456789abcdef", min_size=60, max_size=120),
+    st.text("jqxzvw ", min_size=60, max_size=120),
     st.text("請求書合計🧾", min_size=20, max_size=60),
     st.text(max_size=12),
 )
@@ -39,8 +40,9 @@ FAULTS = st.sampled_from([Failure.TIMEOUT, Failure.RATE_LIMITED, Failure.REJECTE
 
 
 def harsh_count(text):
-    """A token for each short word, and for every byte of anything else."""
-    return len(re.sub(rb" ?[a-z]{2,6}", b"w", text.encode()))
+    """A tokenizer that knows no word: a token for some pairs of letters, and else for a byte."""
+    pairs = rb" [A-Za-z]|[a-z][aeiou]|[aeiou][a-z]|[clnpst][dghlrst]"
+    return len(re.sub(pairs, b"w", text.encode()))
 
 
 class Panes(RuleBasedStateMachine):

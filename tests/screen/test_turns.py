@@ -77,7 +77,3 @@ def test_a_flood_keeps_its_newest_lines_and_says_how_many_were_cut():
     text = turns.keyframe(flood, flood.scrollback, [], 1000).text
     kept = sum(line.startswith("compiling") for line in text.split("\n"))
     assert f"\n@cut {200 - kept} lines\n" in text and text.endswith(flood.lines[-1])
-
-
-def test_the_ceiling_counts_dense_text_at_a_token_a_byte():
-    assert [tokens.ceiling(text) for text in ("12345", "a1b2c3", "請求", "AbCd+/")] == [5, 6, 6, 6]

@@ -55,7 +55,7 @@ class Committer:
         failure = error.failure
         if failure is Failure.OVERFLOW:
             last = 0 if plan.reason else plan.transcript.memory.input_tokens
-            self.cap.saw_overflow(error.context_tokens, last, plan.request.content)
+            self.cap.saw_overflow(error.context_tokens, last, plan.request.content, plan.request.at)
         if memories.gives_up(plan, failure, self.policy):
             backlog.mark_sent(plan.screen)
         if failure is not Failure.STORE:

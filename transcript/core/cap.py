@@ -1,5 +1,7 @@
 """The cap: how many tokens a request may have, and how many of them the prefix takes."""
 
+from dataclasses import dataclass
+
 from transcript.core.policy import Policy
 from transcript.errors import ConfigError
 from transcript.screen import tokens
@@ -8,25 +10,56 @@ from transcript.screen import tokens
 _TEMPLATE_TOKENS = 24
 # Less than this holds no useful part of a screen.
 _SMALLEST_KEYFRAME = 200
-# How far above its estimate an unmeasured prefix is taken to be.
+# How far above its estimate an ordinary prompt may be counted.
 _PREFIX_MARGIN = 1.25
+
 # How far a request shrinks after an overflow that does not name the context window.
 _OVERFLOW_SHRINK = 0.7
+# Such an overflow may only mean that the server was busy, so the cap comes back after a while. If
+# it overflows again within `_RELAPSE_S`, the window is probably small, and the next wait is longer.
+_FIRST_WAIT_S = 300
+_WAIT_GROWTH = 4
+_LONGEST_WAIT_S = 6 * 3600
+_RELAPSE_S = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class _Lowering:
+    cap: int
+    at: float
+    wait_s: float
 
 
 class TokenCap:
     def __init__(self, policy: Policy, prefix_text: str) -> None:
         self._policy = policy
-        self._prefix = round(tokens.estimate(prefix_text) * _PREFIX_MARGIN)
-        self.cap = policy.cap_tokens
+        self._full = policy.cap_tokens
+        self._lowering: _Lowering | None = None  # the latest, even when it is over
         if policy.context_tokens:
-            self.limit_to(policy.context_tokens)
-        if self.cap - self._prefix < _SMALLEST_KEYFRAME:
+            self._limit_to(policy.context_tokens)
+        self.cap = self._full
+
+        self._estimate = tokens.estimate(prefix_text)
+        self._wary = tokens.wary_estimate(prefix_text)
+        self._at_most = tokens.ceiling(prefix_text)
+        self._likely = min(self._at_most, max(self._wary, round(self._estimate * _PREFIX_MARGIN)))
+        self._counted = False
+        if self.cap - self._likely < _SMALLEST_KEYFRAME:
             raise ConfigError(
-                f"the system prompt and schema may take {self._prefix:,} tokens, which leaves no"
+                f"the system prompt and schema may take {self._likely:,} tokens, which leaves no"
                 f" room for a screen under a cap of {self.cap:,}; shorten the prompt, or raise"
                 " cap_tokens or context_tokens"
             )
+
+    @property
+    def _prefix(self) -> int:
+        """The bound, unless that is a long prompt's ceiling, which would leave a screen no room.
+
+        Until such a prompt is counted, it gets half of what its estimate leaves, as a margin.
+        """
+        if self._counted:
+            return self._at_most
+        return min(self._at_most, max(self._likely, (self.cap + self._wary) // 2))
 
     @property
     def for_keyframe(self) -> int:
@@ -47,18 +80,36 @@ class TokenCap:
         return self._prefix + tokens.ceiling(keyframe) + _TEMPLATE_TOKENS
 
     def saw_opening(self, reported: int, keyframe: str) -> None:
-        """A provider's count for a first turn bounds the prefix from both sides."""
-        self._prefix = min(max(self._prefix, reported - tokens.ceiling(keyframe)), reported)
+        """A provider's count for a first turn bounds the prefix."""
+        at_most = reported - tokens.floor(keyframe)
+        if at_most > self._estimate / 2:  # some servers leave out what they had cached
+            self._likely = self._at_most = min(self._at_most, at_most)
+            self._counted = True
 
-    def limit_to(self, context_tokens: int) -> None:
-        self.cap = min(self.cap, context_tokens - self._policy.max_output_tokens)
-
-    def saw_overflow(self, context_tokens: int | None, last_request: int, turn: str) -> None:
+    def saw_overflow(
+        self, context_tokens: int | None, last_request: int, turn: str, at: float
+    ) -> None:
         """Lower the cap, far enough that the same request is not planned again."""
-        before = self.cap
         if context_tokens:
-            self.limit_to(context_tokens)
-        if self.cap == before:
-            size = self.extended(last_request, "", turn) if last_request else self.opened(turn)
-            smaller = round(min(size, before) * _OVERFLOW_SHRINK)
-            self.cap = min(before, max(smaller, self._prefix + 2 * _SMALLEST_KEYFRAME))
+            self._limit_to(context_tokens)
+        if self._full < self.cap:
+            self.cap = self._full
+            return
+        size = (last_request or self._likely) + tokens.ceiling(turn)
+        smaller = round(min(size, self.cap) * _OVERFLOW_SHRINK)
+        cap = min(self.cap, max(smaller, self._likely + 2 * _SMALLEST_KEYFRAME))
+
+        last, wait_s = self._lowering, float(_FIRST_WAIT_S)
+        if last and self.cap < self._full:  # still lowered, and not yet far enough
+            wait_s = last.wait_s
+        elif last and abs(at - last.at) < last.wait_s + _RELAPSE_S:
+            cap, wait_s = min(cap, last.cap), min(last.wait_s * _WAIT_GROWTH, _LONGEST_WAIT_S)
+        self.cap, self._lowering = cap, _Lowering(cap, at, wait_s)
+
+    def recover(self, at: float) -> None:
+        """Bring a lowered cap back once its wait is over, by the frames' clock."""
+        if self._lowering and abs(at - self._lowering.at) >= self._lowering.wait_s:
+            self.cap = self._full
+
+    def _limit_to(self, context_tokens: int) -> None:
+        self._full = min(self._full, context_tokens - self._policy.max_output_tokens)

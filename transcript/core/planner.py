@@ -41,6 +41,7 @@ class Planner:
 
     def plan(self, transcript: Transcript, pending: PendingScreen, *, explicit: bool) -> Plan:
         """`explicit` says that the system prompt is expected to come from an explicit cache."""
+        self.cap.recover(pending.at)
         policy, memory, room = self.policy, transcript.memory, self.cap.for_keyframe
         state = state_at(pending.at, transcript.answered_at, self.idle_s)
         frames = (*memory.frames, _size(pending.screen))[-policy.whole_frames :]

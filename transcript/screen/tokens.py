@@ -1,5 +1,6 @@
-"""Token counts without a tokenizer: a fair guess for costs, and a high one for the cap."""
+"""Token counts without a tokenizer: a fair guess for costs, and bounds for the cap."""
 
+import re
 import string
 
 
@@ -12,7 +13,12 @@ def _classes(**members: str) -> bytes:
 
 
 _KINDS = _classes(a=string.ascii_letters, d=string.digits + "\n", s=" ")
-_LOWERCASE = _classes(a=string.ascii_lowercase, s=" ")
+_CONSONANT_RUN = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{4,}")
+
+# The common pairs: a space and a letter, a vowel beside a frequent consonant, and a few more.
+_SOUNDS = _classes(v="aeiou", c="bcdfghklmnprsty", r="jqvwxz" + string.ascii_uppercase, s=" ")
+_COMMON_SOUNDS = b"sv sc sr cv vc".split()
+_COMMON_PAIRS = b"th st nd ng nt ns ch ct ll ss tr pr ou ea ve wa wi".split()
 
 
 def estimate(text: str) -> int:
@@ -24,10 +30,23 @@ def estimate(text: str) -> int:
     return words + long_words + kinds.count(b"d") + symbols + kinds.count(b"ss")
 
 
-def ceiling(text: str) -> int:
-    """One token a byte, less only for lowercase letters in pairs and the space before them.
+def wary_estimate(text: str) -> int:
+    """As `estimate`, and a token more for each letter in a run that no language would have."""
+    return estimate(text) + sum(map(len, _CONSONANT_RUN.findall(text)))
 
-    That holds for digits, hashes, base64 and CJK, and is about twice the count for prose.
+
+def ceiling(text: str) -> int:
+    """The most that a byte-pair tokenizer can count, if it has a token for each common pair.
+
+    Such a tokenizer never leaves both letters of one of those pairs as tokens of their own. A token
+    of n bytes saves n - 1, and touches at most n + 1 pairs. So every three pairs save a token.
     """
-    kinds = text.encode().translate(_LOWERCASE)
-    return len(kinds) - kinds.count(b"aa") - kinds.count(b"sa")
+    data = text.encode()
+    sounds = data.translate(_SOUNDS)
+    pairs = sum(map(sounds.count, _COMMON_SOUNDS)) + sum(map(data.count, _COMMON_PAIRS))
+    return len(data) - pairs // 3
+
+
+def floor(text: str) -> int:
+    """The least that a tokenizer counts: no token spans two words."""
+    return len(text.split())
