@@ -105,6 +105,13 @@ def test_a_generate_that_hangs_holds_up_neither_the_loop_nor_its_closing(start):
     release.set()
 
 
+def test_a_provider_may_borrow_a_list_price_which_the_policy_still_overrides(start):
+    provider = Mine(lambda request: Reply(IDLE, Usage(1000, output_tokens=100)))
+    provider.price_list = "openai", "gpt-6-luna"
+    result = start(provider=provider, prices={"small": {"input": 2}}).pane("a").classify("one")
+    assert result.cost_usd == pytest.approx((1000 * 2 + 100 * 0.5) / 1e6)
+
+
 def test_a_provider_is_closed_with_its_classifier(start):
     provider, closed = Mine(), []
     provider.close = lambda: closed.append(True)
@@ -119,6 +126,7 @@ def test_a_provider_is_closed_with_its_classifier(start):
         (counted, "no `generate`"),
         (type("Unnamed", (Provider,), {"generate": counted})(), "a string in `name`"),
         (type("Brief", (Mine,), {"cache_lifetime_s": "5m"})(), "`cache_lifetime_s`"),
+        (type("Priced", (Mine,), {"price_list": "openai"})(), "`price_list`"),
     ],
 )
 def test_what_is_no_provider_is_refused_at_the_start(start, provider, problem):

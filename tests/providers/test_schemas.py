@@ -58,6 +58,7 @@ SCHEMAS = {
     "optional word": (holding(WORD, required=()), False, True),
     "nullable word": (holding({"type": ["string", "null"]}, required=()), True, True),
     "set": (holding({"type": "array", "items": WORD, "uniqueItems": True}), False, True),
+    "merged": (holding({"allOf": [holding(WORD), Edit.model_json_schema()]}), False, False),
     "draft 7": (holding({"$ref": "#/definitions/w"}, definitions={"w": WORD}), True, False),
     "many optional": (
         {"type": "object", "properties": {f"f{n}": WORD for n in range(25)}},

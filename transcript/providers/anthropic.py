@@ -133,6 +133,7 @@ def _enforceable(schema: JsonSchema) -> JsonSchema | None:
     unions = [n for n in nodes if n.keys() & {"anyOf", "oneOf"} or len(schemas.types(n)) > 1]
     if (
         any(map(schemas.is_open, nodes))
+        or any(len(node.get("allOf", ())) > 1 for node in nodes)  # closed objects cannot be merged
         or len(unions) > _MOST_UNIONS
         or sum(len(schemas.optional_fields(node)) for node in nodes) > _MOST_OPTIONAL_FIELDS
         or not _expands(schema, schema.get("$defs", {}))

@@ -25,7 +25,7 @@ class Custom(Adapter):
             raise ConfigError(f"provider must be a name, a Provider or a genai.Client; {problem}")
         self._provider, self.name, self.model = provider, provider.name, provider.model
         for name in _OPTIONAL:
-            setattr(self, name, getattr(provider, name, getattr(Adapter, name)))
+            setattr(self, name, getattr(provider, name, None) or getattr(Adapter, name))
 
     def generate(self, request: Request) -> Reply:
         with _translated(request):
@@ -58,7 +58,10 @@ def _unfit(provider: Any) -> str | None:
     for name in ("cache_lifetime_s", "context_tokens"):
         if (value := getattr(provider, name, None)) is not None and not _is_positive(value):
             return f"this {kind} needs a number above 0 in `{name}`"
-    return None
+    match getattr(provider, "price_list", None):
+        case None | (str(), str()):
+            return None
+    return f"this {kind} needs a vendor and a model in `price_list`"
 
 
 def checked(reply: object) -> Reply:
