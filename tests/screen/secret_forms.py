@@ -16,6 +16,11 @@ URLS = [
     *("Uid=sa;Pwd=§;", "Endpoint=sb://x/;SharedAccessKeyName=a;SharedAccessKey=§"),
     *("https://x.example/v1?key=§", "GET /cb?state=1&access_token=§ HTTP/1.1", "/o?sv=1&sig=§"),
     *("/o?X-Amz-Expires=60&X-Amz-Signature=§", "next=%2Fin%3Ftoken%3D§", "mysql://u:§@/shop"),
+    *(
+        "proxy=bob:§@10.0.0.1:3128",
+        "client_secret%22%3A%22§%22",
+        "Sec-WebSocket-Protocol: bearer, §",
+    ),
     '"url": "postgres:\\/\\/app:§@db"',
 ]
 CONFIG = [
@@ -27,6 +32,9 @@ CONFIG = [
     *("login me password §", "machine x.example\nlogin me\npassword §", "enable secret §"),
     *("<password>§</password>", "<db:ApiKey>§</db:ApiKey>", '<add key="ApiKey" value="§" />'),
     *('<input name="csrf_token" type="hidden" value="§">', "Environment=SMTP_PASSWORD2=§"),
+    *("bindpw §", "username admin password 0 §", "Passwort: §", "Password.....: §"),
+    *('<property name="password">§</property>', "<Password><![CDATA[§]]></Password>"),
+    *('variable "db_password" {\n  type = string\n  default = "§"\n}', '~ token = "old" -> "§"'),
     *("<key>Password</key>\n<string>§</string>", "<name>s3.secret.key</name>\n<value>§</value>"),
 ]
 YAML = [
@@ -47,6 +55,7 @@ JSON = [
 SQL = [
     *("WITH PASSWORD '§';", 'ALTER USER a IDENTIFIED BY "§";', "CREATE USER a IDENTIFIED BY §;"),
     *("IDENTIFIED WITH mysql_native_password BY '§'", "UPDATE users SET password = '§'"),
+    "INSERT INTO users (name, password, age) VALUES ('ann', 'x', 3), ('bob', '§', 4);",
     *("SET PASSWORD FOR a = PASSWORD('§');", "CREATE LOGIN a WITH PASSWORD = N'§'"),
 ]
 COMMANDS = [
@@ -58,6 +67,9 @@ COMMANDS = [
     *("echo § | docker login --password-stdin", "echo 'bob:§' | chpasswd", "gpg --passphrase §"),
     *("aws configure set aws_secret_access_key §", "npm config set //r.example/:_authToken §"),
     *("kubectl create secret generic s --from-literal=password=§", "set -x API_TOKEN §"),
+    *("smbclient -U bob%§ //h/s", "lftp -u bob,§ h", "http -a bob:§ h", "db:6379> AUTH default §"),
+    *("vault login §", "net user bob § /add", "gh secret set API_KEY --body §"),
+    *("printf '§' | docker secret create s -", 'ConvertTo-SecureString "§" -AsPlainText'),
     *("aws ssm put-parameter --name /db/password --value §", '$env:API_KEY = "§"'),
 ]
 CODE = [
@@ -66,6 +78,7 @@ CODE = [
     *('os.environ["API_KEY"] = "§"', 'os.getenv("API_KEY", "§")', 'ds.setPassword("§");'),
     *('get(url, auth=("bob", "§"))', 'smtp.login("bob", "§")', 'var token string = "§"'),
     *('if password == "§":', 'const TOKEN: &str = "§";', "secret = `§`", 'token <- "§"'),
+    *('new NetworkCredential("bob", "§")', 'DriverManager.getConnection(url, "bob", "§")'),
     *('SECRET = (\n    "§"\n)', 'password = """§"""'),
 ]
 TABLES = [

@@ -22,7 +22,9 @@ _KEY_ROW = re.compile(
     re.VERBOSE,
 )
 
-_NAMES_A_VALUE = re.compile(rf"(?:{NAME_FIELD} (?:,|</\w+>)? | {NAME}\"?[ ]?[:=][ ]\{{) $", _FLAGS)
+_NAMES_A_VALUE = re.compile(
+    rf"(?:{NAME_FIELD} (?:,|</\w+>|[ ]\{{)? | {NAME}\"?[ ]?[:=][ ]\{{) $", _FLAGS
+)
 _NEXT_NAME = re.compile(r"""\W* (?:name|key) \b | \s*(?:\}|-[ ])""", _FLAGS)
 _VALUE_FIELD = re.compile(VALUE_FIELD, _FLAGS)
 _FIELDS_BETWEEN = 3  # such as a type or a description

@@ -27,6 +27,8 @@ _HARMLESS = re.compile(
 _TOKEN_COUNT = re.compile(r"token[\w-]{0,33}[^\w]{1,8}?\d{1,9}(?![^\s,;.)}\"'])", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"""(?:\\{0,3}["'`])?([^\s"'`,;:\\]{0,64})""")
 
+_SQL_STRING = re.compile(r"'([^']*+)'")
+
 _SHORTEST_KEY = 15
 # 20 characters of base64 are 120 bits, about the least that a generated key has.
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
@@ -60,6 +62,8 @@ def find(line: str) -> list[Span]:
     if present := {keyword for keyword in _KEYWORDS if keyword in lowered}:
         for pattern in _relevant(patterns.SHAPES, present):
             spans += (shape.span(1) for shape in pattern.finditer(line))
+        if "values" in lowered:
+            spans += _inserted(line)
         for pattern in _relevant(patterns.LEADS, present):
             spans += values_after(pattern, line)
         for pattern in _relevant(patterns.WEAK_LEADS, present):
@@ -91,6 +95,13 @@ def _random_words(line: str) -> Iterator[Span]:
         else:  # a path may still have a key as one of its parts
             runs = _LONG_RUN.finditer(line, start, end)
             yield from (run.span() for run in runs if words.is_random(run[0]))
+
+
+def _inserted(line: str) -> Iterator[Span]:
+    """The strings of an SQL `INSERT` that names a secret column, if they look made up."""
+    if insert := patterns.SECRET_INSERT.search(line):
+        strings = _SQL_STRING.finditer(line, insert.end())
+        yield from (string.span() for string in strings if words.is_made_up(string[1]))
 
 
 def _relevant(rules: Iterable[patterns.Rule], present: set[str]) -> list[re.Pattern[str]]:

@@ -41,13 +41,13 @@ _DESCRIPTION = r"""(?:
     count|limit|length|len|size|ttl|usage|budget|timeout|expir\w{1,8}|type|name|file|path|dir|stdin
 )(?![a-z0-9])"""
 NAME = rf"""(?:
-      (?: pass(?:word|wd|phrase|code) | secret | credentials? | token | (?-i:_KEY)
+      (?: pass(?:wor[dt]|wd|phrase|code) | secret | credentials? | token | (?-i:_KEY)
         | (?: api|access|private|priv|signing|encryption|account|master|license|client|secret
             | subscription|auth|shared ) [ _.-]?key )
       (?: string|value|hash|\d\d? )?
       (?: [_-] (?!(?:[\w-]{{0,24}}?[_-])?{_DESCRIPTION}) [\w-]{{0,32}}+ )?
     | (?<![a-z])(?:pass|auth|psk)(?=\\?["'=]) | [_.-](?:pass|pwd|pw|auth|psk)
-    | (?-i: [A-Z]PASS | [a-z](?:Pass|Pwd) | ;[ ]?(?:Pwd|PWD|pwd) )
+    | (?-i: [A-Z]PASS | [a-z](?:Pass|Pwd) | (?:bind|root)pw | ;[ ]?(?:Pwd|PWD|pwd) )
 )"""
 NAME_KEYWORDS = "pass secret credential token key auth psk pw"
 # These name harmless things as often as secrets.
@@ -59,17 +59,23 @@ _WEAK_NAME = r"""(?:
 _WEAK_KEYWORDS = f"{NAME_KEYWORDS} cred pin otp sid jwt pat salt pepper signature sess cookie"
 
 TYPE = r"(?:str|string|bytes|int|bool|final|optional|secretstr)\b[\w\[\]| ]{0,32}?"
-_QUOTE = r"""(?:\\{0,3}["'`]|&quot;)"""
+_QUOTE = r"""(?:\\{0,3}["'`]|&quot;|%22)"""
 _ASSIGN = rf"""
     (?: {_QUOTE}\]? | [ ]\[[\w*]{{1,24}}\] | \*\* | [ ]string )? [ ]{{0,32}}+
-    (?: :[ ]*+&?{TYPE}[ ]?= | => | [:?+]= | =(?!=) | :(?!:)(?:\*\*)? | <- | %3D ) [ ]*+
+    (?: :[ ]*+&?{TYPE}[ ]?= | => | [:?+]= | =(?!=) | :(?!:)(?:\*\*)? | <- | %3[AD]
+      | \.{{2,32}}+: ) [ ]*+
 """
 # The two fields of `{"name": "DB_PASSWORD", "value": "…"}`, in JSON, YAML, XML or a shell.
 NAME_FIELD = rf"""
-    (?:name|key|id) (?:{_ASSIGN}|>|[ ]) {_QUOTE}? [\w./:-]{{0,64}}? {NAME} (?![a-z]) {_QUOTE}?
+    (?:name|key|id|variable|set) (?:{_ASSIGN}|>|[ ])
+    {_QUOTE}? [\w./:-]{{0,64}}? {NAME} (?![a-z]) {_QUOTE}?
 """
-VALUE_FIELD = rf"(?: (?:value|content) {_ASSIGN} | --value[ ] | <(?:value|string)> )"
+VALUE_FIELD = (
+    rf"(?: (?:value|content|default) {_ASSIGN} | --(?:value|body)[ ] | <(?:value|string)> )"
+)
 _WORDS = r"(?:[ ]++[^ |;&]{1,128}+){0,16}?[ ]++"
+
+SECRET_INSERT = re.compile(rf"{NAME} [\w`\", ]{{0,256}}+ \) [ ]?values", re.VERBOSE | re.IGNORECASE)
 
 # The secret is group 1.
 SHAPES = (
@@ -94,6 +100,8 @@ SHAPES = (
         r"""( \$(?:[156y]|2[abxy]|apr1|argon2(?:id?|d)|scrypt|pbkdf2[\w-]{0,8})\$
               [\w./$=,+-]{16,} )""",
     ),
+    _rule("/bot", r"/bot\d{6,12}: ([\w-]+)"),  # Telegram
+    _rule("cdata", rf"{NAME} ><!\[CDATA\[ ([^\]]{{1,4096}}+)"),
     _rule("{sha} {ssha}", r"\{S?SHA\} (\S+)"),
     _rule("private", r"BEGIN[ ][A-Z0-9 ]{0,24}PRIVATE[ ]KEY(?:[ ]BLOCK)?-{3,5} ([^-]{16,})"),
     _rule(
@@ -118,11 +126,11 @@ LEADS = (
         NAME_KEYWORDS,
         rf"""{NAME} {_ASSIGN}
         | (?:^|[ ]) (?:env|setx?(?:[ ]-\w+)?|setenv|\#define|config[ ]set|configure[ ]set)
-            [ ] [\w./:-]{{0,64}}?{NAME} [ ]++ (?!=)
+            [ ] [\w./:-]{{0,64}}?{NAME} [ ]++ (?!=|--)
         | \w\( {_QUOTE} [\w.-]{{0,40}}?{NAME} {_QUOTE} ,[ ]? (?=["']\S{{4}})
         | < [\w:.-]{{0,40}}?{NAME} (?:[ ][^<>]{{1,128}}+)? > (?=[^<]{{1,256}}</)
         | (?:set|with)_?{NAME} \( (?=["'])
-        | {NAME_FIELD} (?:[^{{}}]{{0,80}}?) {VALUE_FIELD}""",
+        | {NAME_FIELD} (?: > (?=[^<]{{1,256}}</) | [^}}]{{0,80}}? {VALUE_FIELD} )""",
     ),
     _rule(
         "pass token secret key",
@@ -149,6 +157,8 @@ LEADS = (
         "login mongo",
         rf"(?:\w[ ]login | \bmongo(?:sh|dump|restore|export|import)) {_WORDS} -p[ ]++(?!-)",
     ),
+    _rule("->", rf'{NAME} [ ]++=[ ] (?:"[^"]{{0,256}}+"|null) [ ]->[ ]'),  # a Terraform plan
+    _rule("securestring", r"convertto-securestring[ ] (?:-string[ ])? (?=[\"'])"),
     _rule("redis-cli", rf"\bredis-cli {_WORDS} -a[ ]++"),
     _rule("ldap", rf"\bldap[a-z]{{3,8}} {_WORDS} (?-i:-w)[ ]++"),
     _rule(
@@ -156,9 +166,9 @@ LEADS = (
     ),
     _rule("htpasswd", r"\bhtpasswd (?:[ ]-\w{1,8}+){1,3} (?:[ ]\S{1,128}+){1,2} [ ](?=[^\s|>]++$)"),
     _rule(
-        "echo",
-        r"""\becho[ ](?:-n[ ])? (?= \S{1,256}+ [ ]?\| [^|]{0,128}?
-            (?:--password-stdin|chpasswd|sudo[ ]-S|--with-token) )""",
+        "echo printf",
+        r"""\b(?:echo|printf)[ ](?:-n[ ])? (?= \S{1,256}+ [ ]?\| [^|]{0,128}?
+            (?:--password-stdin|chpasswd|secret[ ]|sudo[ ]-S|--with-token) )""",
     ),
 )
 
@@ -176,8 +186,14 @@ WEAK_LEADS = (
         rf"authorization (?:{_ASSIGN}|{_QUOTE},[ ]?) {_QUOTE}? (?:[a-z-]{{2,24}}[ ]++)?",
     ),
     _rule(
-        "auth login",
-        r"""(?:auth[ ]?=[ ]?|(?:auth|login|credentials?)) \( (["'])[^"']{1,64}+\1 ,[ ]?""",
+        "auth login credential getconnection",
+        r"""(?: (?:auth[ ]?=[ ]?|auth|login|credentials?) \( | getconnection\( [^,]{1,256}+ ,[ ]? )
+            (["'])[^"']{1,64}+\1 ,[ ]?""",
     ),
+    # After a user's name, in a command or a protocol.
+    _rule("-u -a", r"[ ]-[ua][ ] [\w.@\\-]{1,64}+ [%,:]"),
+    _rule("@", r"(?<![\w.:/-]) [\w.-]{1,64}+ : (?=[^\s@/:]{6,256}+ @ [\w.-]{1,256}+ :\d)"),
+    _rule("user auth", r"(?: \bnet[ ]user | add_user | (?-i:\bAUTH) ) [ ] \S{1,64}+ [ ]"),
+    _rule("pass bearer vault", r"(?: ^pass | password[ ]\d | \bbearer,? | vault[ ]login ) [ ]"),
     _rule("true false", r"\b(?:TRUE|FALSE)[ ]++ \d{1,12}[ ]++ \S{1,64}+[ ]++"),  # a cookie jar
 )
