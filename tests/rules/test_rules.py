@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from transcript import Frame, Verdict
-from transcript.rules import activity as rules
+from transcript.rules.reader import read_marked
 from transcript.screen.clean import Cleaner
 
 RULE = "─" * 40
@@ -15,7 +15,7 @@ def verdict(text, command=None, before=None):
     screens = [
         Cleaner().screen(Frame(each, command)) for each in (text, before) if each is not None
     ]
-    return rules.classify(*screens)
+    return read_marked(*screens).fields()
 
 
 @pytest.mark.parametrize(
@@ -94,8 +94,9 @@ def test_the_live_bottom_decides(activity, command, text):
 
 def test_a_question_comes_with_its_options():
     assert verdict(f"rm -rf build\n{MENU}")["question"] == {
-        "prompt": "Do you want to proceed?",
+        "prompt": "rm -rf build · Do you want to proceed?",
         "options": ["Yes", "Yes, and don't ask again", "No"],
+        "selected": 0,
     }
 
 

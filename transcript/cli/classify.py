@@ -1,5 +1,5 @@
 from collections import deque
-from typing import TextIO
+from typing import Any, TextIO, get_args
 
 import click
 
@@ -7,8 +7,9 @@ from transcript.classifier import Classifier
 from transcript.cli import options
 from transcript.cli.output import COLOURS, plain, result_json, say, say_json, usd
 from transcript.errors import TranscriptError
-from transcript.screen.clean import MAX_FRAME_CHARS
-from transcript.screen.frame import Frame
+from transcript.rules.reader import Reader, Reading
+from transcript.screen.clean import MAX_FRAME_CHARS, Cleaner
+from transcript.screen.frame import Frame, Reads
 
 
 @click.command("classify")
@@ -16,6 +17,10 @@ from transcript.screen.frame import Frame
 @click.option("--pane", default="cli", show_default=True, help="The transcript to extend.")
 @click.option("--command", "foreground", help="The pane's foreground command.")
 @click.option("--rows", type=click.IntRange(1), help="How many of the last lines are on screen.")
+@click.option("--title", help="The pane's title.")
+@click.option("--exit-status", type=int, help="The exit status, if the pane is dead.")
+@click.option("--reads", type=click.Choice(get_args(Reads)), help="What the job waits to read.")
+@click.option("--explain", is_flag=True, help="Also say what the rules read, and on what evidence.")
 @click.option("--force", is_flag=True, help="Call even if nothing has changed.")
 @options.db
 @options.policy
@@ -27,12 +32,14 @@ def command(
     pane: str,
     foreground: str | None,
     rows: int | None,
+    explain: bool,
     force: bool,
     db: str | None,
     policy: str,
     provider: str | None,
     prompt: str | None,
     as_json: bool,
+    **evidence: Any,
 ) -> None:
     """Classify one screen, from FILE or standard input.
 
@@ -40,16 +47,32 @@ def command(
     """
     # Only the end of a flood is used, so only the end is kept.
     text = "".join(deque(iter(lambda: file.read(MAX_FRAME_CHARS), ""), maxlen=2))
+    frame = Frame(text, foreground, rows, **evidence)
     with Classifier(db, policy, provider, prompt) as classifier:
-        result = classifier.pane(pane).classify(Frame(text, foreground, rows), force=force)
+        result = classifier.pane(pane).classify(frame, force=force)
     verdict = result.verdict
+    reading = Reader().read(Cleaner().screen(frame), frame.at) if explain else None
     if as_json:
-        say_json(result_json(pane, result))
+        say_json(result_json(pane, result) | ({"rules": _as_json(reading)} if reading else {}))
     else:
         say(plain(verdict.activity, COLOURS[verdict.activity]), plain(verdict.headline))
         for option in verdict.question.options if verdict.question else ():
             say(plain(f"  - {option}"))
         simulated = " (offline rules, simulated cost)" if result.simulated else ""
         say(plain(f"{result.source}, {result.state}, {usd(result.cost_usd)}{simulated}", "dim"))
+        if reading:
+            _explain(reading)
     if result.error:
         raise TranscriptError(result.error)
+
+
+def _as_json(reading: Reading) -> dict[str, Any]:
+    return reading.fields() | {"sure": reading.sure, "evidence": list(reading.evidence)}
+
+
+def _explain(reading: Reading) -> None:
+    say(
+        plain(f"The rules read {reading.activity}, and are {'sure' if reading.sure else 'unsure'}:")
+    )
+    for evidence in reading.evidence:
+        say(plain(f"  - {evidence}"))

@@ -109,6 +109,8 @@ def _figures(score: dict[str, Any]) -> dict[str, str]:
     return {
         "Accuracy": percent(score["accuracy"], 1),
         "Recall of waiting": percent(score["waiting_recall"], 1),
+        "Readings that the rules are sure of": percent(score["sure_share"], 1),
+        "  their accuracy": percent(score["sure_accuracy"], 1),
         "Ticks to notice a change": "-" if ticks is None else f"{ticks:.2f}",
         "Changes never noticed": f"{score['changes_missed']} of {score['changes']}",
         "Calls": f"{score['calls']:,}",

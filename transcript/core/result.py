@@ -15,7 +15,7 @@ from transcript.core.prompt import Prompt
 from transcript.core.replies import Model, parse_reply
 from transcript.core.request import CallError, Reply, Usage
 from transcript.core.verdict import Verdict
-from transcript.rules import activity as rules
+from transcript.rules.reader import read_marked
 
 Schema_co = TypeVar("Schema_co", bound=BaseModel, covariant=True)
 
@@ -92,7 +92,7 @@ class Results(Generic[Model]):
 
     def by_rules(self, pending: PendingScreen, state: State) -> Result[Model]:
         """The verdict takes the caller's schema if the rules can fill it, and ours if not."""
-        fields = rules.classify(pending.screen, pending.previous)
+        fields = read_marked(pending.screen, pending.previous).fields()
         verdict: Model | Verdict
         try:
             verdict = self.schema.model_validate(fields)

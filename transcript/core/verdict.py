@@ -3,18 +3,22 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 Activity = Literal["running", "waiting", "idle", "error"]
 
 # Models write null for "nothing", and that is no reason to throw a verdict away.
 _Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 _Texts = Annotated[list[str], BeforeValidator(lambda value: [] if value is None else value)]
+_Index = Annotated[int | None, BeforeValidator(lambda value: value if type(value) is int else None)]
 
 
 # These have no docstrings, because pydantic would put them in the schema of every request.
 class Question(BaseModel):
     prompt: str
     options: _Texts = Field(default_factory=list)
+    # An index into `options`. The rules know it, so the model is not asked.
+    selected: SkipJsonSchema[_Index] = None
 
 
 class Verdict(BaseModel):

@@ -34,7 +34,16 @@ class Capture:
 
     def frame(self, at: float) -> Frame:
         pane = self.pane
-        return Frame(self.text, pane.command, pane.rows, at, cursor_row=pane.cursor_row)
+        return Frame(
+            self.text,
+            pane.command,
+            pane.rows,
+            at,
+            cursor_row=pane.cursor_row,
+            title=pane.title,
+            exit_status=pane.exit_status,
+            reads=pane.reads,
+        )
 
 
 class Poller:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from transcript import TranscriptError
+from transcript.daemon import terminal
 
 IGNORE_OPTION = "@transcript-ignore"
 
@@ -20,7 +22,8 @@ _CAPTURES_AT_ONCE = 40  # tmux limits the length of a command line
 _FIELDS = (
     *("pane_id", "socket_path", "start_time", "pid", "session_name", "window_index", "pane_index"),
     *("pane_current_command", "pane_width", "pane_height", "alternate_on", "window_activity"),
-    *("history_size", "cursor_y", IGNORE_OPTION),
+    *("history_size", "cursor_y", IGNORE_OPTION, "pane_title", "host", "pane_tty", "pane_pid"),
+    *("pane_dead", "pane_dead_status", "pane_dead_signal"),
 )
 
 
@@ -43,6 +46,9 @@ class PaneInfo:
     history: int
     ignored: bool
     cursor_row: int | None  # None on the alternate screen, where it says nothing about Enter
+    title: str | None = None  # None while it is the default, the host's name
+    exit_status: int | None = None
+    reads: terminal.Reads | None = None
 
     @property
     def family(self) -> str:
@@ -148,6 +154,7 @@ def _whole_lines(pane: PaneInfo, text: str, scrollback: int) -> str:
 
 def _pane(*values: str) -> PaneInfo:
     found = dict(zip(_FIELDS, values, strict=True))
+    dead = found["pane_dead"] == "1"
     return PaneInfo(
         id=found["pane_id"].strip(),
         socket=found["socket_path"],
@@ -162,4 +169,17 @@ def _pane(*values: str) -> PaneInfo:
         history=int(found["history_size"] or 0),
         ignored=found[IGNORE_OPTION].lower() not in ("", "0", "off", "no", "false"),
         cursor_row=None if found["alternate_on"] == "1" else int(found["cursor_y"]),
+        title=None if found["pane_title"] == found["host"] else found["pane_title"],
+        exit_status=_exit_status(found["pane_dead_status"], found["pane_dead_signal"]),
+        # A dead pane's terminal may since have been given to another.
+        reads=None if dead else terminal.reads(found["pane_tty"], int(found["pane_pid"])),
     )
+
+
+def _exit_status(status: str, killed_by: str) -> int | None:
+    """As a shell gives it: 128 more than the signal, which some systems give by name."""
+    if killed_by.isdecimal():
+        return 128 + int(killed_by)
+    if killed_by:
+        return 128 + getattr(signal, f"SIG{killed_by.upper()}", 0)
+    return int(status) if status else None

@@ -19,6 +19,9 @@ from transcript.lab.recordings import Recordings, Tick
 from transcript.lab.replay import Patience, replay
 from transcript.providers import connect
 from transcript.providers.simulation import BEHAVIOURS
+from transcript.rules.reader import Reader
+from transcript.screen.clean import Cleaner
+from transcript.screen.frame import Frame
 
 NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing
 _DEPTHS = {"1": 1, "2-4": 4, "5-9": 9, "10-19": 19}
@@ -41,6 +44,8 @@ class _Pane:
     depth: int = 0
     label: str | None = None
     unnoticed: int | None = None  # ticks since the label changed, until a verdict agrees
+    cleaner: Cleaner = field(default_factory=Cleaner)
+    reader: Reader = field(default_factory=Reader)
 
 
 @dataclass(slots=True)
@@ -56,6 +61,9 @@ class Score:
     disagreements: list[dict[str, Any]] = field(default_factory=list)
     stats: dict[str, Any] = field(default_factory=dict)
     comparison_usd: float | None = 0.0
+    readings: int = 0
+    sure_readings: int = 0
+    sure_labelled: Counter[bool] = field(default_factory=Counter)  # by whether it was right
     _panes: dict[str, _Pane] = field(default_factory=dict)
 
     def add(self, tick: Tick, result: Result[Verdict], whole: Result[Verdict] | None) -> None:
@@ -82,6 +90,15 @@ class Score:
         elif pane.unnoticed is not None:
             pane.unnoticed += 1
 
+    def add_reading(self, tick: Tick, frame: Frame) -> None:
+        """Score the rules alone, whatever the candidate said."""
+        pane = self._panes.setdefault(tick.pane, _Pane())
+        reading = pane.reader.read(pane.cleaner.screen(frame), frame.at)
+        self.readings += 1
+        self.sure_readings += reading.sure
+        if reading.sure and tick.label:
+            self.sure_labelled[reading.activity == tick.label] += 1
+
     def _check(self, tick: Tick, said: str, against: str, expected: str) -> bool:
         if said != expected:
             where = {"pane": tick.pane, "t": tick.t}
@@ -102,6 +119,8 @@ class Score:
             "labelled_ticks": self.confusion.total(),
             "accuracy": _ratio(right, self.confusion.total()),
             "waiting_recall": _ratio(self.confusion["waiting", "waiting"], waiting),
+            "sure_share": _ratio(self.sure_readings, self.readings),
+            "sure_accuracy": _ratio(self.sure_labelled[True], self.sure_labelled.total()),
             "confusion": confusion,
             "changes": self.changes,
             "changes_missed": self.changes - len(self.delays),
@@ -135,6 +154,7 @@ def evaluate(
             if compare and result.source == "model":
                 whole = patient.classify(reference.pane(tick.pane), frame, force=True)
             score.add(tick, result, whole)
+            score.add_reading(tick, frame)
             advance()
         score.stats, score.comparison_usd = ours.stats(), reference.stats()["cost_usd"]
     return score

@@ -11,7 +11,7 @@ from pathlib import Path
 from transcript.daemon.poller import Capture, Poller
 from transcript.daemon.tmux import NoServerError
 from transcript.errors import ConfigError
-from transcript.screen.clean import MAX_COMMAND_CHARS, Cleaner, one_line
+from transcript.screen.clean import MAX_COMMAND_CHARS, MAX_TITLE_CHARS, Cleaner, one_line
 
 
 class Recorder:
@@ -55,6 +55,9 @@ class Recorder:
             "cols": pane.cols,
             "rows": pane.rows,
             "cursor_row": pane.cursor_row,
+            "title": pane.title and one_line(pane.title, MAX_TITLE_CHARS),
+            "exit_status": pane.exit_status,
+            "reads": pane.reads,
             "label": None,
         }
         return json.dumps(tick, ensure_ascii=False) + "\n"

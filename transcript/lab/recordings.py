@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from transcript.core.verdict import Activity
 from transcript.errors import ConfigError
 from transcript.paths import shipped
-from transcript.screen.frame import Frame
+from transcript.screen.frame import Frame, Reads
 
 # For one file, unzipped. A day of ten busy panes is about a tenth of the last two.
 MAX_TICK_CHARS = 4_000_000
@@ -30,10 +30,22 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
     command: str | None = None
     rows: int | None = Field(default=None, ge=1)
     cursor_row: int | None = None
+    title: str | None = None
+    exit_status: int | None = None
+    reads: Annotated[Reads | None, _Label] = None
     label: Annotated[Activity | None, _Label] = None
 
     def frame(self, start: float) -> Frame:
-        return Frame(self.text, self.command, self.rows, start + self.t, cursor_row=self.cursor_row)
+        return Frame(
+            self.text,
+            self.command,
+            self.rows,
+            start + self.t,
+            cursor_row=self.cursor_row,
+            title=self.title,
+            exit_status=self.exit_status,
+            reads=self.reads,
+        )
 
 
 class Recordings:

@@ -7,17 +7,17 @@ from typing import Any
 
 from transcript.core.policy import Policy
 from transcript.core.request import Reply, Request, wire_schema
-from transcript.core.verdict import Summary
+from transcript.core.verdict import Summary, Verdict
 from transcript.providers.base import Adapter
 from transcript.providers.simulation import BEHAVIOURS, LIFETIME_S, Behaviour, SimulatedCaches
-from transcript.rules import activity as rules
-from transcript.rules import cues
+from transcript.rules import cues, prompts
+from transcript.rules.reader import read_marked
 from transcript.screen import turns
 from transcript.screen.frame import Screen
 
 _PRICED_AS = "gemini-3.1-flash-lite"
 _ASKED_CHARS = 120
-_SUMMARY = wire_schema(Summary)
+_SUMMARY, _VERDICT = wire_schema(Summary), wire_schema(Verdict)
 
 
 class Offline(Adapter):
@@ -35,7 +35,9 @@ class Offline(Adapter):
     def generate(self, request: Request) -> Reply:
         sent = [*(turn.content for turn in request.history), request.content]
         *before, screen = deque(turns.rebuild(sent), maxlen=2)
-        verdict = rules.classify(screen, before[0] if before else None)
+        verdict = read_marked(screen, *before).fields()
+        if request.schema != _VERDICT:  # a caller's own question may forbid it
+            verdict.get("question", {}).pop("selected", None)
         reply = {"summary": _summary(screen, verdict)} if request.schema == _SUMMARY else verdict
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
@@ -55,9 +57,12 @@ def _summary(screen: Screen, verdict: dict[str, Any]) -> str:
     ending = f"Last output: {verdict['headline']}"
     lines = [line[:_ASKED_CHARS] for line in screen.everything]
     for line, below in reversed(list(pairwise(lines))):
-        if cues.BORDER.match(below) or cues.FOOTER.search(below):
+        if cues.BORDER.match(below) or cues.is_footer(below):
             continue  # an input box, which holds a hint or something not yet sent
-        for shape, saying in ((cues.INPUT_PROMPT, 'Asked "{}".'), (cues.SHELL_PROMPT, "Ran `{}`.")):
+        for shape, saying in (
+            (cues.INPUT_PROMPT, 'Asked "{}".'),
+            (prompts.SHELL_PROMPT, "Ran `{}`."),
+        ):
             if (prompt := shape.match(line)) and prompt["typed"]:
                 return f"{saying.format(prompt['typed'])} {ending}"
     return ending

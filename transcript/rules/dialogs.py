@@ -1,120 +1,142 @@
-"""Find the question that a screen is blocked on. Only one that nothing has followed counts."""
+"""Find the dialog that a screen is blocked on. Only one that nothing has followed counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from transcript.rules import cues
+from transcript.rules import box, cues, menus, subject, work
+from transcript.rules.menus import Menu
+from transcript.rules.reading import Finding, Question
 
-_LINES_BELOW = 5  # the footer that may stand under a live dialog
-_MENU_LINES = 14  # a menu's options, with their descriptions
-
-
-@dataclass(frozen=True, slots=True)
-class Dialog:
-    prompt: str
-    options: Sequence[str] = ()
-
-
-def live_dialog(lines: Sequence[str], *, entered: bool) -> Dialog | None:
-    for row in range(len(lines) - 1, max(-1, len(lines) - 2 - _LINES_BELOW), -1):
-        line, below = lines[row], lines[row + 1 :]
-        if cues.YES_OR_NO.search(line) and not any(map(_is_output, below)):
-            return Dialog(line.strip(), ("yes", "no"))
-        if any(map(_is_input, below)):
-            continue
-        menu = _menu(lines[: row + 1])
-        if cues.CHOOSING_HINT.search(line) or _buttons(line):
-            options = _buttons(line) or _menu(lines[:row])
-            return Dialog(_question(lines[:row]), options)
-        if cues.ASKS_FOR_A_KEY.search(line) and not below:
-            if entered and line.endswith(":"):
-                return None  # a password was given, and not echoed
-            options = _menu(lines[:row])
-            return Dialog(_question(lines[:row]) if options else line.strip(), options)
-        described = below[1:] if below and below[0].startswith(" ") else below
-        if _is_choice(lines[: row + 1], menu) and not any(map(_is_output, described)):
-            return Dialog(_question(lines[: row + 1]), menu)
-    return _marked_question(lines[-_MENU_LINES:])
+_HINT_LINES = 8  # from the bottom, for a dialog that is known only by its keys
+_STRAY_LINES = 2  # under a dialog: a sidebar, or a status line of the user's own
+_FRAMED_LINES = 6  # the same, if they are inside its frame
+_HEADING_LINES = 4
+_ASKS_FOR_A_NUMBER = cues.pattern(r".{0,80}[:?>#](?:[ ]?[\[(][^])]{1,20}[\])]:?)?$")
+_WINDOW_TITLE = cues.pattern(r"(?:^|[ ]{2})(?P<title>\w[\w ]{2,40}?)[ ]{2}esc(?:$|[ ]{2})")
+_DISMISSES = cues.pattern(
+    r"(?:^[ ]*|[ ]·[ ]|press[ ])esc[ ]to[ ](?:cancel|close|exit|go[ ]back|dismiss)"
+)
 
 
-def _marked_question(lines: Sequence[str]) -> Dialog | None:
-    """A line that is marked as a question, with nothing under it but its choices."""
-    for row, line in reversed(list(enumerate(lines))):
-        choices = lines[row + 1 :]
-        if cues.OPEN_QUESTION.match(line) and (len(choices) > 1 or "?" in line[1:]):
-            return Dialog(line[1:].strip(), [choice.strip(" >›❯→●○◯◉") for choice in choices])
-        if not line.startswith((" ", *">›❯→●○◯◉└")) or cues.FOOTER.search(line):
+def find(lines: Sequence[str]) -> Finding | None:
+    input_box = box.find(lines)
+    for menu in menus.candidates(lines):
+        above = lines[: menu.top]
+        if input_box and input_box.firm and input_box.top >= menu.end:
+            # Some agents keep their box on screen, and draw the dialog in a frame just above it.
+            between = lines[menu.end : input_box.top]
+            framed = between and cues.BORDER.match(between[-1]) and not _strays(between)
+            if framed and (dialog := _as_dialog(above, menu, between)):
+                return replace(dialog, sure=False)
             break
+        if dialog := _as_dialog(above, menu, lines[menu.end :]):
+            return dialog
+    return _by_its_keys(lines, input_box)
+
+
+def _as_dialog(above: Sequence[str], menu: Menu, below: Sequence[str]) -> Finding | None:
+    """None for a list in an answer, a message being typed, or a menu that output has followed."""
+    strays = _strays(below)
+    closed = bool(below) and cues.BORDER.match(below[-1])
+    if strays > (_FRAMED_LINES if closed else _STRAY_LINES):
+        return None
+    if not menu.numbered and menu.kind == "menu" and _is_in_a_footer(above):
+        return None
+    if menu.kind == "buttons":
+        return _waiting(above, menu, "buttons side by side")
+    if any(map(cues.CHOOSING_HINT.search, [*above[-1:], *below])):
+        return _waiting(above, menu, "a menu, and the keys that choose from it")
+    if menu.numbered and menu.selected is None and _ends_with_a_field(below):
+        return _waiting(
+            above, replace(menu, kind="line"), "a list, and a prompt under it", sure=False
+        )
+    if strays and not (closed or cues.BORDER.match(below[0]) or cues.NAMES_A_KEY.search(below[0])):
+        return None
+    asked = any(map(subject.is_asking, above[-_HEADING_LINES:]))
+    if menu.selected is None:
+        unmarked = asked and menu.offers_yes_and_no
+        return (
+            _waiting(above, menu, "a question with a yes and a no", sure=False)
+            if unmarked
+            else None
+        )
+    if _is_a_draft(above, menu, below, asked=asked):
+        return None
+    plausible = asked or menu.numbered or menu.offers_yes_and_no
+    return _waiting(above, menu, "a menu with a cursor", sure=not strays) if plausible else None
+
+
+def _is_a_draft(above: Sequence[str], menu: Menu, below: Sequence[str], *, asked: bool) -> bool:
+    """A message of several lines, whose prompt looks like a cursor on the first."""
+    if menu.selected != 0 or not below:
+        return False
+    if above and cues.BORDER.match(above[-1]) and cues.BORDER.match(below[0]):
+        return True
+    if cues.USAGE.search(below[0]):
+        return not menu.offers_yes_and_no
+    if cues.NAMES_A_KEY.search(below[0]) or (asked and cues.KEY_HINT.search(below[0])):
+        return False
+    return cues.is_footer(below[0]) and not menu.offers_yes_and_no
+
+
+def _is_in_a_footer(above: Sequence[str]) -> bool:
+    """Completions and lists of background tasks hang under the input box."""
+    found = box.find(above)
+    if not found or found.end - found.top < 3:
+        return False
+    return all(_may_follow(line) and not subject.is_asking(line) for line in above[found.end :])
+
+
+def _ends_with_a_field(below: Sequence[str]) -> bool:
+    return len(below) == 1 and bool(_ASKS_FOR_A_NUMBER.match(below[0])) and len(below[0]) < 40
+
+
+def _may_follow(line: str) -> bool:
+    if cues.is_indented(line) or cues.is_furniture(line) or cues.NAMES_A_KEY.search(line):
+        return True
+    return work.is_spinner(line) or not any(map(str.isalnum, line))
+
+
+def _strays(below: Sequence[str]) -> int:
+    """How many lines under a dialog look like later output."""
+    if any(cues.BULLET.match(line) for line in below[:-1] if not _may_follow(line)):
+        return len(below) + _FRAMED_LINES
+    return sum(not _may_follow(line) for line in below)
+
+
+def _waiting(above: Sequence[str], menu: Menu, shape: str, *, sure: bool = True) -> Finding:
+    prompt, body = subject.of_menu(above)
+    question = Question(prompt or "Choose one", menu.options, menu.selected, menu.kind, body)
+    return Finding("waiting", question.prompt, (shape,), sure, question)
+
+
+def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | None:
+    """A picker or a form whose choices have no shape in plain text."""
+    if input_box and input_box.typed.startswith(("/", "@")):  # its keys choose a completion
+        return None
+    first = max(len(lines) - _HINT_LINES, input_box.end if input_box and input_box.firm else 0)
+    for row in range(len(lines) - 1, first - 1, -1):
+        if _strays(lines[row + 1 :]):
+            break
+        # Under a box, keys for choosing belong to a form only if another key leaves it.
+        leaves = not input_box or row < input_box.end or "esc" in lines[row].lower()
+        if leaves and cues.CHOOSING_HINT.search(lines[row]):
+            return unread(lines[:row], "keys for choosing", sure=False)
+    if input_box:
+        windows = filter(None, (_WINDOW_TITLE.search(line) for line in lines if "  esc" in line))
+        window = next(windows, None)
+        return window and unread([window["title"]], "a window over the conversation", sure=False)
+    if any(map(_DISMISSES.search, lines[-2:])) and not any(
+        map(work.is_spinner, lines[-_HINT_LINES:])
+    ):
+        if any(map(subject.is_asking, lines[-2 * _HINT_LINES :])):
+            return unread(lines[:-1], "a question, and a key that cancels it", sure=False)
+        return Finding("idle", "In a panel", ("a key that closes a panel",), sure=False)
     return None
 
 
-def _is_input(line: str) -> bool:
-    """A fresh prompt, as opposed to a menu's cursor."""
-    prompt = cues.INPUT_PROMPT.match(line)
-    return bool(prompt and not _is_option(line))
-
-
-def _is_option(line: str) -> bool:
-    option = cues.OPTION.match(line)
-    if not option:
-        return False
-    answer = cues.AGREES.match(option["label"]) or cues.DECLINES.match(option["label"])
-    return bool(option["number"] or option["radio"] or (answer and len(line) < 60))
-
-
-def _is_output(line: str) -> bool:
-    prompt = cues.INPUT_PROMPT.match(line)
-    furniture = cues.BORDER.match(line) or cues.FOOTER.search(line) or _is_option(line)
-    hint = cues.UNDER_A_MENU.search(line) or cues.INTERRUPT_HINT.search(line)
-    return not (furniture or hint or (prompt and not prompt["typed"]))
-
-
-def _menu_rows(lines: Sequence[str]) -> list[str]:
-    rows: list[str] = []
-    gap = 0
-    for line in reversed(lines[-_MENU_LINES:]):
-        gap = 0 if _is_option(line) else gap + 1
-        if gap > 2 or (gap and rows and line.endswith("?")):
-            break
-        if not gap:
-            rows.insert(0, line)
-            if (option := cues.OPTION.match(line)) and (option["number"] or "").strip(" .)") == "1":
-                break
-    return rows
-
-
-def _menu(lines: Sequence[str]) -> list[str]:
-    options = map(cues.OPTION.match, _menu_rows(lines))
-    return [option["label"].partition("  ")[0] for option in options if option]
-
-
-def _is_choice(lines: Sequence[str], menu: Sequence[str]) -> bool:
-    """A list is a menu if it has a cursor and a heading, or offers both a yes and a no."""
-    if len(menu) < 2 or not _is_option(lines[-1]):
-        return False
-    rows = _menu_rows(lines)
-    cursors = sum(bool(option["cursor"]) for row in rows if (option := cues.OPTION.match(row)))
-    # With a border above it and no question, it is a list being typed into an input box.
-    being_typed = len(lines) > len(rows) and cues.BORDER.match(lines[-len(rows) - 1])
-    return (cursors == 1 and not being_typed) or _offers_both(menu)
-
-
-def _buttons(line: str) -> list[str]:
-    """Choices side by side."""
-    cells = [cell.strip() for cell in line.split("  ") if cell.strip()]
-    buttons = [cell for cell in cells if cues.AGREES.match(cell) or cues.DECLINES.match(cell)]
-    return buttons if _offers_both(buttons) and max(map(len, buttons)) < 40 else []
-
-
-def _offers_both(options: Sequence[str]) -> bool:
-    return any(map(cues.AGREES.match, options)) and any(map(cues.DECLINES.match, options))
-
-
-def _question(above: Sequence[str]) -> str:
-    """The nearest line that asks something, or else the nearest that says something."""
-    rows = _menu_rows(above)
-    text = [line.partition("  ")[0] for line in map(str.strip, above[-2 * _MENU_LINES :])]
-    taken = {row.strip().partition("  ")[0] for row in rows}
-    said = [line for line in text if line not in taken and any(map(str.isalpha, line))]
-    asking = [line for line in said if line.endswith("?") or cues.ASKS_LEAVE.search(line)]
-    return (asking or [line for line in said if not cues.FOOTER.search(line)] or [""])[-1]
+def unread(above: Sequence[str], evidence: str, *, sure: bool) -> Finding:
+    """A dialog that is known to be there, though its options cannot be made out."""
+    prompt, body = subject.of_menu(above)
+    question = Question(prompt or "It needs an answer", kind="menu", body=body)
+    return Finding("waiting", question.prompt, (evidence,), sure, question)

@@ -1,6 +1,6 @@
 """What the rules make of a screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from transcript.screen.frame import Screen
@@ -18,10 +18,26 @@ class Option:
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """Two are equal if they are the same dialog, wherever its cursor is."""
+
     prompt: str
     options: tuple[Option, ...] = ()
-    selected: int | None = None  # an index into `options`: the cursor's, or the default
+    selected: int | None = field(default=None, compare=False)  # the cursor's index, or the default
     kind: QuestionKind = "line"
+    body: tuple[str, ...] = ()  # all its text, such as a diff, of which `prompt` is the gist
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What one screen shows, before earlier screens are taken into account."""
+
+    activity: str
+    line: str  # the headline is made from it
+    evidence: tuple[str, ...]
+    sure: bool = True
+    question: Question | None = None
+    at_shell: bool = False  # so any agent on the screen has exited
+    animated: tuple[int, ...] = ()  # rows, counted from the end, that change while work is live
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +61,9 @@ class Reading:
         }
         if self.tool:
             fields["tool"] = self.tool
-        if self.question:
-            labels = [option.label for option in self.question.options]
-            fields["question"] = {"prompt": self.question.prompt, "options": labels}
+        if asked := self.question:
+            labels = [option.label for option in asked.options]
+            fields["question"] = {"prompt": asked.prompt, "options": labels}
+            if asked.selected is not None:
+                fields["question"]["selected"] = asked.selected
         return fields

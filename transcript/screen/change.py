@@ -22,6 +22,8 @@ _FIXED_NUMBER = re.compile(
       | \b(?:exit|code|status|http(?:/[\d.]{1,3}"?)?):?[ ]\d+ | \b0[ ](?=error|fail)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# In a title only these move: a spinner, a blinking mark in brackets, and a timer.
+_TITLE_TICK = re.compile(r"[⠀-⣿◐-◓◴-◷]+|\[ ?[.!] ?\]|(?:\b\d+[hms]\b ?)+")
 _RUN = re.compile(r"([\0\1])(?: *+\1)+")
 # A few lines may tick at once; when most of a fuller screen has new numbers, it is new output.
 _ALWAYS_TICKING_LINES = 3
@@ -30,7 +32,7 @@ _ALWAYS_TICKING_LINES = 3
 def only_ticked(before: Screen, after: Screen) -> bool:
     """Whether the screens differ in nothing but spinners, timers and counters."""
     old, new = before.everything, after.everything
-    if (before.command, before.entered) != (after.command, after.entered) or len(old) != len(new):
+    if _evidence(before) != _evidence(after) or len(old) != len(new):
         return False
     changed = [row for row, line in enumerate(new) if line != old[row]]
     if not changed:
@@ -41,6 +43,11 @@ def only_ticked(before: Screen, after: Screen) -> bool:
     if scrolled or len(changed) > max(_ALWAYS_TICKING_LINES, 0.9 * len(after.lines)):
         return False
     return all(_still(old[row]) == _still(new[row]) for row in changed)
+
+
+def _evidence(screen: Screen) -> tuple[object, ...]:
+    title = screen.title and _TITLE_TICK.sub("\0", screen.title)
+    return screen.command, screen.entered, screen.exit_status, screen.reads, screen.spinner, title
 
 
 def _still(line: str) -> list[str]:

@@ -4,7 +4,8 @@ import re
 from itertools import takewhile
 from operator import not_
 
-from transcript.screen.escapes import mark_placeholder, printable
+from transcript.screen.decoration import without_twinkles
+from transcript.screen.escapes import draw_lines, mark_placeholder, printable
 from transcript.screen.frame import Frame, Screen
 from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
 
@@ -13,6 +14,7 @@ MAX_FRAME_CHARS = 1_000_000
 MAX_FRAME_LINES = 20_000
 MAX_LINE_CHARS = 4_000
 MAX_COMMAND_CHARS = 80
+MAX_TITLE_CHARS = 80
 
 RULE = "──"
 CUT = "[…cut…]"
@@ -43,11 +45,14 @@ class Cleaner:
             command=one_line(frame.command or "", MAX_COMMAND_CHARS),
             blank_rows=blank_rows,
             entered=frame.cursor_row is not None and frame.cursor_row >= first_blank,
+            title=one_line(frame.title, MAX_TITLE_CHARS) if frame.title else "",
+            exit_status=frame.exit_status,
+            reads=frame.reads,
         )
 
     def lines(self, text: str) -> list[str]:
         """One clean line for each raw line, the blank ones too."""
-        raw, known = self._redactor.across_lines(_bounded_lines(text)), self._known
+        raw, known = self._redactor.across_lines(_bounded_lines(draw_lines(text))), self._known
         keys = list(map(hash, raw))
         lines = [
             known[key] if key in known else clean_line(line)
@@ -58,7 +63,7 @@ class Cleaner:
 
 
 def clean_line(raw: str) -> str:
-    line = printable(mark_placeholder(raw)).rstrip(_SIDES)
+    line = printable(mark_placeholder(without_twinkles(raw))).rstrip(_SIDES)
     if not line:
         return ""
     body = line.lstrip(_SIDES)

@@ -21,6 +21,19 @@ _STYLE = re.compile(r"\x1b\[([0-9;:]{0,64})m")
 _COLOUR_ARGUMENTS = re.compile(r"\b[345]8;(?:5;\d*|2;\d*;\d*;\d*)")
 # Some programs draw their cursor over a placeholder's first letter, which is then not dim.
 _EMPTY_PROMPT = re.compile(r"([ │┃]*[>›❯→»$] +)(\w?)")
+# Between SO and SI, letters stand for lines. A capture that ends in such lines has no last SI.
+_SHIFTED = re.compile(r"\x0e(?:[^\x0e\x0f]*+\x0f|(?:[j-nqt-x\s]|\x1b\[[\d;:]*+m)*+\Z)")
+_LETTER_OR_STYLE = re.compile(r"\x1b\[[\d;:]*+m|[`a-z~]")
+_DRAWN = dict(zip("`afgjklmnopqrstuvwx~", "◆▒°±┘┐┌└┼─────├┤┴┬│·", strict=True))
+
+
+def draw_lines(text: str) -> str:
+    """Turn the terminal's line-drawing alphabet into the lines that it shows: `lqqk` is `┌──┐`."""
+
+    def drawn(run: re.Match[str]) -> str:
+        return _LETTER_OR_STYLE.sub(lambda found: _DRAWN.get(found[0], found[0]), run[0])
+
+    return _SHIFTED.sub(drawn, text) if "\x0e" in text else text
 
 
 def printable(line: str) -> str:
@@ -39,7 +52,8 @@ def mark_placeholder(line: str) -> str:
     prompt = _EMPTY_PROMPT.fullmatch(printable(before))
     if not prompt or not dim.strip():
         return line
-    return f"{prompt[1]}[placeholder: {prompt[2]}{dim.strip()}]{after}"
+    gap = dim[len(dim.rstrip()) :]
+    return f"{prompt[1]}[placeholder: {prompt[2]}{dim.strip()}]{gap}{after}"
 
 
 def _split_at_dim(line: str) -> tuple[str, str, str]:
@@ -51,6 +65,6 @@ def _split_at_dim(line: str) -> tuple[str, str, str]:
         for code in _COLOUR_ARGUMENTS.sub("39", style).split(";"):
             dim = code == "2" or (dim and code not in ("", "0", "22"))
         if text:
-            inside = dim and not parts[2]
+            inside = (dim or (text.isspace() and bool(parts[1]))) and not parts[2]
             parts[1 if inside else 2 if parts[1] else 0].append(text)
     return "".join(parts[0]), "".join(parts[1]), "".join(parts[2])

@@ -3,6 +3,11 @@
 import math
 import time
 from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+# What the foreground job is blocked reading from its terminal.
+Reads = Literal["line", "password", "key", "nothing"]
+Spinner = Literal["moving", "stopped"]
 
 _YEAR_3000 = 32_503_680_000
 
@@ -14,6 +19,8 @@ class Frame:
     `text` is scrollback plus screen, and `rows` is how many of its last lines are on screen (all,
     if left out). `at`, in epoch seconds, is the clock for every idle decision. `cursor_row`,
     counted from 0 at the top of the screen, tells a command that was entered from one being typed.
+    `title` is the pane's title, `exit_status` that of a dead pane, and `reads` what the foreground
+    job is waiting to read from the terminal. Leave out whatever is not known.
     """
 
     text: str = field(repr=False)
@@ -21,12 +28,21 @@ class Frame:
     rows: int | None = None
     at: float = field(default_factory=time.time)
     cursor_row: int | None = field(default=None, kw_only=True)
+    title: str | None = field(default=None, kw_only=True, repr=False)
+    exit_status: int | None = field(default=None, kw_only=True)
+    reads: Reads | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
             raise TypeError(f"Frame.text must be a str, not {type(self.text).__name__}")
         if self.rows is not None and self.rows < 1:
             raise ValueError(f"Frame.rows must be at least 1, not {self.rows}")
+        if not isinstance(self.title, str | None):
+            raise TypeError(f"Frame.title must be a str, not {type(self.title).__name__}")
+        if self.exit_status is not None and type(self.exit_status) is not int:
+            raise TypeError(f"Frame.exit_status must be an int, not {self.exit_status!r}")
+        if self.reads is not None and self.reads not in get_args(Reads):
+            raise ValueError(f"Frame.reads must be one of {get_args(Reads)}, not {self.reads!r}")
         if self.at is None:
             object.__setattr__(self, "at", time.time())
         if not (math.isfinite(self.at) and 0 <= self.at < _YEAR_3000):
@@ -35,13 +51,17 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Screen:
-    """A frame's cleaned, redacted, non-blank lines."""
+    """A frame's cleaned, redacted, non-blank lines, and what else the terminal knew."""
 
     lines: tuple[str, ...] = ()
     scrollback: tuple[str, ...] = ()
     command: str = ""
     blank_rows: int = 0  # below the last line
     entered: bool = False  # the cursor is known to be in one of those
+    title: str = ""
+    exit_status: int | None = None
+    reads: Reads | None = None
+    spinner: Spinner | None = None  # set by the rules, where earlier frames tell what one cannot
 
     @property
     def everything(self) -> tuple[str, ...]:

@@ -4,9 +4,12 @@ A line that starts with `@` is framing. Screen text that does is given a backsla
 forge a turn.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any
 
 from transcript.screen import tokens
 from transcript.screen.clean import shorten
@@ -15,6 +18,18 @@ from transcript.screen.frame import Screen
 _SAME_MARKER_CHARS = 24  # a shorter run costs fewer tokens than the marker that would elide it
 _CUT_MARKER_TOKENS = 40
 _HEADING = re.compile(r"\n(?=@keyframe)")  # only a call with no history has several in a turn
+# The legend does not list these, so each says what it means. The keys are fields of `Screen`.
+_EVIDENCE = {
+    ("entered", True): "@entered",
+    ("reads", "line"): "@terminal is waiting for a typed line",
+    ("reads", "password"): "@terminal is waiting for a password",
+    ("reads", "key"): "@terminal is waiting for a key",
+    ("reads", "nothing"): "@terminal is not being read",
+    ("spinner", "moving"): "@spinner is moving",
+    ("spinner", "stopped"): "@spinner has stopped moving",
+}
+_EXITED = "@exited with status "
+_TITLE = "@title "
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +53,9 @@ def keyframe(screen: Screen, scrolled: Sequence[str], preface: Sequence[str], ro
         return Draft(text, screen)
 
     head[0] = shorten(head[0], room // 8)
-    while len(head) > 1 + screen.entered and tokens.ceiling("\n".join(head)) > room // 2:
-        del head[1 + screen.entered]
+    fixed = 1 + len(_evidence(screen))
+    while len(head) > fixed and tokens.ceiling("\n".join(head)) > room // 2:
+        del head[fixed]
     room -= tokens.ceiling("\n".join(head)) + _CUT_MARKER_TOKENS
     flood = [*scrolled, *screen.lines]
     kept = _newest(flood, room)
@@ -103,12 +119,29 @@ def rebuild(turns: Iterable[str]) -> Iterator[Screen]:
             elif not line.startswith("@"):
                 section.append(line.removeprefix("\\"))
         command = heading.partition(" ")[2]
-        yield Screen(tuple(lines), tuple(scrolled), command, entered="@entered" in rest)
+        yield Screen(tuple(lines), tuple(scrolled), command, **_read_evidence(rest))
         before = lines
 
 
 def _heading(kind: str, screen: Screen) -> list[str]:
-    return [framing(kind, screen.command), *(["@entered"] if screen.entered else [])]
+    title = [_TITLE + json.dumps(screen.title, ensure_ascii=False)] if screen.title else []
+    return [framing(kind, screen.command), *_evidence(screen), *title]
+
+
+def _evidence(screen: Screen) -> list[str]:
+    lines = [line for (name, value), line in _EVIDENCE.items() if getattr(screen, name) == value]
+    return lines if screen.exit_status is None else [*lines, f"{_EXITED}{screen.exit_status}"]
+
+
+def _read_evidence(turn: Sequence[str]) -> dict[str, Any]:
+    head = list(takewhile(lambda line: line.startswith("@"), turn))
+    found: dict[str, Any] = dict(field for field, line in _EVIDENCE.items() if line in head)
+    for line in head:
+        if line.startswith(_EXITED):
+            found["exit_status"] = int(line.removeprefix(_EXITED))
+        elif line.startswith(_TITLE):
+            found["title"] = json.loads(line.removeprefix(_TITLE))
+    return found
 
 
 def _join(head: Sequence[str], scrolled: Sequence[str], body: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 from tests.benchmarks.speed.timing import medians
 from tests.screens import WORDS
 from transcript import Frame
-from transcript.rules import activity as rules
+from transcript.rules.reader import Reader
 from transcript.screen import turns
 from transcript.screen.change import only_ticked
 from transcript.screen.clean import Cleaner
@@ -26,7 +26,7 @@ def reading(unit, size):
             Cleaner().screen(Frame(f"{unit * (size // len(unit))}{end}")) for end in "12"
         )
         only_ticked(before, after)
-        rules.classify(after)
+        Reader().read(after, 0)
 
     return read
 

@@ -1,0 +1,34 @@
+"""The screens in `screens/`, each under a line `=== activity command | name | check: value ...`."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from transcript import Frame
+from transcript.rules.reader import Reader
+from transcript.screen.clean import Cleaner
+
+
+def cases():
+    for path in sorted(Path(__file__).with_name("screens").glob("*.txt")):
+        for case in re.split(r"^=== ", path.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]:
+            heading, _, text = case.partition("\n")
+            first, name, *checks = heading.split(" | ")
+            wanted = dict(check.split(": ", 1) for check in checks)
+            yield pytest.param(*first.split(), text, wanted, id=f"{path.stem}: {name}")
+
+
+@pytest.mark.parametrize(("activity", "command", "text", "wanted"), list(cases()))
+def test_a_screen_is_read_as_its_heading_says(activity, command, text, wanted):
+    reading = Reader().read(Cleaner().screen(Frame(text, command)), 0)
+    asked = reading.question
+    assert reading.activity == activity, reading.evidence
+    assert wanted.get("headline", "") in reading.headline
+    assert wanted.get("tool", reading.tool) == reading.tool
+    if "asks" in wanted:
+        assert wanted["asks"] in asked.prompt
+    if "options" in wanted:
+        assert [option.label for option in asked.options] == wanted["options"].split(" / ")
+    if "selected" in wanted:
+        assert asked.selected == int(wanted["selected"])

@@ -1,0 +1,68 @@
+"""Whether work ended in a failure, and the line that says so."""
+
+from collections.abc import Sequence
+
+from transcript.rules import agents, cues
+
+_LAST_OUTPUT = 5  # a command's output may end with a summary and a prompt's first line
+
+# A report of a failure starts with it. Prose that only mentions one does not.
+_REPORT = cues.pattern(r"""
+    \W{0,6} (?:
+        (?:\w+[ :]{1,2})? (?:error|fatal|panic|exception|err!) (?:\[\w+\]|[ ]\w*\d+)? [:!]
+      | [\w.]*(?-i:Error|Exception)(?::|$) | (?-i:FAIL(?:ED)?|ERROR|E:)(?:\s|$)
+      | api[ ]error | (?-i:[a-z]+[ ]error[ ]) | error[ ](?:from|during|running|while)
+      | (?:cannot|could[ ]not|unable[ ]to|failed[ ]to)[ ] | invalid[ ](?:request|api[ ]key|model)
+      | (?:\w+[ ]){0,2} (?:request|connection|authentication|login|stream|compaction)[ ]
+          (?:failed|refused|timed[ ]out|error|disconnected)
+      | command[ ](?:exited[ ]with[ ]code[ ][1-9]|failed) | unexpected[ ]status[ ][45]
+      | [45]\d\d[ :]+(?:\{|bad|unauth|forbidden|too[ ]many|internal|service|overloaded)
+      | (?:something[ ]went[ ]wrong|internal[ ]server[ ]error|too[ ]many[ ]requests|unauthorized)
+      | (?:not[ ]logged[ ]in|please[ ]run[ ]/login|prompt[ ]is[ ]too[ ]long)
+      | (?:\w+[ ]){0,2} (?:token|session|key)[ ](?:has[ ])?
+          (?:expired|revoked|is[ ](?:missing|invalid))
+    )""")
+_LIMIT = cues.pattern(r"""
+    \W{0,6} (?!I\b) (?:[\w'’-]+[ ]){0,3} (?:
+        (?:hit|reached|exceeded|exhausted)[ ](?:your|the)[ ](?:[\w.-]+[ ]){0,3}
+          (?:limit|quota|capacity)
+      | (?:limit|quota|credits?|budget)[ ](?:reached|exceeded|exhausted)\b
+      | balance[ ](?:is[ ])?too[ ]low | out[ ]of[ ](?:\w+[ ])?(?:credits|usage|quota)
+      | insufficient[ _](?:credits?|balance|funds|quota) | no[ ]credits[ ](?:left|remaining)
+    )""")
+_CROSSED = cues.pattern(r"[ ]*[✗✘✕✖❌×][ ]+(?!you[ ]|.*(?:interrupt|cancel|reject|declin))\S")
+_MENTION = cues.pattern(r"""
+      \*\*\*[ ].{0,200}(?:error|stop) | \bfound[ ][1-9]\d*[ ]errors?
+    | \b[1-9]\d*[ ](?:failed|failing|errors?[ ](?:in|generated))\b
+    | command[ ]not[ ]found | :[ ]not[ ]found$ | no[ ]such[ ]file[ ]or | permission[ ]denied
+    | segmentation[ ]fault | core[ ]dumped | ^killed$ | out[ ]of[ ]memory | unknown[ ]command
+    | exit(?:ed[ ]with)?[ ](?:code|status)[ ]?:?[ ]?[1-9] | try[ ]again[ ]later
+    | \b(?:build|request|command|connection|compilation|authentication|login)[ ](?:failed|refused)
+    | \binvalid[ ](?:request|api[ ]key)""")
+_SUCCESS = cues.pattern(r"\b(?:passed|succe(?:ss|eded)\w*|completed?|done|finished|fixed|ok)\b")
+_STACK_FRAME = cues.pattern(r"[ ]+at[ ]")
+_TROUBLE = cues.pattern(r"error|fail|denied|refus|unable|cannot|limit|quota|timed[ ]out|fatal")
+
+
+def is_report(line: str) -> bool:
+    return bool(_REPORT.match(line) or _LIMIT.match(line) or agents.FAILURE.match(line))
+
+
+def is_crossed_out(line: str) -> bool:
+    return bool(_CROSSED.match(line))
+
+
+def hints_at_one(line: str) -> bool:
+    """Too little to call it a failure, and too much to be sure that it is none."""
+    return bool(_TROUBLE.search(line))
+
+
+def ending(output: Sequence[str], opening: Sequence[str] = ()) -> str | None:
+    """The last line of a command's output that tells of a failure, unless success follows it."""
+    last = [line for line in output if not _STACK_FRAME.match(line)][-_LAST_OUTPUT:]
+    for line in reversed([*opening, *last]):
+        if is_report(line) or is_crossed_out(line) or _MENTION.search(line):
+            return line
+        if _SUCCESS.search(line):
+            return None
+    return None

@@ -1,0 +1,130 @@
+"""The prompts of shells and REPLs, and the programs that fill the screen."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from transcript.rules import cues, failures
+from transcript.rules.reading import Finding
+
+SHELLS = frozenset(
+    ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "xonsh"]
+)
+# What shows a shell that runs somewhere else. With no command named, the pane may be one too.
+REMOTE = frozenset(["", "ssh", "mosh-client", "docker", "podman", "kubectl", "sudo", "su"])
+# Editors, pagers and monitors: they fill the screen, and nothing waits on them.
+_VIEWERS = frozenset(
+    ["vi", "vim", "nvim", "view", "nano", "emacs", "hx", "micro", "kak", "less", "more", "man"]
+) | frozenset(["top", "htop", "btop", "atop", "tig", "lazygit", "k9s", "ranger", "mc", "ncdu"])
+_SHORT_OUTPUT = 12
+
+# Each prompt's `typed` group is what stands after it.
+SHELL_PROMPT = cues.pattern(r"""
+    (?:\^C)? (?:\([\w.-]+\)[ ])?
+    (?: \S*@\S+ (?:[ ][^$\#%]{0,80}?)? (?:[$\#>]|(?<!\d)%)
+      | \[[^]]{1,80}\][$\#%] | [\w.~/:-]{0,80}\$
+      | (?:ba|z)?sh[\d.-]*[\#%] | [~/]\S*[ ]?[\#%>❯] | [a-z][\w.-]*% | [\#%]$ | PS[ ]\S+>
+      | ➜[ ]+\S+(?:[ ]git:\S+)?(?:[ ]✗)? )
+    (?:[ ]+(?P<typed>.*))? $""")
+# Themes make prompts of any shape, so under a shell a sigil at either end is enough.
+_THEMED_PROMPT = cues.pattern(r"""
+    (?: (?:[╰└]─*)?[❯➜λ$] | [╰└]─[ ─╯]*$ | .{0,200}(?:[$\#>❯»\ue0b0]|\D%)$ | [^❯]{0,200}\S[ ]❯ )
+    (?:[ ]+(?P<typed>.*))? $""")
+# The first line of a prompt that has two.
+_PROMPT_HEADER = cues.pattern(
+    r"[\w.-]+@[\w~/]\S*[ ].*\w:|[╭┌]─|[~/]\S*[ ]+(?:on[ ]|git:|\()|\S+[ ]on[ ].{1,40}[ ]via[ ]"
+)
+_UNDER_A_HEADER = cues.pattern(r"(?:[>›→»%]|\S{1,5}(?:[ ]\S)?$)(?:[ ]+(?P<typed>.*))?$")
+# 130 is what Ctrl-C leaves.
+_FAILED_STATUS = cues.pattern(r"\W*(?!130\b)(?P<status>[1-9]\d{0,2})[ ][x✗✘]$")
+_REPL_PROMPT = cues.pattern(r"""
+    (?: >>> | \.\.\.$ | In[ ]\[\d+\]: | \((?:i?pdb|gdb|lldb)\) | \w+=[\#>]
+      | [a-z][\w():.-]{1,30}(?:[ ]\[\S{1,40}\])?> )
+    (?:[ ]+(?P<typed>.*))? $""")
+_EDITOR_STATUS = cues.pattern(r"""
+      (?-i:--[ ](?:INSERT|VISUAL|REPLACE)[ A-Z]*--) [ \d,-]* (?:All|Top|Bot|\d+%)?$
+    | ".+"[ ].*\d+L,[ ]\d+[BC] | .*[ ]\d+,\d+(?:-\d+)?[ ]+(?:All|Top|Bot|\d+%)$
+    | \^X[ ]Exit[ ] | -[UC=:*%-]{3,}.*\([\w -]+\)""")
+_PAGER_STATUS = cues.pattern(
+    r":$|.{0,80}\(END\)$|--More--|lines[ ]\d+-\d+|.*press[ ]h[ ]for[ ]help"
+)
+
+
+def at_shell(lines: Sequence[str], command: str, *, entered: bool, themed: bool) -> Finding | None:
+    """`themed` allows for prompts of any shape."""
+    known = SHELL_PROMPT.match(lines[-1])
+    prompt = known or (_themed_prompt(lines) if themed and command in SHELLS else None)
+    if not prompt:
+        return None
+    if prompt["typed"] and (entered or command not in SHELLS | REMOTE):
+        return Finding(
+            "running", prompt["typed"], ("a command entered at a shell prompt",), at_shell=True
+        )
+    sure = bool(known) or len(lines[-1]) < 3 or not entered
+    return replace(_after_output(lines, prompt, "a shell prompt", sure=sure), at_shell=True)
+
+
+def _themed_prompt(lines: Sequence[str]) -> re.Match[str] | None:
+    last = lines[-1]
+    if prompt := _THEMED_PROMPT.match(last):
+        return prompt
+    if len(lines) > 1 and _PROMPT_HEADER.match(lines[-2]):
+        return _UNDER_A_HEADER.match(last)
+    # A prompt of no known shape is still the start of the lines on which commands were typed.
+    if (
+        not last[-1].isalnum()
+        and last[-1] not in "?."
+        and any(line.startswith(f"{last} ") for line in lines[:-1])
+    ):
+        return re.match(rf"{re.escape(last)}(?: +(?P<typed>.*))?$", last)
+    return None
+
+
+def at_repl(lines: Sequence[str], command: str, *, entered: bool) -> Finding | None:
+    if prompt := _REPL_PROMPT.match(lines[-1]):
+        typed = prompt["typed"] or ""
+        if typed and entered:
+            return Finding("running", typed, ("a statement entered at a REPL",))
+        # Where the cursor is not known: few people sit on a finished call without pressing Enter.
+        if typed.endswith((")", "]", ";")) and typed.count("(") == typed.count(")"):
+            return Finding("running", typed, ("a whole statement at a REPL",), sure=False)
+        return _after_output(lines, prompt, "a REPL's prompt", sure=not typed)
+    # A command on a themed shell's prompt looks like a message in an agent's input box.
+    prompt = cues.INPUT_PROMPT.match(lines[-1])
+    if prompt and (typed := prompt["typed"]) and not typed.startswith("[placeholder"):
+        program = command.rstrip("0123456789.")
+        if entered or (program and PurePosixPath(typed.partition(" ")[0]).name.startswith(program)):
+            return Finding("running", typed, ("a line entered at a prompt",))
+    return None
+
+
+def in_viewer(lines: Sequence[str], command: str) -> Finding | None:
+    if command in _VIEWERS:
+        return Finding("idle", f"In {command}", ("an editor, pager or monitor in the foreground",))
+    if _EDITOR_STATUS.match(lines[-1]) or lines[-4:].count("~") >= 2:
+        return Finding("idle", "In an editor", ("an editor's status line or empty rows",))
+    if _PAGER_STATUS.match(lines[-1]):
+        return Finding("idle", "In a pager", ("a pager's status line",))
+    return None
+
+
+def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, *, sure: bool) -> Finding:
+    """At a prompt: an error if the last command's output ended in one, and nothing is typed."""
+    if prompt["typed"]:
+        return Finding("idle", f"Typing: {prompt['typed']}", (what, "text typed after it"), sure)
+    above = lines[:-2] if len(lines) > 1 and _PROMPT_HEADER.match(lines[-2]) else lines[:-1]
+    shape = cues.INPUT_PROMPT if prompt.re is _UNDER_A_HEADER else prompt.re
+    starts = [row for row, line in enumerate(above) if shape.match(line) or line == ">>>"]
+    output = above[starts[-1] + 1 if starts else 0 :]
+    # A tool that refuses to start says so first, and then gives advice.
+    opening = output[:1] if starts and len(output) < _SHORT_OUTPUT else []
+    if failure := failures.ending(output, opening):
+        return Finding("error", failure, (what, "a failure just above it"), sure)
+    if shown := _FAILED_STATUS.match(lines[-1]):
+        line = f"The last command exited with status {shown['status']}"
+        return Finding("error", line, (what, "an exit status in it"), sure)
+    said = [
+        line for line in output if any(map(str.isalnum, line)) and not cues.KEY_HINT.search(line)
+    ]
+    return Finding("idle", said[-1] if said else "At the prompt", (what,), sure)

@@ -1,0 +1,96 @@
+"""Questions that are asked on one line: `[y/N]`, a password, a field to fill in."""
+
+import re
+from collections.abc import Sequence
+
+from transcript.rules import cues, subject
+from transcript.rules.reading import Finding, Option, Question, QuestionKind
+
+_LINES_BELOW = 5
+_YES_OR_NO = cues.pattern(r"""
+    (?P<choices> [\[(] (?:y|yes) (?:[ ]?[/,|]|[ ]or[ ]) [^\])]{1,60}+ \]? [\])]
+      | [\[(] (?:n|no)/(?:y|yes) [\])] | (?<=\?[ ])[\[(][yn][\])] | [\[(][a-z]/[a-z][\])]
+      | [\[(]y[\])]es\b .{0,80} (?:[\])]|:) )
+    (?:[ ]?[\[(]\w{1,8}[\])])? [ ]?[?:>›»]* $""")
+_NUMBERED_ANSWER = cues.pattern(r"[ ]*\d[.)][ ](?:yes|no)$")
+_SPELLED_OUT = re.compile(r"([\[(])(\w)[\])]([\w' ]*\w)")  # as in (Y)es
+_DEFAULT = re.compile(r"\[(\w+)\]\W*$")
+_WORDS = {"y": "yes", "n": "no"}
+_PASSWORD = cues.pattern(r"\b(?:pass(?:word|phrase|code)|pin)\b[^:]{0,80}:$")
+_LOGIN = cues.pattern(r"\b(?:username|login|verification[ ]code)\b[^:]{0,80}:$")
+_ANY_KEY = cues.pattern(
+    r"\b(?:press|hit)[ ](?:any[ ]key|\W?(?:enter|return)\W?)[ ](?:to|or|when)[ ](?!send|submit)"
+)
+_MARKED = cues.pattern(r"[?◆][ ]+(?!for\b)\w.*[?:›»]")  # by a prompt library, until it is answered
+_FIELD = cues.pattern(r"""
+    (?: [ ]*enter[ ].* | (?!\w+ing[ ]) (?:\S+[ ]){0,5} \S*[^\W\d]\S* )
+    [:：] (?:[ ][\[(][^])]{1,30}[\])])? $""")
+
+
+def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
+    """A question that says how to answer it."""
+    for row in range(len(lines) - 1, max(-1, len(lines) - 2 - _LINES_BELOW), -1):
+        if choices := _YES_OR_NO.search(lines[row]):
+            options, selected = _letters(choices["choices"], lines[row])
+            prompt = subject.of_line(lines[:row], lines[row])
+            question = Question(prompt, options, selected, "letter")
+            return Finding(
+                "waiting", prompt, ("a question that lists its answers",), not entered, question
+            )
+        if not _may_follow(lines, row):
+            break
+    last = lines[-1]
+    if _ANY_KEY.search(last):
+        return asked(lines, "key", "a request to press a key")
+    if entered:  # a password was given, and not echoed
+        return None
+    if _PASSWORD.search(last):
+        return asked(lines, "password", "a request for a password")
+    if _LOGIN.search(last) or _MARKED.match(last):
+        return asked(lines, "line", "a field to fill in")
+    return None
+
+
+def _may_follow(lines: Sequence[str], row: int) -> bool:
+    """Under such a question stand its answers, or a bare prompt. An agent's input box does not."""
+    if prompt := cues.INPUT_PROMPT.match(lines[row]):
+        return not prompt["typed"] and row == len(lines) - 1
+    closes = cues.BORDER.match(lines[row]) and not cues.BORDER.match(lines[row - 1])
+    return bool(closes or _NUMBERED_ANSWER.match(lines[row]))
+
+
+def guessed(lines: Sequence[str], previous: str) -> Finding | None:
+    """A last line that only looks like a question. `previous` was the last line a moment ago."""
+    last = lines[-1]
+    growing = bool(previous) and previous != last and last.startswith(previous)
+    asks = last.endswith(("?", "？", " >")) and last[0] != " " and any(map(str.isalpha, last))
+    if asks or (_FIELD.match(last) and not growing):
+        return asked(lines, "line", "a last line that ends like a question", sure=False)
+    return None
+
+
+def asked(lines: Sequence[str], kind: QuestionKind, evidence: str, *, sure: bool = True) -> Finding:
+    prompt = lines[-1].strip().removeprefix("? ") if lines else f"It is waiting for a {kind}"
+    if lines and kind == "line" and len(prompt.split()) < 2 and not prompt.endswith(":"):
+        prompt = subject.of_line(lines[:-1], prompt)
+    return Finding("waiting", prompt, (evidence,), sure, Question(prompt, kind=kind))
+
+
+def _letters(choices: str, line: str) -> tuple[tuple[Option, ...], int | None]:
+    """The answers, and the default: named in brackets, or the only one in capitals."""
+    if spelled := _SPELLED_OUT.findall(choices):
+        options = [Option((key + rest).lower(), key.lower()) for _, key, rest in spelled]
+        defaults = [index for index, (bracket, _, _) in enumerate(spelled) if bracket == "["]
+    else:
+        keys = [key for key in re.split(r"[\s/,|\[\]()]+", choices) if key not in ("", "or")]
+        keys += [key for key in _WORDS if len(keys) == 1 and key != keys[0].lower()]
+        options = [
+            Option(_WORDS[key.lower()], key.lower()) if key.lower() in _WORDS else Option(key, key)
+            for key in keys
+        ]
+        defaults = [index for index, key in enumerate(keys[:2]) if key.isupper()]
+    if named := _DEFAULT.search(line):
+        defaults = [
+            n for n, option in enumerate(options) if named[1].lower() in (option.label, option.key)
+        ]
+    return tuple(options), defaults[0] if len(defaults) == 1 else None

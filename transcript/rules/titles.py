@@ -1,0 +1,52 @@
+"""What a pane's title says, and whether it still counts."""
+
+import re
+
+from transcript.rules import agents, prompts
+from transcript.screen.frame import Screen
+
+_SPINNER = re.compile(r"[⠁-⣿◐-◓◴-◷]")
+_HOST = re.compile(r"[A-Za-z0-9_.-]+")
+_SET_BY_A_SHELL = re.compile(r"[\w.-]+@[\w.-]+(?::|$)|[~/]\S*$")
+
+
+def spins(title: str) -> bool:
+    return bool(_SPINNER.match(title))
+
+
+def says_working(title: str) -> bool:
+    return spins(title) or bool(agents.WORKING_TITLE.match(title))
+
+
+def _is_an_agents(title: str) -> bool:
+    return spins(title) or bool(agents.TITLE.match(title))
+
+
+class TitleHistory:
+    """A title starts as the host's name, and outlives the program that set it."""
+
+    def __init__(self) -> None:
+        self._default: str | None = None
+        self._title = ""
+        self._owner: str | None = None  # the command under which it appeared; None once stale
+
+    def live(self, screen: Screen) -> str:
+        """The screen's title, or nothing if it is stale or a default."""
+        title, command = screen.title, screen.command
+        if self._default is None:
+            self._default = title if _HOST.fullmatch(title) else ""
+        if title != self._title:
+            self._title, self._owner = title, command
+            foreign = agents.TITLE.match(title) and not agents.may_be_agent(agents.program(screen))
+            if foreign or title == self._default or _SET_BY_A_SHELL.match(title):
+                self._owner = None
+        if self._owner is not None and _is_an_agents(title) and _back_at_a_shell(screen):
+            self._owner = None
+        return title if command == self._owner and screen.exit_status is None else ""
+
+
+def _back_at_a_shell(screen: Screen) -> bool:
+    command, lines = screen.command.lstrip("-"), screen.lines[-2:]
+    if command not in prompts.SHELLS and command not in prompts.REMOTE:
+        return False
+    return bool(lines and prompts.at_shell(lines, command, entered=screen.entered, themed=True))

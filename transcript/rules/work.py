@@ -1,0 +1,148 @@
+"""Signs that an agent or a program is at work."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, takewhile
+
+from transcript.rules import agents, cues, failures
+
+_STATUS_LINES = 40  # a task list or a queue of messages may stand between the status and the box
+_OUTPUT_LINES = 3  # with more output than this under it, a spinner has been left behind
+
+_SPINNER = cues.pattern(r"""
+      [ ─╭╰]* [⠁-⣿]{1,3} [ ]+ [^\s⠀-⣿]
+    | [ ─╭╰]* [◐-◓◴-◷◜-◟] [ ]+ (?: \w+ing\b | .*(?:…|\.\.\.) )""")
+# These glyphs are bullets too, so the line must trail off, in whatever language.
+_STAR = cues.pattern(
+    r"(?:[✢✳✶✻✽✺✹✸✷∗]|[·*+](?=[ ]\S+ing\b|.*…))[ ]\w.{0,200}?(?:…|\.\.\.)(?:$|[ ]+\(|[ ]{2}|[ ]·)"
+)
+_STOPWATCH = cues.pattern(
+    r"(?:[•◦][ ]\w[^(]{0,200}|[ ]*[^\w\s⎿└][ ]\w[^(]{0,200}…[ ])\((?:\d+[hm][ ])*\d+s[ ][•·]"
+)
+_TIMER = cues.pattern(r"\b\d+(?:\.\d)?s\b")
+_INTERRUPT = cues.pattern(r"""
+      \b(?:esc(?:ape)?|ctrl[+-]c|\^c)\b (?:[ ](?:twice|again))? [ :]+ (?:to[ ])?
+        (?:interr|cancel|stop|abort|i\w*…|…)
+    | [⟨<(\[]esc[⟩>)\]] | \([^()]{0,20}\besc\b[^()]{0,30}\d+s\) | \(\d+[hms][^()]{0,30}\besc\b""")
+_IN_BRACKETS = cues.pattern(r"[(⟨<\[][^)]*(?:esc|ctrl)")
+_LISTS_ALL_KEYS = cues.pattern(r"ctrl[+-]d\b.{0,20}(?:exit|quit)")
+_SAYS_SO = cues.pattern(r"""
+      \W{0,4} (?:\w+[ ]is[ ])? (?:working|thinking|generating|processing|compacting[ \w]{0,20})
+      (?:…|\.\.\.|$|[ ]·)
+    | [ ]*⎿[ ]+\w+ing…""")
+_BACKGROUND = cues.pattern(r"""
+      \W{0,4} waiting[ ](?:for|on)[ ] (?:\d+[ ](?:[\w-]+[ ]){0,2}|background[ ]|sub)
+        (?:agent|task|job|shell|workflow|command|terminal|teammate|monitor)
+    | .{0,40} ·[ ]\d+[ ](?:\w+[ ])?(?:agent|workflow)s?[ ](?:still[ ])?running""")
+_NEEDS_THE_USER = cues.pattern(
+    r"\b(?:waiting[ ]for|awaiting)[ ](?:user[ ]|your[ ])?(?:approval|confirmation|permission)"
+)
+_RETRY = cues.pattern(r"\b(?:retrying|reconnecting)(?:[ ]in[ ]\d|\W{1,6}(?:attempt[ ])?\d+/\d)")
+
+
+@dataclass(frozen=True, slots=True)
+class Sign:
+    line: str
+    what: str  # in plain words
+    moves: bool  # it is animated for as long as the work goes on
+    sure: bool = True
+
+    @property
+    def needs_the_user(self) -> bool:
+        """A spinner may go on turning while it waits for an approval."""
+        return bool(_NEEDS_THE_USER.search(self.line))
+
+
+def in_footer(footer: Sequence[str]) -> Sign | None:
+    for line in footer:
+        if _SPINNER.match(line) or agents.WORKING.match(line):
+            return Sign(line, "a spinner", moves=True)
+        if _offers_to_interrupt(line):
+            return Sign(line, "an offer to interrupt", moves=bool(_TIMER.search(line)))
+        if _SAYS_SO.match(line):
+            return Sign(line, "a status line", moves=False)
+    if _offers_to_interrupt(unwrapped := " ".join(map(str.strip, footer))):
+        return Sign(unwrapped, "an offer to interrupt", moves=False)
+    return None
+
+
+def ending(output: Sequence[str]) -> Sign | None:
+    """The sign that ends this output. One that the agent only quotes, or has passed, is none."""
+    latest = True  # nothing but asides stands under the line
+    for line, unwrapped, quoted in _status_lines(output):
+        if _BACKGROUND.match(unwrapped) and latest and not quoted:
+            return Sign(line, "a wait for background work", moves=False)
+        if cues.TURN_OVER.match(line) and not cues.is_indented(line):
+            return None
+        if _SPINNER.match(line) or agents.WORKING.match(line):
+            return Sign(line, "a spinner", moves=True, sure=latest and not quoted)
+        if not quoted and (sign := _status(line, unwrapped, latest=latest)):
+            return sign
+        latest = latest and not _is_output(line) and not failures.is_report(line)
+    return None
+
+
+def _status(line: str, unwrapped: str, *, latest: bool) -> Sign | None:
+    if _STAR.match(line) or _STAR.match(unwrapped) or _STOPWATCH.match(line):
+        return Sign(line, "a spinner", moves=True)
+    if cues.INPUT_PROMPT.match(line) or cues.TIP.match(line) or agents.NOTICE.match(line):
+        return None
+    if _offers_to_interrupt(line) and not line.endswith("."):
+        if _TIMER.search(line):
+            return Sign(line, "a timer, and an offer to interrupt", moves=True)
+        if latest and (_IN_BRACKETS.search(line) or not cues.BULLET.match(line)):
+            return Sign(line, "an offer to interrupt", moves=False, sure=False)
+    if latest and _RETRY.search(unwrapped):
+        return Sign(line, "a retry", moves=False, sure=False)
+    # A narrow pane cuts the status short before its hint.
+    cut_short = cues.BULLET.match(line) and line.endswith("…")
+    if latest and (cut_short or _SAYS_SO.match(line)):
+        return Sign(line, "a status line", moves=False, sure=False)
+    return None
+
+
+def _status_lines(output: Sequence[str]) -> Iterator[tuple[str, str, bool]]:
+    """Upwards to the last statement.
+
+    Each line comes with what wrapped from it, and with whether it is inside that statement.
+    """
+    lines = output[-_STATUS_LINES:]
+    heads = list(accumulate(lines, _head))
+    passed = 0
+    for row, line in reversed(list(enumerate(lines))):
+        rest = takewhile(_is_wrapped, lines[row + 1 : row + 3])
+        quoted = _is_wrapped(line) and bool(cues.BULLET.match(heads[row]))
+        yield line, " ".join([line, *map(str.strip, rest)]), quoted
+        if _is_output(line):
+            passed += 1
+            if cues.BULLET.match(line) or line.endswith(".") or passed > _OUTPUT_LINES:
+                return
+
+
+def _head(above: str, line: str) -> str:
+    return above if cues.is_indented(line) else line
+
+
+def _is_wrapped(line: str) -> bool:
+    return cues.is_indented(line) and not cues.DETAIL.match(line)
+
+
+def _is_output(line: str) -> bool:
+    if cues.is_indented(line) or cues.DETAIL.match(line) or cues.INPUT_PROMPT.match(line):
+        return False
+    return not (cues.is_furniture(line) or cues.TIP.match(line))
+
+
+def _offers_to_interrupt(line: str) -> bool:
+    """Not the same words under a menu, or in a list of all the keys."""
+    if not _INTERRUPT.search(line):
+        return False
+    return not (cues.CHOOSING_HINT.search(line) or _LISTS_ALL_KEYS.search(line))
+
+
+def is_spinner(line: str) -> bool:
+    return bool(_SPINNER.match(line) or _STAR.match(line) or _STOPWATCH.match(line))
+
+
+def is_background(line: str) -> bool:
+    return bool(_BACKGROUND.match(line))
