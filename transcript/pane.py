@@ -18,6 +18,7 @@ from transcript.core.request import CallError, Failure
 from transcript.core.result import LastAnswer, Result, Results
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
+from transcript.rules.reader import Reader
 from transcript.screen.clean import Cleaner, one_line
 from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
@@ -48,7 +49,7 @@ class Pane(Generic[Model]):
         self._policy, self._store, self._ledger = policy, store, ledger
         self._planner, self._gateway, self._committer = planner, gateway, committer
         self._summarizer, self._results = summarizer, results
-        self._lock, self._cleaner = FifoLock(), Cleaner()
+        self._lock, self._cleaner, self._reader = FifoLock(), Cleaner(), Reader()
         self._instructed = False  # a note or a reset awaits the next call
         stored = Transcript(id)
         with suppress(StoreError):  # the first call will meet it again, and say so
@@ -67,7 +68,7 @@ class Pane(Generic[Model]):
 
     async def _classify(self, frame: Frame, force: bool, io: IoMode) -> Result[Model]:
         async with self._lock.held(io):
-            screen = self._cleaner.screen(frame)
+            screen = self._reader.read(self._cleaner.screen(frame), frame.at).screen
             if self._last and not (force or self._instructed) and self._backlog.was_sent(screen):
                 self._ledger.skip(self.id)
                 return self._results.unchanged(self._last, frame.at)
@@ -132,7 +133,8 @@ class Pane(Generic[Model]):
 
     async def _observe(self, frame: Frame) -> Result[Model]:
         async with self._lock.held(BLOCKING):
-            pending = self._backlog.add(self._cleaner.screen(frame), frame.at)
+            screen = self._reader.read(self._cleaner.screen(frame), frame.at).screen
+            pending = self._backlog.add(screen, frame.at)
             return self._results.by_rules(pending, self.state_at(frame.at))
 
     def _leave(self) -> None:
