@@ -84,7 +84,7 @@ def test_a_default_title_is_no_evidence(read, title):
 
 
 def test_a_title_is_stale_once_its_program_has_gone(read):
-    title = "✋  Action Required"
+    title = "✋ Action Required"
     assert read(MENU, "node", title=title).screen.title == title
     for text, command in [("me@host:~$", "bash"), ("Listening", "node"), ("Linking", "make")]:
         reading = read(text, command, title=title)

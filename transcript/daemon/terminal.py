@@ -45,6 +45,18 @@ def reads(tty: str, pane_pid: int) -> Reads | None:
     return "line" if any("reads" in each and "polls" not in each for each in job) else None
 
 
+def unreaped_status(pid: int) -> int | None:
+    """The exit status of a pane's process. tmux 3.3 can miss its end, and then never gives one."""
+    try:
+        state, *_, status = _text(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    except OSError:
+        return None
+    if state != "Z":
+        return None
+    code = os.waitstatus_to_exitcode(int(status))
+    return code if code >= 0 else 128 - code
+
+
 def _local_mode(tty: str) -> int:
     descriptor = os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:

@@ -154,7 +154,8 @@ def _whole_lines(pane: PaneInfo, text: str, scrollback: int) -> str:
 
 def _pane(*values: str) -> PaneInfo:
     found = dict(zip(_FIELDS, values, strict=True))
-    dead = found["pane_dead"] == "1"
+    dead, pid = found["pane_dead"] == "1", int(found["pane_pid"])
+    ending = found["pane_dead_status"], found["pane_dead_signal"]
     return PaneInfo(
         id=found["pane_id"].strip(),
         socket=found["socket_path"],
@@ -170,16 +171,16 @@ def _pane(*values: str) -> PaneInfo:
         ignored=found[IGNORE_OPTION].lower() not in ("", "0", "off", "no", "false"),
         cursor_row=None if found["alternate_on"] == "1" else int(found["cursor_y"]),
         title=None if found["pane_title"] == found["host"] else found["pane_title"],
-        exit_status=_exit_status(found["pane_dead_status"], found["pane_dead_signal"]),
+        exit_status=_exit_status(pid, *ending) if dead else None,
         # A dead pane's terminal may since have been given to another.
-        reads=None if dead else terminal.reads(found["pane_tty"], int(found["pane_pid"])),
+        reads=None if dead else terminal.reads(found["pane_tty"], pid),
     )
 
 
-def _exit_status(status: str, killed_by: str) -> int | None:
-    """As a shell gives it: 128 more than the signal, which some systems give by name."""
+def _exit_status(pane_pid: int, status: str, killed_by: str) -> int | None:
+    """As a shell gives it: 128 more than a signal, which some systems give by name."""
     if killed_by.isdecimal():
         return 128 + int(killed_by)
     if killed_by:
-        return 128 + getattr(signal, f"SIG{killed_by.upper()}", 0)
-    return int(status) if status else None
+        return 128 + int(getattr(signal, f"SIG{killed_by.upper()}", 0))
+    return int(status) if status else terminal.unreaped_status(pane_pid)

@@ -64,7 +64,7 @@ def _being_read(screen: Screen, lines: Sequence[str], command: str) -> Finding:
     if screen.reads == "password":
         return questions.asked(lines, "password", evidence)
     if not lines:
-        return questions.asked(lines, "line", evidence, sure=False)
+        return questions.asked(lines, "line", evidence)
     # A shell or a REPL with no line editor reads its commands in just this way.
     at_prompt = prompts.at_shell(lines, command, entered=screen.entered, themed=False)
     if command not in prompts.SHELLS:

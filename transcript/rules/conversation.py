@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from transcript.rules import agents, cues, failures, work
 from transcript.rules.reading import Finding
 
-_LINES = 40
+_LINES = 30
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
     \W* (?: (?:please|then|try|see|visit|check|upgrade|request[ ]id)\b
@@ -17,7 +17,8 @@ _SIDEBAR = cues.pattern(r"[ ]{2}(?:[\d,]+[ ]tokens|\d+%[ ]used|\$[\d.]+[ ]spent|
 def outcome(history: Sequence[str], evidence: tuple[str, ...], *, sure: bool) -> Finding:
     """For an agent that shows no sign of work."""
     last = _last_words(history)
-    for words in (last, _last_words(_before_the_sidebar(history))):
+    reply = _before_the_sidebar(history)
+    for words in (last,) if reply is history else (last, _last_words(reply)):
         if failures.is_report(words) or failures.is_crossed_out(words):
             return Finding("error", words, (*evidence, "a failure as its last words"), sure)
     if not last:

@@ -4,8 +4,11 @@ The lines are clean: a border is `──`, any indent is two spaces, and a box's
 """
 
 import re
+from functools import lru_cache
 
 from transcript.rules import agents
+
+_CACHED_LINES = 2048  # most lines of a frame were in the one before it
 
 
 def pattern(source: str) -> re.Pattern[str]:
@@ -52,6 +55,7 @@ def is_footer(line: str) -> bool:
     return any(kind.search(line) for kind in (_FIELDS, FOLDER, KEY_HINT, USAGE))
 
 
+@lru_cache(_CACHED_LINES)
 def is_furniture(line: str) -> bool:
     """Whether the line is part of a program's frame, and not of its output."""
     if BORDER.match(line) or TASK.match(line) or agents.NOTICE.match(line):

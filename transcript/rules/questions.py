@@ -35,7 +35,7 @@ def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
             prompt = subject.of_line(lines[:row], lines[row])
             question = Question(prompt, options, selected, "letter")
             return Finding(
-                "waiting", prompt, ("a question that lists its answers",), not entered, question
+                "waiting", lines[row], ("a question that lists its answers",), not entered, question
             )
         if not _may_follow(lines, row):
             break
@@ -71,7 +71,7 @@ def guessed(lines: Sequence[str], previous: str) -> Finding | None:
 
 def asked(lines: Sequence[str], kind: QuestionKind, evidence: str, *, sure: bool = True) -> Finding:
     prompt = lines[-1].strip().removeprefix("? ") if lines else f"It is waiting for a {kind}"
-    if lines and kind == "line" and len(prompt.split()) < 2 and not prompt.endswith(":"):
+    if lines and not any(map(str.isalnum, prompt)):  # a bare prompt under the question
         prompt = subject.of_line(lines[:-1], prompt)
     return Finding("waiting", prompt, (evidence,), sure, Question(prompt, kind=kind))
 

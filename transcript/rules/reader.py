@@ -69,7 +69,8 @@ def read_marked(screen: Screen, before: Screen | None = None) -> Reading:
     """Read a screen that a `Reader` has already marked, as the model would get it."""
     before = before or Screen()
     finding = activity.find(screen, before)
-    known = events.on_screen(before.lines, activity.find(before, Screen()))
+    earlier = activity.find(before, Screen()) if finding.activity == "error" else finding
+    known = events.on_screen(before.lines, earlier)
     fresh = events.fresh(events.on_screen(screen.lines, finding), known)
     return _reading(screen, finding, fresh, None)
 

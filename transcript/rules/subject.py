@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
 from transcript.rules import cues, work
+from transcript.rules.prompts import SHELL_PROMPT
 from transcript.screen.clean import shorten
 
 _PROMPT_CHARS = 400
@@ -14,6 +15,7 @@ _FIRST_LINES, _LAST_LINES = 5, 2  # of a long dialog: what it is about, and what
 
 _TITLE = cues.pattern(r"""
     \W*(?:\w+[ ])?(?:permission|approval|action|confirmation)[ ](?:required|needed) | \?[ ]+\w""")
+_REFERS_BACK = cues.pattern(r"\b(?:proceed|continue|sure|this|these|command|file)\b|^\W*$")
 _SPECIFIC = cues.pattern(r"""\d|\w\.\w|/\w+/|["`]|[ ]'""")
 
 
@@ -33,11 +35,16 @@ def of_menu(above: Sequence[str]) -> tuple[str, tuple[str, ...]]:
 
 
 def of_line(above: Sequence[str], question: str) -> str:
-    """A question that names nothing, such as "Proceed?", is about the line before it."""
-    named = _SPECIFIC.search(question) or not above or _is_history(above[-1])
-    if named or (cues.is_furniture(above[-1]) and not cues.is_indented(above[-1])):
+    """A question such as "Proceed?" is about the line before it, unless that ran the command."""
+    before = "".join(above[-1:])
+    vague = _REFERS_BACK.search(question) and not _SPECIFIC.search(question)
+    if not (vague and before) or _is_history(before) or cues.BORDER.match(before):
         return question.strip()
-    return _join([above[-1].strip(), question.strip()])
+    return (
+        question.strip()
+        if SHELL_PROMPT.match(before)
+        else _join([before.strip(), question.strip()])
+    )
 
 
 def _body(above: Sequence[str]) -> list[str]:
