@@ -25,11 +25,13 @@ class _TooLargeError(Exception):
 
 def reads(tty: str, pane_pid: int) -> Reads | None:
     try:
-        mode = _local_mode(tty)
+        input_mode, mode = _modes(tty)
     except (OSError, termios.error):
         return None
     if not mode & termios.ICANON:
-        return "key" if _script_reads_a_key(tty, pane_pid) else None
+        # Line editors and full-screen programs mostly clear this flag, which saves a look at /proc.
+        keys = input_mode & termios.ICRNL and _script_reads_a_key(tty, pane_pid)
+        return "key" if keys else None
     try:
         job = [{_wait(thread, tty) for thread in threads} for threads in _job(pane_pid)]
     except _TooLargeError:
@@ -57,10 +59,11 @@ def unreaped_status(pid: int) -> int | None:
     return code if code >= 0 else 128 - code
 
 
-def _local_mode(tty: str) -> int:
+def _modes(tty: str) -> tuple[int, int]:
     descriptor = os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:
-        return int(termios.tcgetattr(descriptor)[3])
+        input_mode, _, _, local_mode, *_ = termios.tcgetattr(descriptor)
+        return input_mode, local_mode
     finally:
         os.close(descriptor)
 
@@ -81,13 +84,14 @@ def _job(pane_pid: int) -> Iterator[list[str]]:
     foreground = _stat(f"/proc/{pane_pid}").foreground
     pending, seen = [str(pane_pid)], 0
     while pending:
-        process = f"/proc/{pending.pop()}"
+        pid = pending.pop()
+        process = f"/proc/{pid}"
         with suppress(*_GONE):
             threads = [f"{process}/task/{number}" for number in os.listdir(f"{process}/task")]
             if (seen := seen + len(threads)) > _MOST_THREADS:
                 raise _TooLargeError
             pending += [child for each in threads for child in _text(f"{each}/children").split()]
-            if _stat(process).group == foreground:
+            if os.getpgid(int(pid)) == int(foreground):
                 yield threads
 
 
@@ -143,5 +147,8 @@ def _stat(folder: str) -> _Stat:
 
 
 def _text(path: str) -> str:
-    with open(path, "rb", buffering=0) as file:
-        return os.fsdecode(file.read(4096))
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.fsdecode(os.read(descriptor, 4096))
+    finally:
+        os.close(descriptor)

@@ -19,24 +19,13 @@ from transcript.rules import (
 from transcript.rules.reading import Finding
 from transcript.screen.frame import Screen
 
-_LINES = 100  # nothing higher up is live
-_LINE_CHARS = 400
 _LAST_LINES = 3
 _OPEN_ENDED = cues.pattern(r".*(?:[?？:：>›❯$#]|\d\)|\][ ]?:)$")
 
 
-def _live_lines(screen: Screen) -> list[str]:
-    """Bounded, so that reading takes no longer for a flood."""
-    half = _LINE_CHARS // 2
-    return [
-        line if len(line) <= _LINE_CHARS else line[:half] + line[-half:]
-        for line in screen.lines[-_LINES:]
-    ]
-
-
 def find(screen: Screen, before: Screen) -> Finding:
     """`before` is the pane's previous screen."""
-    lines, command = _live_lines(screen), agents.program(screen)
+    lines, command = cues.live(screen.lines), agents.program(screen)
     if screen.exit_status is not None:
         return _dead(lines, screen.exit_status)
     if screen.reads in ("line", "password"):

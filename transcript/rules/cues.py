@@ -4,10 +4,13 @@ The lines are clean: a border is `──`, any indent is two spaces, and a box's
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from transcript.rules import agents
 
+_LIVE_LINES = 100  # nothing higher up is live
+_LINE_CHARS = 400
 _CACHED_LINES = 2048  # most lines of a frame were in the one before it
 
 
@@ -46,6 +49,15 @@ CHOOSING_HINT = pattern(r"""
     | (?:↑[ /]?↓|up/down|arrow[ ]keys|j/k)[ :]+(?:to[ ])?(?:navigate|nav\b|select|move|choose)
     | \(use[ ]arrow[ ]keys\) | \d:select | \benter[ ](?:to[ ])?submit\b.*\besc\b""")
 NAMES_A_KEY = pattern(r"[↑↓←⇆↵⏎]|(?<![a-z])(?:enter|esc|escape|tab|space)(?![a-z])")
+
+
+def live(lines: Sequence[str]) -> list[str]:
+    """The bottom of a screen, bounded so that reading takes no longer for a flood."""
+    half = _LINE_CHARS // 2
+    return [
+        line if len(line) <= _LINE_CHARS else line[:half] + line[-half:]
+        for line in lines[-_LIVE_LINES:]
+    ]
 
 
 def is_footer(line: str) -> bool:

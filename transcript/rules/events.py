@@ -9,7 +9,6 @@ from transcript.rules.reading import Finding
 
 _MOST = 3
 _CHARS = 80
-_LINES = 60
 _DONE = re.compile(
     r"[•●⏺✔✓]? *((?:Ran|Edited|Added|Deleted|Wrote|Created|Applied edit to|Commit) \S.*)"
 )
@@ -24,7 +23,7 @@ _TESTS = re.compile(
 
 def on_screen(lines: Sequence[str], finding: Finding) -> tuple[str, ...]:
     """Oldest first."""
-    found = list(_steps(lines[-_LINES:]))
+    found = list(_steps(cues.live(lines)))
     if finding.activity == "error":
         found.append(f"Failed: {finding.line.lstrip(' ⎿└■✕✗●⏺')}")
     return tuple(dict.fromkeys(" ".join(event.split())[:_CHARS] for event in found))

@@ -30,7 +30,8 @@ class Motion:
             return None if self._is_live(screen, finding.animated, at) else "stopped"
         if finding.activity == "idle" and not finding.at_shell:
             same = self._turning and self._show(screen, self._rows) == self._shown
-            if rows := _turning(before.lines, screen.lines) or (self._rows if same else ()):
+            rows = _turning(cues.live(before.lines), cues.live(screen.lines))
+            if rows := rows or (self._rows if same else ()):
                 self._turning = True
                 return "moving" if self._is_live(screen, rows, at) else None
         self._rows, self._shown, self._turning, self.stops_at = (), (), False, None

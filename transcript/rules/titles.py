@@ -2,7 +2,7 @@
 
 import re
 
-from transcript.rules import agents, prompts
+from transcript.rules import agents, cues, prompts
 from transcript.screen.frame import Screen
 
 _SPINNER = re.compile(r"[⠁-⣿◐-◓◴-◷]")
@@ -46,7 +46,7 @@ class TitleHistory:
 
 
 def _back_at_a_shell(screen: Screen) -> bool:
-    command, lines = screen.command.lstrip("-"), screen.lines[-2:]
+    command, lines = screen.command.lstrip("-"), cues.live(screen.lines[-2:])
     if command not in prompts.SHELLS and command not in prompts.REMOTE:
         return False
     return bool(lines and prompts.at_shell(lines, command, entered=screen.entered, themed=True))

@@ -11,7 +11,9 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _OVERSTRUCK = re.compile(r"[^\x08]\x08")
-_SPACE = re.compile(r"[\t\x0b\x0c\x1c-\x1f\x85\xa0\u2000-\u200a\u2028\u2029\u202f\u3000]")
+_SPACE = re.compile(
+    r"[\t\x0b\x0c\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
+)
 # Controls, zero-width and direction marks, lone surrogates, and the invisible tag alphabet.
 _INVISIBLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff"

@@ -155,7 +155,8 @@ def _quote(lines: Iterable[str]) -> list[str]:
 
 def _runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int | None, Sequence[str]]]:
     """Split `new` into runs, each with the row where `old` has it. Greedy, so linear."""
-    first_row = {line: row for row, line in reversed(list(enumerate(old)))}
+    # A list of (row, line) pairs would set off the garbage collector, more than in proportion.
+    first_row = dict(zip(reversed(old), reversed(range(len(old))), strict=True))
     row = 0
     while row < len(new):
         start, length = first_row.get(new[row]), 1

@@ -17,7 +17,7 @@ UNITS = [
     *("key:", "name=token ", "aB3", "password:\n", " a | token\n", "name: A_TOKEN\n", "a:1234:"),
     *("token=hunter2\n", "cookie: a=", "-----END PRIVATE KEY-----\n", "echo a ", "<token>"),
 ]
-ABOUT_TEN = 15
+ABOUT_TEN = 12
 
 
 def reading(unit, size):
