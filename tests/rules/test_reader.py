@@ -197,3 +197,7 @@ def test_an_event_is_reported_once_when_it_is_complete(read):
 def test_a_failed_command_is_an_event(read):
     reading = read("$ make\nerror: no such target\n$", "bash")
     assert reading.events == ("Ran make", "Failed: error: no such target")
+
+
+def test_a_log_line_that_ends_like_a_prompt_is_output_if_the_cursor_is_under_it(read):
+    assert read("finished, err=<nil>\n\n", "bash", rows=2, cursor_row=1).activity == "running"

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 Reads = Literal["line", "password", "key", "nothing"]
 # What one thread is doing. One that polls may be watching the terminal among other things.
-_Wait = Literal["reads", "polls", "hidden", "other"]
+_Wait = Literal["reads", "polls", "hidden", "unnamed", "other"]
 
 _MOST_THREADS = 64  # a job with more is not worth the time that it takes to look at each
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
@@ -39,10 +39,11 @@ def reads(tty: str, pane_pid: int) -> Reads | None:
     except OSError:
         job = []
     waits = set().union(*job) or {"hidden"}
-    if waits == {"other"}:
+    # A thread that has only just gone to sleep is unnamed, but on some kernels all are.
+    if waits in ({"other"}, {"other", "unnamed"}):
         return "nothing"
     if not mode & termios.ECHO:  # progress displays turn it off too, and those poll
-        return "password" if waits & {"reads", "hidden"} else None
+        return "password" if waits & {"reads", "hidden", "unnamed"} else None
     # A server may keep one thread on the terminal while the others serve.
     return "line" if any("reads" in each and "polls" not in each for each in job) else None
 
@@ -98,8 +99,9 @@ def _job(pane_pid: int) -> Iterator[list[str]]:
 def _wait(thread: str, tty: str) -> _Wait:
     try:
         function = _text(f"{thread}/wchan")  # where in the kernel it sleeps
-        if function in ("", "0"):  # nowhere, or it is not ours to know
-            return "hidden" if _stat(thread).state == "S" else "other"
+        if function in ("", "0"):
+            os.readlink(f"{thread}/cwd")  # raises if it is another user's
+            return "unnamed" if _stat(thread).state == "S" else "other"
         if function in ("wait_woken", "n_tty_read"):
             return _source_of_read(thread, tty)
         if "poll" in function or "select" in function:
@@ -107,7 +109,7 @@ def _wait(thread: str, tty: str) -> _Wait:
             on_input = _first_argument(thread) == 1 and _is_terminal(thread, 0, tty)
             return "reads" if on_input else "polls"
     except _GONE:
-        return "other"
+        return "hidden" if os.path.exists(f"{thread}/cwd") else "other"
     except OSError:
         return "hidden"
     return "other"

@@ -55,13 +55,14 @@ def at_shell(lines: Sequence[str], command: str, *, entered: bool, themed: bool)
     """`themed` allows for prompts of any shape."""
     known = SHELL_PROMPT.match(lines[-1])
     prompt = known or (_themed_prompt(lines) if themed and command in SHELLS else None)
-    if not prompt:
+    # With the cursor under it, a line that only ends like a prompt is output.
+    if not prompt or (entered and not known and not prompt["typed"]):
         return None
     if prompt["typed"] and (entered or command not in SHELLS | REMOTE):
         return Finding(
             "running", prompt["typed"], ("a command entered at a shell prompt",), at_shell=True
         )
-    sure = bool(known) or len(lines[-1]) < 3 or not entered
+    sure = bool(known) or not lines[-1].endswith(">") or len(lines[-1]) < 3
     return replace(_after_output(lines, prompt, "a shell prompt", sure=sure), at_shell=True)
 
 
