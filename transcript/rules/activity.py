@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from transcript.rules import (
+    agent_activity,
     agents,
     box,
     conversation,
@@ -13,8 +14,6 @@ from transcript.rules import (
     menus,
     prompts,
     questions,
-    titles,
-    work,
 )
 from transcript.rules.reading import Finding
 from transcript.screen.frame import Screen
@@ -36,7 +35,8 @@ def find(screen: Screen, before: Screen) -> Finding:
         _at_shell(screen, lines, command)
         or _blocked(screen, lines, command)
         or prompts.in_viewer(lines, command)
-        or _in_agent(screen, lines, command)
+        or _at_repl(screen, lines, command)
+        or agent_activity.find(screen, lines)
         or _in_program(screen, lines, command, "".join(before.lines[-1:]))
     )
 
@@ -105,59 +105,10 @@ def _blocked(screen: Screen, lines: Sequence[str], command: str) -> Finding | No
     return dialogs.unread(lines[: shown.top] if shown else lines, evidence, sure=not shown)
 
 
-def _in_agent(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
-    """By the input box, and by the signs of work around it."""
-    if screen.reads != "nothing" and (
-        repl := prompts.at_repl(lines, command, entered=screen.entered)
-    ):
-        return repl
-    found = box.find(lines)
-    if found and screen.reads == "nothing" and not (found.firm and found.end < len(lines)):
-        found = None
-    history = lines[: found.top] if found else lines
-    sign = work.ending(history) or (work.in_footer(found.surround(lines)) if found else None)
-    if sign and sign.needs_the_user and screen.spinner != "stopped":
-        return dialogs.unread(
-            [line for line in history if line != sign.line],
-            "a status that asks for approval",
-            sure=False,
-        )
-    if working := _working(screen, lines, len(history), sign):
-        return working
-    if not found:
+def _at_repl(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
+    if screen.reads == "nothing":
         return None
-    if screen.spinner == "stopped":
-        return conversation.outcome(history, ("a spinner that has stopped moving",), sure=False)
-    resting = bool(agents.RESTING_TITLE.match(screen.title))
-    return conversation.outcome(
-        history, (f"an input box: {found.shape}",), sure=found.firm or resting
-    )
-
-
-def _working(
-    screen: Screen, lines: Sequence[str], top: int, sign: work.Sign | None
-) -> Finding | None:
-    """`top` is the row at which the conversation ends."""
-    titled = titles.says_working(screen.title)
-    if screen.spinner == "stopped" or not (sign or titled or screen.spinner):
-        return None
-    evidence = {
-        "a title that says it is working": titled,
-        "a glyph that turns": screen.spinner,
-        sign.what if sign else "": sign,
-    }
-    sure = titled or not sign or (sign.sure and not agents.RESTING_TITLE.match(screen.title))
-    rows: list[int] = []
-    if titles.spins(screen.title) or (sign and sign.moves and not titled):
-        rows = [row for row, line in enumerate(lines) if sign and sign.line in line][-1:]
-        rows += range(max(0, top - _LAST_LINES), top + (top == 0))
-    return Finding(
-        "running",
-        conversation.work_in_hand(lines[:top], sign),
-        tuple(what for what, seen in evidence.items() if seen),
-        sure,
-        animated=tuple(row - len(lines) for row in rows),
-    )
+    return prompts.at_repl(lines, command, entered=screen.entered)
 
 
 def _in_program(screen: Screen, lines: Sequence[str], command: str, previous: str) -> Finding:

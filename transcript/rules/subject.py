@@ -55,7 +55,7 @@ def _body(above: Sequence[str]) -> list[str]:
     for line in reversed(above):
         if _TITLE.match(line):
             return [line, *section, *body]
-        if cues.BORDER.match(line):
+        if cues.BORDER.match(line) and line.strip() != "---":  # that is part of a command
             body, sections, section = section + body, sections + bool(section), []
             # A question that stands alone is about what is fenced off above it.
             if sum(map(_starts_a_sentence, body)) > 1 or sections == _MOST_SECTIONS:
