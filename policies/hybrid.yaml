@@ -1,17 +1,36 @@
-# The default: an append-only transcript over an explicitly cached system prompt, with a stop-loss.
+# An append-only transcript over an explicitly cached system prompt, with a call for each change.
 # Every key is here. Any other policy lists only what it changes.
 
-# --- The model
+# --- The keys that most people change
 provider: null          # gemini, anthropic, openai, local or offline; null picks one (docs/providers.md)
 model: null             # null is the provider's default, such as gemini-3.1-flash-lite
+daily_budget_usd: null  # once a local day's calls cost this much, the rules give the verdicts
+pacing: none            # none calls on each change; throttle and full call less (docs/pacing.md)
+throttle_s: 10          # under pacing, a pane that keeps printing gets one call in this time
+cap_tokens: 20000       # no request is larger, system prompt included
+adaptive: false         # true compacts as soon as history stops paying for itself
+summaries: true         # the daemon summarizes a pane that has finished some work
+retention_days: 14      # closed epochs older than this are removed; null keeps them
+
+# The rest seldom need changing.
+
+# --- The model
 base_url: null          # another endpoint; with no provider named, an OpenAI-compatible server
 context_tokens: null    # the model's context window, which lowers the cap; null asks a local server
 thinking: null          # low, medium or high; null, none and minimal are the least that it allows
 temperature: null       # 0 to 2; null sends none, and some models refuse any other
-max_output_tokens: 512  # a verdict takes about 60; raise this if the model thinks
+max_output_tokens: 512  # a verdict takes about 60; raise this for a long reply, or for thinking
+send_schema: true       # false checks each reply against the schema, but does not send the schema
 
-# --- Trouble
-timeout_s: 20           # for one attempt; no retry starts after this long either
+# --- Pacing
+settle_s: 1             # a stop must hold still this long before the model is asked about it
+sample_s: 240           # a pane in which only numbers change gets one call in this time, paced or not
+max_calls_a_minute: 40  # for one pane, under pacing; force=True and notes are not held back
+second_look: true       # the model overrules a sure reading only by saying so twice
+counters_are_changes: false # true treats a number that changes in place like any other change
+
+# --- Failures
+timeout_s: 20           # for each wait on the provider; an attempt gets twice this in all
 attempts: 3             # for a 5xx, a lost connection or a cut body
 retry_wait_s: 0.25      # before the first retry; it doubles, with jitter
 backoff_s: 5            # all panes pause this long after a 429 that names no delay; it doubles
@@ -21,27 +40,26 @@ max_backoff_s: 300      # the doubling stops here, but a delay that the provider
 history: true           # false sends whole frames and no earlier turns
 whole_frames: 3         # how many a call without history sends; also the baseline in reports
 repeat_scrollback: false # true sends each of those frames with its own copy of the scrollback
-cap_tokens: 20000       # no request is larger, system prompt included
 cache_retention: short  # short or long, where the provider offers the choice
 idle_s: null            # a pane goes cold after this; null is the provider's cache lifetime
 extend_when_cold: false # true keeps a cold pane's history, at full price
-stop_loss: true         # compact when extending should cost more than the explicit policy's call
+stop_loss: true         # compact when extending would cost more than the explicit policy's call
+stop_loss_frames: null  # the frames of that call; null is whole_frames
 stop_loss_floor_tokens: 300 # but not while extending costs less than this many fresh tokens
-adaptive: false         # compact as soon as history stops paying for itself
-min_turns: 1            # an epoch gets this many turns before cost can end it
+min_turns: 1            # an epoch gets at least this many turns before cost can end it
 repeat_limit: 3         # reset after this many replies in a row that only repeat earlier events
 failure_limit: 3        # reset after this many unusable replies in a row
 
 # --- The explicit cache
 explicit_cache: true    # TRANSCRIPT_EXPLICIT_CACHE=0 or 1 overrides this
-explicit_ttl_s: 900     # a quarter of an hour's storage costs what creating it again does
+explicit_ttl_s: 900     # a quarter of an hour's storage costs as much as creating it again
 explicit_renew_s: 300   # a call extends its life when less than this is left
 explicit_retry_s: 300   # the prompt goes inline this long after a passing failure to create it
 
-# --- Learning the implicit cache
-learn_bucket_tokens: 1000 # prompt sizes are learnt apart, in steps of this
-learn_window: 12          # what is believed of a size follows about this many recent calls
-retry_history_every: 25   # after this many cost resets that a hit would have avoided, try once
+# --- Measuring the implicit cache
+learn_bucket_tokens: 1000 # hit rates are measured for each range of prompt sizes this wide
+learn_window: 12          # a hit rate follows about this many recent calls
+retry_history_every: 25   # after this many cost resets that a hit would have avoided, extend once
 miss_below: 0.5           # a warm call that reuses less of the last request than this is a miss
 warn_after_misses: 20     # warn once if this many warm calls have gone by without a hit
 
@@ -50,10 +68,9 @@ bottom_lines: 7         # each delta ends with this many lines verbatim: a dialo
 repaint_share: 0.8      # when this share of the lines above those is new, send a keyframe turn
 carry_events: 3         # recent events that a new epoch is told of
 max_notes: 8            # the newest notes that stay in force
-backlog_lines: 1000     # unsent lines kept while the provider is out of reach
+backlog_lines: 1000     # unsent lines that are kept for the next call
 
-# --- Money
-daily_budget_usd: null  # once a local day's calls cost this much, the rules give the verdicts
+# --- Prices
 experiment: null        # a label for the ledger and Vertex billing: a-z, 0-9, _ and -
 prices: {}              # USD per million tokens, over those of genai-prices. For example:
 #  my-model: {input: 0.25, cached: 0.025, written: 0.25, output: 1.5, storage: 1.0}
@@ -62,11 +79,9 @@ prices: {}              # USD per million tokens, over those of genai-prices. Fo
 poll_s: 1.5             # between captures
 scrollback_lines: 200   # captured above the screen
 concurrency: 8          # calls in flight at once
-throttle_s: 10          # between calls for a pane that keeps printing and shows no sign of a new state
 stall_s: 300            # a running pane with no real change for this long is marked
 notice_miss_usd: 0.0005 # `watch --misses` shows each miss that re-billed this much
-summaries: true         # refresh a pane's summary when it goes from work to idle
 summary_lines: 1000     # of scrollback that a summary reads, as far as the cap allows
+summary_after_s: 0      # finished work is summarized once the pane has been left alone this long
 summary_gap_s: 120      # the least time between two summaries of a pane
 summary_every_s: 1800   # a pane that has changed gets one at least this often
-retention_days: 14      # closed epochs older than this are removed; null keeps them

@@ -97,8 +97,11 @@ def start(db):
     with ExitStack() as stack:
 
         def opened(policy="transcript", provider=None, *, db=db, prompt=None, schema=None, **keys):
+            own = {name: keys.pop(name) for name in ("from_rules", "activity_of") if name in keys}
             loaded = load_policy(policy, **{"retry_wait_s": 0} | keys)
-            return stack.enter_context(Classifier(db, loaded, provider, prompt, schema=schema))
+            return stack.enter_context(
+                Classifier(db, loaded, provider, prompt, schema=schema, **own)
+            )
 
         yield opened
 

@@ -14,8 +14,8 @@ class ExtensionCheck:
             self._check(plan)
             return ask(gateway, plan, *rest)
 
-        def recorded_commit(committer, plan, answer):
-            committed = commit(committer, plan, answer)
+        def recorded_commit(committer, live, plan, answer):
+            committed = commit(committer, live, plan, answer)
             database = committer.store._database
             where = id(database) if database.name == ":memory:" else database.name
             self._answered.setdefault(plan.request.pane, {})[where] = [*_sent(plan), answer.text]

@@ -14,10 +14,12 @@ def load(tmp_path):
     return written
 
 
-def test_the_default_file_holds_every_key_and_the_code_holds_no_default():
+def test_the_default_file_holds_every_key_and_the_code_agrees_on_the_later_ones():
     keys = yaml.safe_load((shipped("policies") / "hybrid.yaml").read_bytes())
     assert keys.keys() == Policy.model_fields.keys()
-    assert all(field.is_required() for field in Policy.model_fields.values())
+    first_keys = {name for name, field in Policy.model_fields.items() if field.is_required()}
+    assert len(first_keys) == 52, "a new key needs a default, or saved policies stop loading"
+    assert Policy(**{name: keys[name] for name in first_keys}) == load_policy("hybrid")
 
 
 def test_a_file_extends_a_file_beside_it_which_extends_a_shipped_policy(load, tmp_path):

@@ -13,6 +13,7 @@ from tests.screens import LONG_PROMPT, NOW, WORDS, entries, log, rows
 from transcript import Classifier, ConfigError, Frame, Usage, Verdict
 from transcript.core.replies import parse_reply
 from transcript.core.request import CallError, Reply
+from transcript.core.schema import ReplySchema
 
 
 class Mood(BaseModel):
@@ -277,7 +278,7 @@ def test_the_daily_budget_survives_a_restart_and_ends_with_the_day(server, start
 @given(st.text(), st.text(st.characters(exclude_characters="{")), st.text())
 def test_a_whole_object_is_found_in_any_surroundings(headline, before, after):
     written = json.dumps({"activity": "idle", "headline": headline})
-    text, verdict = parse_reply(Reply(before + written + after, Usage()), Verdict)
+    text, verdict = parse_reply(Reply(before + written + after, Usage()), ReplySchema(Verdict))
     assert (text, verdict.headline) == (written, headline)
 
 
@@ -289,7 +290,7 @@ def test_a_whole_object_is_found_in_any_surroundings(headline, before, after):
 )
 def test_any_other_reply_is_a_call_error_or_a_verdict_that_can_be_stored(pieces):
     try:
-        text, verdict = parse_reply(Reply("".join(pieces), Usage()), Verdict)
+        text, verdict = parse_reply(Reply("".join(pieces), Usage()), ReplySchema(Verdict))
     except CallError as failure:
         assert failure.failure.is_bad_reply
     else:
@@ -298,4 +299,6 @@ def test_any_other_reply_is_a_call_error_or_a_verdict_that_can_be_stored(pieces)
 
 def test_a_cut_reply_does_not_yield_the_object_inside_it():
     with pytest.raises(CallError, match="invalid"):
-        parse_reply(Reply('{"x": {"activity": "idle"}, "activity": "wai', Usage()), Verdict)
+        parse_reply(
+            Reply('{"x": {"activity": "idle"}, "activity": "wai', Usage()), ReplySchema(Verdict)
+        )

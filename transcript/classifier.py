@@ -3,32 +3,38 @@
 import os
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any, Generic, Self, overload
+from typing import Any, Generic, Self, TypeVar, overload
 
 from pydantic import BaseModel
 
 from transcript.calls.cache_monitor import CacheMonitor
 from transcript.calls.commit import Committer
 from transcript.calls.gateway import Gateway
+from transcript.calls.io_mode import ASYNC
 from transcript.calls.prompt_cache import PromptCache
 from transcript.calls.summaries import Summarizer
+from transcript.calls.trouble_log import TroubleLog
 from transcript.config import DEFAULT, load_policy
 from transcript.core.cap import TokenCap
 from transcript.core.forecast import UNPRICED
 from transcript.core.hit_rates import HitRates
+from transcript.core.live_pane import LivePane
 from transcript.core.planner import Planner
 from transcript.core.policy import Policy
 from transcript.core.prompt import Prompt
-from transcript.core.replies import Model
-from transcript.core.result import Results
+from transcript.core.result import Model_co, Rules_co
+from transcript.core.results import Results
+from transcript.core.schema import ReplySchema
 from transcript.core.verdict import Verdict
 from transcript.cost.ledger import LedgerWriter
-from transcript.errors import ConfigError
+from transcript.errors import ConfigError, StoreError
 from transcript.pane import Pane
 from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.providers import ProviderChoice, connect
+from transcript.providers.offline import Offline
 from transcript.store import retention
 from transcript.store.database import Database, Location
 from transcript.store.ledger import recent_verdicts
@@ -38,14 +44,19 @@ _ID_CHARS = 500
 _CALLS_RECALLED = 2000  # enough to fill the window of every prompt size many times over
 
 
-class Classifier(Generic[Model]):
+_Source = str | os.PathLike[str] | Policy | None
+_Json = dict[str, Any]
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Classifier(Generic[Model_co, Rules_co]):
     """Classifies panes. Bad configuration raises here, and provider trouble never does."""
 
     @overload
     def __init__(
         self: "Classifier[Verdict]",
         db: Location = None,
-        policy: str | os.PathLike[str] | Policy | None = None,
+        policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
         schema: None = None,
@@ -53,70 +64,110 @@ class Classifier(Generic[Model]):
 
     @overload
     def __init__(
-        self,
+        self: "Classifier[_Model, _Model]",
         db: Location = None,
-        policy: str | os.PathLike[str] | Policy | None = None,
+        policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
         *,
-        schema: type[Model],
+        schema: type[_Model],
+        from_rules: Callable[[Verdict], _Model],
+        activity_of: Callable[[_Model], str | None] | None = None,
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: "Classifier[_Model]",
+        db: Location = None,
+        policy: _Source = None,
+        provider: ProviderChoice = None,
+        system_prompt: str | None = None,
+        *,
+        schema: type[_Model],
+        activity_of: Callable[[_Model], str | None] | None = None,
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: "Classifier[_Json, _Json]",
+        db: Location = None,
+        policy: _Source = None,
+        provider: ProviderChoice = None,
+        system_prompt: str | None = None,
+        *,
+        schema: Mapping[str, Any] | type[dict[Any, Any]],
+        from_rules: Callable[[Verdict], _Json],
+        activity_of: Callable[[_Json], str | None] | None = None,
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: "Classifier[_Json]",
+        db: Location = None,
+        policy: _Source = None,
+        provider: ProviderChoice = None,
+        system_prompt: str | None = None,
+        *,
+        schema: Mapping[str, Any] | type[dict[Any, Any]],
+        activity_of: Callable[[_Json], str | None] | None = None,
     ) -> None: ...
 
     def __init__(
         self,
         db: Location = None,
-        policy: str | os.PathLike[str] | Policy | None = None,
+        policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
         schema: Any = None,
+        *,
+        from_rules: Callable[[Verdict], Any] | None = None,
+        activity_of: Callable[[Any], str | None] | None = None,
     ) -> None:
-        schema = schema or Verdict
-        if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
-            raise ConfigError(f"schema must be a pydantic model class, not {schema!r}")
+        replies = ReplySchema(Verdict if schema is None else schema, from_rules, activity_of)
         self.policy = policy if isinstance(policy, Policy) else load_policy(policy or DEFAULT)
-        prompt = shipped_prompt("classifier") if system_prompt is None else system_prompt
+        system = with_legend(
+            shipped_prompt("classifier") if system_prompt is None else system_prompt
+        )
         with ExitStack() as stack:
             self._provider = provider = connect(provider, self.policy)
             stack.callback(provider.close)
+            self.provider, self.model = provider.name, provider.model
+            if from_rules and isinstance(provider, Offline):
+                provider.translate = replies.json_from_rules
             self._database = stack.enter_context(Database(db))
             self._ledger = LedgerWriter(self._database, provider, self.policy)
             stack.callback(self._ledger.close)
-            self._wire(
-                Prompt(with_legend(prompt), schema, provider.name, provider.model, self.policy)
-            )
+            self._wire(Prompt(system, replies, self.provider, self.model, self.policy))
             self._resources = stack.pop_all()
-        self.provider, self.model = provider.name, provider.model
-        self._panes: dict[str, Pane[Model]] = {}
+        self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
         self._lock = threading.Lock()
 
-    def _wire(self, prompt: Prompt[Any]) -> None:
+    def _wire(self, prompt: Prompt) -> None:
         """Build the steps that all panes share."""
-        policy, provider, ledger = self.policy, self._provider, self._ledger
-        window = policy.context_tokens or provider.context_tokens
-        self._cap = cap = TokenCap(
-            policy.model_copy(update={"context_tokens": window}), prompt.text
-        )
+        policy, provider, ledger, idle_s = self.policy, self._provider, self._ledger, self.idle_s
+        window = {"context_tokens": policy.context_tokens or provider.context_tokens}
+        self._cap = cap = TokenCap(policy.model_copy(update=window), prompt.text)
         self._store = store = Transcripts(self._database)
+        recent = recent_verdicts(self._database, provider.name, provider.model, _CALLS_RECALLED)
         hit_rates = HitRates(policy)
-        monitor = CacheMonitor(policy, hit_rates, ledger.rates_at, self.idle_s)
-        monitor.recall(
-            recent_verdicts(self._database, provider.name, provider.model, _CALLS_RECALLED)
-        )
+        monitor = CacheMonitor(policy, hit_rates, ledger.rates_at, idle_s)
+        monitor.recall(recent)
+        cache = PromptCache(provider, prompt.system, policy, ledger)
+        cache.recall(row.at for row in recent)
+        gateway = Gateway(provider, policy, ledger, cache)
         today = ledger.rates_at(time.time())  # planning needs only their ratios
         rates = today if today and today.input else UNPRICED
-        gateway = Gateway(
-            provider, policy, ledger, PromptCache(provider, prompt.system, policy, ledger)
-        )
         self._new_pane = partial(
-            Pane,
-            policy=policy,
+            Pane[Any, Any],
+            resume=partial(LivePane, policy=policy, prompt=prompt, cap=cap),
             store=store,
-            ledger=ledger,
-            planner=Planner(policy, prompt, cap, hit_rates, rates, self.idle_s),
+            planner=Planner(policy, prompt, cap, hit_rates, rates, idle_s),
             gateway=gateway,
-            committer=Committer(store, ledger, monitor, cap, policy, self.idle_s),
+            committer=Committer(store, ledger, monitor, cap, policy),
+            results=Results(prompt.schema, provider.model, idle_s, provider.simulated),
+            ledger=ledger,
+            trouble=TroubleLog(),
             summarizer=Summarizer(gateway, store, ledger, cap),
-            results=Results(prompt, self.idle_s, simulated=provider.simulated),
         )
 
     @property
@@ -129,7 +180,7 @@ class Classifier(Generic[Model]):
         """How long a pane stays warm without a call."""
         return self.policy.idle_s or self._provider.cache_lifetime_s
 
-    def pane(self, id: str) -> Pane[Model]:
+    def pane(self, id: str) -> Pane[Model_co, Rules_co]:
         """The same object for the same id. It resumes from the database."""
         with self._lock:
             if id not in self._panes:
@@ -139,7 +190,7 @@ class Classifier(Generic[Model]):
             return self._panes[id]
 
     def panes(self) -> dict[str, float]:
-        """The id of every stored pane, and the time of its last answered frame."""
+        """The id of every stored pane, and when it was last answered or given a note."""
         return self._store.last_calls()
 
     def stats(self) -> dict[str, Any]:
@@ -180,4 +231,5 @@ class Classifier(Generic[Model]):
 
     async def __aexit__(self, *_: object) -> None:
         await self._provider.aclose()
-        self.close()
+        with suppress(StoreError):
+            await ASYNC.database(self.close)

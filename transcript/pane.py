@@ -1,124 +1,158 @@
-"""One pane, and the path of a frame through it: clean, decide, call, commit."""
+"""One pane, and the path of a frame through it.
 
+    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> result
+
+`_classify` takes the first three steps and `_ask_model` the rest. A call that fails adds nothing to
+the transcript. It leaves a ledger row, a count of failures and its unsent lines, which go with the
+next call, and the rules give the verdict meanwhile.
+"""
+
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Generic
+from typing import Any, Generic
 
 from transcript.calls.commit import Committer
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import ASYNC, BLOCKING, IoMode, blocking
 from transcript.calls.lock import FifoLock
 from transcript.calls.summaries import Summarizer
-from transcript.core.backlog import Backlog, PendingScreen
+from transcript.calls.trouble_log import TroubleLog
+from transcript.core.backlog import PendingScreen
 from transcript.core.history import Transcript
-from transcript.core.machine import State, state_at
+from transcript.core.live_pane import LivePane
+from transcript.core.machine import State
 from transcript.core.planner import Plan, Planner
-from transcript.core.policy import Policy
-from transcript.core.replies import Model
 from transcript.core.request import CallError, Failure
-from transcript.core.result import LastAnswer, Result, Results
+from transcript.core.result import Model_co, Result, Rules_co
+from transcript.core.results import Results
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
 from transcript.rules.reader import Reader
-from transcript.screen.clean import Cleaner, one_line
+from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
 
 # A lost race or an overflow changes the facts, so the frame is planned again, a few times at most.
 _PLAN_AGAIN = (Failure.SUPERSEDED, Failure.OVERFLOW)
 _MOST_PLANS = 4
-_NOTE_CHARS = 1000
 
 
-class Pane(Generic[Model]):
+class Pane(Generic[Model_co, Rules_co]):
     """Get one from `Classifier.pane`. Threads and tasks may share it."""
 
     def __init__(
         self,
         id: str,
         *,
-        policy: Policy,
+        resume: Callable[[Transcript], LivePane],
         store: Transcripts,
-        ledger: LedgerWriter,
         planner: Planner,
         gateway: Gateway,
         committer: Committer,
+        results: Results,
+        ledger: LedgerWriter,
+        trouble: TroubleLog,
         summarizer: Summarizer,
-        results: Results[Model],
     ) -> None:
         self.id = id
-        self._policy, self._store, self._ledger = policy, store, ledger
-        self._planner, self._gateway, self._committer = planner, gateway, committer
-        self._summarizer, self._results = summarizer, results
+        self._resume, self._store, self._planner, self._gateway = resume, store, planner, gateway
+        self._committer, self._results, self._ledger = committer, results, ledger
+        self._trouble, self._summarizer = trouble, summarizer
         self._lock, self._cleaner, self._reader = FifoLock(), Cleaner(), Reader()
-        self._instructed = False  # a note or a reset awaits the next call
-        stored = Transcript(id)
-        with suppress(StoreError):  # the first call will meet it again, and say so
-            stored = store.load(id)
-        self._answered_at = stored.answered_at
-        self._last = results.resume(stored)
-        self._backlog = Backlog(policy, stored.memory)
+        self._live: LivePane | None = None  # loaded on first use
 
-    def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model]:
-        """Say what the pane is doing. `force` makes a call even if nothing has changed."""
+    def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model_co, Rules_co]:
+        """Say what the pane is doing. `force` makes a call even if none is due."""
         return blocking(self._classify(_as_frame(frame), force, BLOCKING))
 
-    async def aclassify(self, frame: Frame | str, *, force: bool = False) -> Result[Model]:
-        """As `classify`. Cancelling it leaves the transcript as it was."""
+    async def aclassify(
+        self, frame: Frame | str, *, force: bool = False
+    ) -> Result[Model_co, Rules_co]:
+        """As `classify`. Cancelling it leaves nothing half done."""
         return await self._classify(_as_frame(frame), force, ASYNC)
 
-    async def _classify(self, frame: Frame, force: bool, io: IoMode) -> Result[Model]:
-        async with self._lock.held(io):
-            screen = self._reader.read(self._cleaner.screen(frame), frame.at).screen
-            if self._last and not (force or self._instructed) and self._backlog.was_sent(screen):
-                self._ledger.skip(self.id)
-                return self._results.unchanged(self._last, frame.at)
-            return await self._ask_model(self._backlog.add(screen, frame.at), io)
+    async def _classify(self, frame: Frame, force: bool, io: IoMode) -> Result[Any, Any]:
+        async with self._lock.held(io) as overtaken:
+            live = await self._loaded(io)
+            screen = self._cleaner.screen(frame)
+            reading = self._reader.read(screen, frame.at)
+            pending = live.add(reading.screen, reading, frame.at)
+            if force or live.call_is_due():
+                return await self._ask_model(live, pending, overtaken, io)
+            return await self._hold(live, pending, io)
 
-    async def _ask_model(self, pending: PendingScreen, io: IoMode) -> Result[Model]:
-        self._last, self._instructed = None, False
-        explicit = self._gateway.expects_explicit_cache(pending.at)
+    async def _ask_model(
+        self, live: LivePane, pending: PendingScreen, overtaken: Callable[[], bool], io: IoMode
+    ) -> Result[Any, Any]:
         plan: Plan | None = None
         errors: list[CallError] = []
         while not errors or (errors[-1].failure in _PLAN_AGAIN and len(errors) < _MOST_PLANS):
             try:
-                transcript = self._store.load(self.id)  # another process may have added a turn
+                transcript = await io.database(self._store.load, self.id)
+                if transcript.times_forgotten != live.times_forgotten:
+                    live = self._live = self._resume(transcript)  # all that it knew must go
+                    if errors:  # and so must this frame, which is from before `forget`
+                        break
+                    pending = live.add(pending.screen, pending.reading, pending.at)
+                if overtaken():
+                    errors.append(CallError(Failure.SUPERSEDED, "a newer frame was taken first"))
+                    break
+                explicit = self._gateway.expects_explicit_cache(pending.at)
                 plan = self._planner.plan(transcript, pending, explicit=explicit)
-                answer = await self._gateway.verdict(plan, self._results.schema, io)
-                row, memory = self._committer.commit(plan, answer)
+                answer = await self._gateway.verdict(plan, io)
+                row = await io.database(self._committer.commit, live, plan, answer)
             except StoreError as error:
                 errors.append(CallError(Failure.STORE, str(error)))
             except CallError as error:
                 errors.append(error)
-                if plan:
-                    self._committer.record_failure(plan, error, self._backlog)
+                with suppress(StoreError):
+                    await io.database(self._committer.record_failure, live, plan, error)
             else:
-                self._backlog.mark_sent(pending.screen)
-                self._last, self._answered_at = LastAnswer(answer.value, memory), pending.at
-                self._gateway.report(None)
-                return self._results.answered(self._last, plan, row, errors)
-        self._gateway.report(errors[-1])
-        return self._results.failed(pending, plan, errors)
+                self._trouble.answered()
+                return self._results.answered(live, plan, answer.reply, row, errors)
+        live.failed(errors[-1])
+        self._trouble.failed(errors[-1])
+        return self._results.failed(live, pending, plan, errors)
 
-    def observe(self, frame: Frame | str) -> Result[Model]:
+    async def _hold(self, live: LivePane, pending: PendingScreen, io: IoMode) -> Result[Any, Any]:
+        """No call. The frame's new lines go with the next one."""
+        self._ledger.count_uncalled(self.id, pending.at, live.tokens_not_sent(pending))
+        if pending.lost_lines:  # the pane no longer has them, so a restart could not find them
+            with suppress(StoreError):
+                await io.database(self._committer.save_unsent, self.id, live)
+        return self._results.without_call(live, pending)
+
+    async def _loaded(self, io: IoMode) -> LivePane:
+        if self._live is None:
+            stored = Transcript(self.id)
+            with suppress(StoreError):  # the first call will meet it again, and say so
+                stored = await io.database(self._store.load, self.id)
+            self._live = self._live or self._resume(stored)
+        return self._live
+
+    def observe(self, frame: Frame | str) -> Result[Model_co, Rules_co]:
         """The rules' verdict, with no call and no write. The frame's lines join the next turn."""
         return blocking(self._observe(_as_frame(frame)))
 
+    async def _observe(self, frame: Frame) -> Result[Any, Any]:
+        async with self._lock.held(BLOCKING):
+            live = await self._loaded(BLOCKING)
+            reading = self._reader.read(self._cleaner.screen(frame), frame.at)
+            return self._results.by_rules(live, live.add(reading.screen, reading, frame.at))
+
     def state_at(self, at: float) -> State:
         """Warm or cold, at a time in epoch seconds."""
-        return state_at(at, self._answered_at, self._results.idle_s)
+        return self._results.state(blocking(self._loaded(BLOCKING)), at)
 
     def note(self, instruction: str) -> None:
         """Instruct the model from the next turn on, leaving every cached prefix as it is."""
-        text = one_line(instruction, _NOTE_CHARS)
-        if not text or len(instruction) > _NOTE_CHARS:
-            raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")
-        self._store.add_note(self.id, text, self._policy.max_notes)
-        self._instructed = True
+        self._committer.add_note(self.id, instruction)
+        blocking(self._loaded(BLOCKING)).instructions += 1
 
     def reset(self) -> None:
         """Have the next frame open a new epoch."""
         self._store.close_epoch(self.id)
-        self._instructed = True
+        blocking(self._loaded(BLOCKING)).instructions += 1
 
     @property
     def summary(self) -> str | None:
@@ -131,20 +165,11 @@ class Pane(Generic[Model]):
     async def asummarize(self, frame: Frame | str) -> str | None:
         return await self._summarizer.summarize(self.id, _as_frame(frame), ASYNC)
 
-    async def _observe(self, frame: Frame) -> Result[Model]:
-        async with self._lock.held(BLOCKING):
-            screen = self._reader.read(self._cleaner.screen(frame), frame.at).screen
-            pending = self._backlog.add(screen, frame.at)
-            return self._results.by_rules(pending, self.state_at(frame.at))
-
     def _leave(self) -> None:
-        """Store the lines that no call has carried yet, for whoever takes the pane up next."""
-        if self._backlog.lines:
-            with suppress(StoreError):
-                stored = self._store.load(self.id)
-                memory = stored.memory.model_copy(update={"backlog": self._backlog.lines})
-                self._store.save_memory(stored, memory)
-        self._ledger.record_skipped(self.id)
+        """Store what no call has carried yet."""
+        if self._live and self._live.has_unsaved:
+            self._committer.save_unsent(self.id, self._live)
+        self._ledger.record_uncalled(self.id)
 
 
 def _as_frame(frame: Frame | str) -> Frame:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from transcript.core.replies import parse_reply
 from transcript.core.request import CallError, Reply, Request, Turn, wire_schema
+from transcript.core.schema import ReplySchema
 from transcript.core.verdict import Verdict
 from transcript.providers.base import Provider
 from transcript.providers.custom import Custom, checked
@@ -85,6 +86,6 @@ def _reply_faults(
     which: str, call: Callable[[], Reply], schema: type[BaseModel] = Verdict
 ) -> Iterator[str]:
     try:
-        parse_reply(checked(call()), schema)
+        parse_reply(checked(call()), ReplySchema(schema))
     except CallError as error:
         yield f"{which} gave {error}"

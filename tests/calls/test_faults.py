@@ -93,18 +93,22 @@ def test_a_cancelled_call_leaves_nothing_half_done(server, start, db):
     assert [row.outcome for row in entries(db)] == ["ok", "cancelled", "ok"]
 
 
-def test_a_blocking_call_on_the_loops_thread_does_not_deadlock_with_a_task(server, start, db):
+def test_a_blocking_call_on_the_loops_thread_is_not_followed_by_older_frames(server, start, db):
     pane = start().pane("a")
 
     async def both():
         release = server.hang()
         task = asyncio.create_task(pane.aclassify(log(0)))
+        queued = asyncio.create_task(pane.aclassify(log(1)))
         await arrived(server, 1)
-        blocking = pane.classify(log(1))
+        blocking = pane.classify(log(2))
         release.set()
-        return blocking.source, (await task).source
+        return blocking, await task, await queued
 
-    assert asyncio.run(both()) == ("model", "model") and audit(db).turns == 2
+    newest, *older = asyncio.run(both())
+    assert newest.source == "model" and audit(db).turns == len(server.calls) - 1 == 1
+    assert all("a newer frame was taken first" in result.error for result in older)
+    assert pane.classify(log(3)).state == "warm"
 
 
 def test_a_storm_loses_no_line_and_the_epoch_goes_on_after_it(server, start, capsys):

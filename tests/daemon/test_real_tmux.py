@@ -46,7 +46,7 @@ def once(cli, tmux, db):
 
 def test_a_shell_a_prompt_a_full_screen_program_a_closed_pane_and_a_restart(tmux, watch, cli, db):
     pane, other = tmux.open(), tmux.open()
-    daemon = watch()
+    daemon = watch("--policy", "hybrid")
     first = daemon.expect(pane=pane, activity="idle", state="cold", source="model")
     tmux.type(pane, "read -p 'Deploy? [y/N] '; sleep 600")
     assert daemon.expect(pane=pane, activity="waiting")["question"]["prompt"] == "Deploy? [y/N]"

@@ -11,11 +11,11 @@ from transcript.cli.displays import Lines
 
 @pytest.fixture
 def daemon(start):
-    return WatchedFake(start(provider="offline"))
+    return WatchedFake(start(provider="offline", pacing="throttle"))
 
 
 def test_an_endless_log_is_throttled_and_yet_every_line_is_sent(server, start):
-    daemon = WatchedFake(start())
+    daemon = WatchedFake(start(pacing="throttle"))
     called = [daemon.poll(log(step, lines=20, kept=0).text) for step in range(22)]
     assert [step for step, call in enumerate(called) if call] == [0, 7, 14, 21]
     assert sum(text.count("compiling") for text in server.calls[-1].texts[1:]) >= 22 * 20
@@ -26,7 +26,7 @@ def test_a_slow_log_is_throttled_too_but_not_a_question_that_follows_it(daemon):
     assert sum(called[10:]) == 10
     while not daemon.poll(log(99).text):
         pass
-    assert [daemon.poll("Which way?\n north\n south") for _ in range(2)] == [False, True]
+    assert daemon.poll("Which way?\n❯ 1. north\n  2. south")
 
 
 def test_a_log_whose_lines_may_end_in_a_colon_is_still_throttled(daemon):
@@ -48,18 +48,22 @@ def test_a_spinner_does_not_hide_a_frozen_agent(daemon):
     calls = sum(daemon.poll(f"⠋ Working ({n}s)") for n in range(150))
     assert (calls, daemon.row()["stalled"], daemon.row()["cache"]) == (1, False, "warm")
     calls = sum(daemon.poll(f"⠙ Working ({n}s)") for n in range(150, 250))
-    assert (calls, daemon.row()["stalled"], daemon.row()["cache"]) == (0, True, "cold")
+    assert (calls, daemon.row()["stalled"], daemon.row()["cache"]) == (
+        1,
+        True,
+        "warm",
+    )  # its timer is sampled
 
 
 def test_retries_on_a_still_screen_thin_out(server, start):
     server.script.extend([Act("")] * 99)
-    daemon = WatchedFake(start())
+    daemon = WatchedFake(start(pacing="throttle"))
     assert sum(daemon.poll("the same") for _ in range(400)) == 6
 
 
 @pytest.mark.parametrize("summaries", [True, False])
 def test_a_summary_is_made_after_work_but_not_too_often_and_slowly_otherwise(start, summaries):
-    daemon = WatchedFake(start(provider="offline", summaries=summaries))
+    daemon = WatchedFake(start(provider="offline", summaries=summaries, pacing="throttle"))
 
     def made(text, after_s=0):
         """How many summaries two polls of this text bring."""

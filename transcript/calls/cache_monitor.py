@@ -16,6 +16,10 @@ _ADVICE = {
     False: "this provider's cache has not hit once; use the hybrid or adaptive policy",
     True: "nothing is cached beyond the explicit cache; the adaptive policy would cost less",
 }
+_SHARED_PANE = (
+    "classifiers with different settings are taking turns on this pane, so each resets or rewrites"
+    " the other's transcript; give each its own pane ids, such as 'a:%3' and 'b:%3', or its own db"
+)
 
 
 class CacheMonitor:
@@ -29,6 +33,7 @@ class CacheMonitor:
         self._hit_rates = hit_rates
         self._policy, self._rates_at, self._idle_s = policy, rates_at, idle_s
         self._is_stateless = not policy.history and policy.repeat_scrollback
+        self._warned_of_arms = False
         self._warned = policy.adaptive  # it already does what the warning would advise
 
     def recall(self, rows: Iterable[LedgerRow]) -> None:
@@ -51,6 +56,9 @@ class CacheMonitor:
             replied = row.output_tokens + row.thought_tokens
             row = replace(row, stateless_usd=sent * rates.input + replied * rates.output)
 
+        if len(memory.writers) > len(set(memory.writers)) and not self._warned_of_arms:
+            self._warned_of_arms = True
+            log.warning(_SHARED_PANE, pane=row.pane)
         self._learn(row, trial=plan.costly_by_misses and not plan.reason)
         if plan.costly_by_misses and plan.reason is ResetReason.COST:
             self._hit_rates.saw_avoidable_reset()

@@ -1,22 +1,33 @@
 """One request in, one validated answer or one `CallError` out, with every attempt booked."""
 
+import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Generic
+from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
 
-from transcript.calls.backoff import Backoff
+from transcript.calls.breaker import Breaker
 from transcript.calls.io_mode import IoMode
 from transcript.calls.prompt_cache import PromptCache
 from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.core.planner import Plan
 from transcript.core.policy import Policy
-from transcript.core.replies import Model, parse_reply
-from transcript.core.request import CallError, ExplicitCache, Failure, Request, Usage
+from transcript.core.replies import parse_reply
+from transcript.core.request import (
+    Attempt,
+    CallError,
+    ExplicitCache,
+    Failure,
+    Reply,
+    Request,
+    Usage,
+)
+from transcript.core.schema import ReplySchema
 from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
-from transcript.log import log
+from transcript.errors import StoreError
 from transcript.providers.base import Provider
 from transcript.screen import tokens
 
@@ -25,12 +36,12 @@ _CACHE_LOSSES = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Answer(Generic[Model]):
-    text: str
-    value: Model
+class Answer:
+    reply: Reply
+    text: str  # the reply's JSON object, as written
+    value: Any  # and as parsed
     row: LedgerRow  # priced, and not yet written: it commits with whatever the answer changes
     explicit: ExplicitCache | None
-    cache_reported: bool
 
 
 class Gateway:
@@ -38,39 +49,30 @@ class Gateway:
         self, provider: Provider, policy: Policy, ledger: LedgerWriter, cache: PromptCache
     ) -> None:
         self._provider, self._policy, self._ledger, self._cache = provider, policy, ledger, cache
-        self._backoff = Backoff(policy)
-        self._trouble: Failure | None = None
+        self._breaker = Breaker(policy)
         self._pause = wait_random_exponential(policy.retry_wait_s, max=policy.timeout_s)
-
-    async def verdict(self, plan: Plan, schema: type[Model], io: IoMode) -> Answer[Model]:
-        request, reason = plan.request, plan.reason and plan.reason.value
-        row = self._ledger.new_row(
-            Kind.VERDICT, request.at, pane=request.pane, state=plan.state.value, reset_reason=reason
-        )
-        return await self.ask(request, schema, row, io)
-
-    def report(self, error: CallError | None) -> None:
-        """Log trouble once, when it starts. A provider's message may quote the screen."""
-        failure = error.failure if error else None
-        if failure and failure is not self._trouble:
-            ours = failure in (Failure.STORE, Failure.BUDGET)
-            log.warning("verdicts fall back to the rules", why=str(error if ours else failure))
-        self._trouble = failure
 
     def expects_explicit_cache(self, at: float) -> bool:
         return self._cache.expected(at)
 
+    async def verdict(self, plan: Plan, io: IoMode) -> Answer:
+        request, reason = plan.request, plan.reason and plan.reason.value
+        row = self._ledger.new_row(
+            Kind.VERDICT, request.at, pane=request.pane, state=plan.state.value, reset_reason=reason
+        )
+        return await self.ask(request, plan.prompt.schema, row, io)
+
     async def ask(
-        self, request: Request, schema: type[Model], row: LedgerRow, io: IoMode
-    ) -> Answer[Model]:
+        self, request: Request, schema: ReplySchema, row: LedgerRow, io: IoMode
+    ) -> Answer:
         """`row` says what the call is for. Its copies record the attempts."""
         retrying = AsyncRetrying(retry=self._worth_retrying, wait=self._pause, sleep=io.sleep)
-        answer: Answer[Model] = await retrying(self._attempt, request, schema, row, io)
+        answer: Answer = await retrying(self._attempt, request, schema, row, io)
         return answer
 
     def _worth_retrying(self, state: RetryCallState) -> bool:
         error = state.outcome.exception() if state.outcome else None
-        if not isinstance(error, CallError):
+        if not isinstance(error, CallError) or not error.attempt.sent or error.fix:
             return False
         if error.failure is Failure.CACHE_GONE:
             return state.attempt_number < self._policy.attempts + _CACHE_LOSSES
@@ -81,50 +83,54 @@ class Gateway:
         )
 
     async def _attempt(
-        self, request: Request, schema: type[Model], row: LedgerRow, io: IoMode
-    ) -> Answer[Model]:
-        self._backoff.check(request.at)
-        self._ledger.flush()  # nothing is bought while it cannot be written down
-        self._ledger.budget.check(request.at)
+        self, request: Request, schema: ReplySchema, row: LedgerRow, io: IoMode
+    ) -> Answer:
+        await io.database(self._ledger.authorise, request.at)
+        self._breaker.check(request.at)
         if request.cache_prompt:
-            if self._cache.needs_refresh(request.at):
-                await io.run(lambda: self._cache.refresh(request.at))
-            request = replace(request, explicit=self._cache.current)
+            request = replace(request, explicit=await self._cache.obtain(request.at, io))
 
-        # The SDKs time each read, which a server that trickles bytes never fails. Their timeout
-        # must come first, since only it knows whether the request was sent, and may be billed.
-        limit_s = 2 * self._policy.timeout_s
-        usage, started = Usage(), time.perf_counter()
+        reply, started = None, time.perf_counter()
 
-        def booked(outcome: str = OK) -> LedgerRow:
-            latency_ms = (time.perf_counter() - started) * 1000
-            timed = replace(row, latency_ms=latency_ms, outcome=outcome)
-            explicit = request.explicit.tokens if request.explicit else 0
-            return priced(timed, usage, self._ledger.rates_at(row.at), explicit)
+        def booked(outcome: str, *, maybe_billed: bool = False) -> LedgerRow:
+            timed = replace(row, outcome=outcome, latency_ms=(time.perf_counter() - started) * 1000)
+            return self._priced(timed, request, reply, maybe_billed)
 
         try:
-            reply = await io.generate(self._provider, request, limit_s)
-            usage = reply.usage
+            # The SDKs time each read, which a server that trickles bytes never fails. Their timeout
+            # must come first, since only it knows whether the request was sent, and may be billed.
+            reply = await io.generate(self._provider, request, 2 * self._policy.timeout_s)
+            self._breaker.succeeded()
             text, value = parse_reply(reply, schema)
         except CallError as error:
-            self._ledger.record(failed := booked(error.failure.value))
-            error.usage, error.cost_usd = usage, failed.cost_usd
-            self._react(error, request)
+            failed = booked(error.failure.value, maybe_billed=error.maybe_billed)
+            error.attempt = Attempt(True, reply, failed.cost_usd, failed.latency_ms)
+            self._breaker.failed(error, request.at)
+            if error.failure is Failure.CACHE_GONE and request.explicit:
+                self._cache.gone(request.explicit, request.at)
+            await self._record(failed, io)
             raise
-        except BaseException:
-            self._ledger.record(booked(Failure.CANCELLED.value))
+        except (asyncio.CancelledError, KeyboardInterrupt, SystemExit):
+            await self._record(booked(Failure.CANCELLED.value, maybe_billed=True), io)
             raise
-        self._backoff.clear()
-        if request.explicit:
-            self._cache.served()
-        return Answer(text, value, booked(), request.explicit, reply.cache_reported)
+        if request.cache_prompt:
+            self._cache.answered(request.at, used=request.explicit is not None)
+        return Answer(reply, text, value, booked(OK), request.explicit)
 
-    def _react(self, error: CallError, request: Request) -> None:
-        if error.failure is Failure.RATE_LIMITED:
-            self._backoff.start(request.at, error.retry_after_s)
-        elif error.maybe_billed:
+    def _priced(
+        self, row: LedgerRow, request: Request, reply: Reply | None, maybe_billed: bool
+    ) -> LedgerRow:
+        """A call that may be billed and that reports no usage is booked at an estimate."""
+        usage = reply.usage if reply else Usage()
+        explicit = request.explicit.tokens if request.explicit else 0
+        if not usage.input_tokens and (reply or maybe_billed):
             texts = [request.system, *(text for _, text in request.messages())]
-            price = rates.input if (rates := self._ledger.rates_at(request.at)) else 0.0
-            self._ledger.budget.presume(sum(map(tokens.estimate, texts)) * price)
-        elif error.failure is Failure.CACHE_GONE and request.explicit:
-            self._cache.gone(request.explicit, request.at)
+            output = usage.output_tokens or tokens.estimate(reply.text if reply else "")
+            sent = sum(map(tokens.estimate, texts))
+            usage = replace(usage, input_tokens=sent, cached_tokens=explicit, output_tokens=output)
+            row = replace(row, estimated=True)
+        return priced(row, usage, self._ledger.rates_at(row.at), explicit)
+
+    async def _record(self, row: LedgerRow, io: IoMode) -> None:
+        with suppress(StoreError):  # the row waits in memory
+            await io.database(self._ledger.record, row)

@@ -7,40 +7,51 @@ suspends, so its coroutine runs to the end in a single step, with no event loop.
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
+from concurrent import futures
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from transcript.core.request import Reply, Request
+from transcript.errors import StoreError
 from transcript.providers.base import Provider
 from transcript.providers.failures import transport_error
+from transcript.threads import in_thread
 
 T = TypeVar("T")
+
+# The database's own limits are shorter. This one is for a server that has stopped answering.
+_DATABASE_LIMIT_S = 15
 
 
 class IoMode(Protocol):
     async def generate(self, provider: Provider, request: Request, limit_s: float) -> Reply: ...
+
     async def sleep(self, seconds: float) -> None: ...
-    async def run(self, slow: Callable[[], T]) -> T: ...
-    async def wait_for(self, future: Future[None]) -> None: ...
+
+    async def wait_for(self, future: Future[Any], limit_s: float | None = None) -> None:
+        """Until it is done, or the time is up."""
+
+    async def database(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Run `work` to its end, even if the caller is cancelled meanwhile."""
 
 
 class _Blocking(IoMode):
     async def generate(self, provider: Provider, request: Request, limit_s: float) -> Reply:
-        return provider.generate(request)  # nothing can interrupt a thread
+        reply = in_thread(partial(provider.generate, request))
+        await self.wait_for(reply, limit_s)
+        if not reply.done():
+            raise transport_error(TimeoutError(), timed_out=True)
+        return reply.result()
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    async def run(self, slow: Callable[[], T]) -> T:
-        return slow()
+    async def wait_for(self, future: Future[Any], limit_s: float | None = None) -> None:
+        futures.wait([future], limit_s)
 
-    async def wait_for(self, future: Future[None]) -> None:
-        try:
-            # Blocking a loop's thread on one of its own tasks would never end. Going ahead is
-            # safe: of two calls on one transcript, the store commits only the first.
-            asyncio.get_running_loop()
-        except RuntimeError:
-            future.result()
+    async def database(self, work: Callable[..., T], *arguments: Any) -> T:
+        return work(*arguments)
 
 
 class _Async(IoMode):
@@ -54,11 +65,23 @@ class _Async(IoMode):
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def run(self, slow: Callable[[], T]) -> T:
-        return await asyncio.to_thread(slow)
+    async def wait_for(self, future: Future[Any], limit_s: float | None = None) -> None:
+        waiter = asyncio.wrap_future(future)
+        try:
+            await asyncio.wait([waiter], timeout=limit_s)
+        finally:
+            waiter.cancel()  # the work goes on, and must not report to a loop that has closed
 
-    async def wait_for(self, future: Future[None]) -> None:
-        await asyncio.wrap_future(future)
+    async def database(self, work: Callable[..., T], *arguments: Any) -> T:
+        outcome = in_thread(partial(work, *arguments))
+        try:
+            await self.wait_for(outcome, _DATABASE_LIMIT_S)
+        except asyncio.CancelledError:
+            await self.wait_for(outcome, _DATABASE_LIMIT_S)
+            raise
+        if not outcome.done():
+            raise StoreError(f"the database did not answer in {_DATABASE_LIMIT_S} s")
+        return outcome.result()
 
 
 BLOCKING, ASYNC = _Blocking(), _Async()

@@ -1,19 +1,32 @@
 """The one explicit cache of the system prompt, shared by every pane and every process.
 
-The provider's own list is the record of it, so a restart finds it again by its label.
+The provider's own list is the record of it, so a restart finds it again by its label. It is found,
+created and extended in a thread, and no call waits long for that.
 """
 
 import math
 import threading
+import time
 from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from contextlib import suppress
 
+from transcript.calls.io_mode import IoMode
+from transcript.core.forecast import calls_to_pay_for_cache
 from transcript.core.history import digest
 from transcript.core.policy import Policy
 from transcript.core.request import CallError, ExplicitCache, Failure
 from transcript.cost.ledger import LedgerWriter
 from transcript.log import log
 from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
+from transcript.threads import in_thread
+
+# Calls wait this long for a refresh, and then go on with the prompt inline.
+_PATIENCE_S = 4.0
+_CALLS_KEPT = 1000  # far more than any cache needs to pay for itself
+
+_Clock = Callable[[], float]
 
 
 class PromptCache:
@@ -24,39 +37,40 @@ class PromptCache:
         self._label = f"pane-transcript-{digest(provider.model, system)[:40]}"
         self._system, self._policy, self._ledger = system, policy, ledger
         self._lock = threading.Lock()
+        self._current: ExplicitCache | None = None
+        self._refreshing: Future[None] | None = None
+        self._refresh_began = 0.0  # by the monotonic clock
+        self._calls = deque[float](maxlen=_CALLS_KEPT)
         self._dead = deque[str](maxlen=16)  # a list can still show a cache that no call accepts
         self._losses = 0  # since a call last used one
         self._checked_at = self._failed_at = -math.inf
         self._warned = False
-        self.current: ExplicitCache | None = None
+
+    def recall(self, call_times: Iterable[float]) -> None:
+        self._calls.extend(call_times)
 
     def expected(self, at: float) -> bool:
-        return self.current is not None or self._may_ask(at)
+        return self._usable(at) is not None or self._needs_refresh(at)
 
-    def needs_refresh(self, at: float) -> bool:
-        if (cache := self.current) is None:
-            return self._may_ask(at)
-        # A replay's clock outruns the provider's, and would otherwise renew on every call.
-        rested = abs(at - self._checked_at) >= self._policy.explicit_renew_s / 2
-        return rested and cache.expires_at - at < self._policy.explicit_renew_s
-
-    def refresh(self, at: float) -> None:
-        """Find, create or extend it. Panes that start together wait here for the first."""
+    async def obtain(self, at: float, io: IoMode) -> ExplicitCache | None:
+        """The cache for a call at that time, or None to send the prompt inline."""
         with self._lock:
-            if self._caches is None or not self.needs_refresh(at):
-                return
-            try:
-                self.current = self._obtain(self._caches, at)
-            except CacheRefusedError as error:
-                self._caches = self.current = None
-                self._warn(error)
-            except CallError as error:
-                self._failed_at = at
-                self._warn(error)
-            self._checked_at = at
+            running_s = time.monotonic() - self._refresh_began
+            stuck = running_s > self._policy.explicit_retry_s + _PATIENCE_S
+            idle = self._refreshing is None or self._refreshing.done() or stuck
+            if idle and self._needs_refresh(at):
+                self._refresh_began, running_s = time.monotonic(), 0.0
+                self._refreshing = in_thread(lambda: self._refresh(_clock_from(at)))
+            refreshing = self._refreshing
+        if refreshing and not refreshing.done() and running_s < _PATIENCE_S:
+            await io.wait_for(refreshing, _PATIENCE_S - running_s)
+        return self._usable(at)
 
-    def served(self) -> None:
-        self._losses = 0
+    def answered(self, at: float, *, used: bool) -> None:
+        with self._lock:
+            self._calls.append(at)
+        if used:
+            self._losses = 0
 
     def gone(self, cache: ExplicitCache, at: float) -> None:
         if cache.name in self._dead:
@@ -65,38 +79,70 @@ class PromptCache:
         self._losses += 1
         if self._losses > 1:  # its replacement was gone too: stop paying for more
             self._failed_at = at
-        if self.current and self.current.name == cache.name:
-            self.current = None
+        if self._current and self._current.name == cache.name:
+            self._current = None
 
-    def _may_ask(self, at: float) -> bool:
-        rested = abs(at - self._failed_at) >= self._policy.explicit_retry_s
-        return self._caches is not None and rested
+    def _usable(self, at: float) -> ExplicitCache | None:
+        """Under pacing a cache may be left to run out. Otherwise only the provider can end one."""
+        cache = self._current
+        ran_out = cache and cache.expires_at <= at and not self._pays(at, creating=True)
+        return None if ran_out else cache
 
-    def _obtain(self, caches: ExplicitCaches, at: float) -> ExplicitCache:
-        cache = self._oldest(caches, at)
+    def _needs_refresh(self, at: float) -> bool:
+        if self._caches is None:
+            return False
+        if (cache := self._current) is None:
+            rested = abs(at - self._failed_at) >= self._policy.explicit_retry_s
+            return rested and self._pays(at, creating=True)
+        # A replay's clock outruns the provider's, and would otherwise renew on every call.
+        rested = abs(at - self._checked_at) >= self._policy.explicit_renew_s / 2
+        ending = cache.expires_at - at < self._policy.explicit_renew_s
+        return rested and ending and self._pays(at, creating=cache.expires_at <= at)
+
+    def _pays(self, at: float, *, creating: bool) -> bool:
+        """Whether calls have lately come often enough. Without pacing they are taken to."""
+        ttl_s = self._policy.explicit_ttl_s
+        if self._policy.pacing != "full" or not (rates := self._ledger.rates_at(at)):
+            return True
+        recent = 1 + sum(abs(at - called_at) <= ttl_s for called_at in tuple(self._calls))
+        return recent >= calls_to_pay_for_cache(rates, ttl_s, creating=creating)
+
+    def _refresh(self, now: _Clock) -> None:
+        try:
+            self._current = self._find_or_create(self._caches, now) if self._caches else None
+        except CacheRefusedError as error:
+            self._caches = self._current = None
+            self._warn(error)
+        except CallError as error:
+            self._failed_at = now()
+            self._warn(error)
+        self._checked_at = now()
+
+    def _find_or_create(self, caches: ExplicitCaches, now: _Clock) -> ExplicitCache:
+        cache = self._oldest(caches, now())
         if cache is None:
-            return self._create(caches, at)
-        if cache.expires_at - at >= self._policy.explicit_renew_s:
+            return self._create(caches, now)
+        if cache.expires_at - now() >= self._policy.explicit_renew_s:
             return cache
         try:
-            longer = caches.extend(cache, self._policy.explicit_ttl_s, at)
+            longer = caches.extend(cache, self._policy.explicit_ttl_s, now())
         except CallError as error:
             if error.failure is not Failure.CACHE_GONE:
                 raise
             self._dead.append(cache.name)
-            return self._create(caches, at)
-        self._ledger.record_cache(at, longer, longer.expires_at - cache.expires_at)
+            return self._create(caches, now)
+        self._ledger.record_cache(now(), longer, longer.expires_at - cache.expires_at)
         return longer
 
-    def _create(self, caches: ExplicitCaches, at: float) -> ExplicitCache:
-        mine = kept = caches.create(self._label, self._system, self._policy.explicit_ttl_s, at)
+    def _create(self, caches: ExplicitCaches, now: _Clock) -> ExplicitCache:
+        mine = kept = caches.create(self._label, self._system, self._policy.explicit_ttl_s, now())
         # Another process may have made one at the same moment. Both then keep the older.
         with suppress(CallError):
-            if (oldest := self._oldest(caches, at)) and oldest.name != mine.name:
-                caches.delete(mine, at)
+            if (oldest := self._oldest(caches, now())) and oldest.name != mine.name:
+                caches.delete(mine, now())
                 kept = oldest
         stored_s = mine.expires_at - mine.created_at if kept is mine else 0.0
-        self._ledger.record_cache(at, mine, stored_s, created=True)
+        self._ledger.record_cache(now(), mine, stored_s, created=True)
         return kept
 
     def _oldest(self, caches: ExplicitCaches, at: float) -> ExplicitCache | None:
@@ -105,10 +151,16 @@ class PromptCache:
         except CallError as error:
             if error.failure is not Failure.REJECTED:
                 raise
-            return self.current  # this key may not list caches
+            return self._current  # this key may not list caches
         return min(found, key=lambda cache: (cache.created_at, cache.name), default=None)
 
     def _warn(self, error: Exception) -> None:
-        if not self._warned and self.current is None:
+        if not self._warned and self._current is None:
             self._warned = True
             log.warning("no explicit cache, so the system prompt goes inline", why=str(error))
+
+
+def _clock_from(at: float) -> _Clock:
+    """The frames' clock, going on from `at` in whole seconds: a refresh can take many."""
+    began = time.monotonic()
+    return lambda: at + int(time.monotonic() - began)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from transcript.calls.gateway import Gateway
+from transcript.calls.gateway import Answer, Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.core.cap import TokenCap
+from transcript.core.history import Transcript
 from transcript.core.ledger_row import Kind
-from transcript.core.request import CallError, Request, wire_schema
+from transcript.core.request import CallError, Request
+from transcript.core.schema import ReplySchema
 from transcript.core.verdict import Summary
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
@@ -17,6 +19,7 @@ from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
 
 _SUMMARY_CHARS = 1000
+_SCHEMA = ReplySchema(Summary)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +32,16 @@ class Summarizer:
     async def summarize(self, pane: str, frame: Frame, io: IoMode) -> str | None:
         system, screen = with_legend(shipped_prompt("summary")), Cleaner().screen(frame)
         draft = turns.keyframe(screen, screen.scrollback, [], self.cap.beside(system))
-        request = Request(system, (), draft.text, wire_schema(Summary), frame.at, pane)
+        request = Request(system, (), draft.text, _SCHEMA.wire, frame.at, pane)
         row = self.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)
         try:
-            answer = await self.gateway.ask(request, Summary, row, io)
-            self.ledger.record(answer.row)
-            summary = one_line(answer.value.summary, _SUMMARY_CHARS)
-            self.store.set_summary(pane, summary)
+            before = await io.database(self.store.load, pane)
+            answer = await self.gateway.ask(request, _SCHEMA, row, io)
+            return await io.database(self._save, before, answer)
         except (CallError, StoreError):
             return None
-        return summary
+
+    def _save(self, before: Transcript, answer: Answer) -> str | None:
+        self.ledger.record(answer.row)
+        summary = one_line(answer.value.summary, _SUMMARY_CHARS)
+        return summary if self.store.set_summary(before, summary) else None

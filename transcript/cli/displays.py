@@ -29,7 +29,7 @@ class Display:
     def status(self, status: Status) -> None:
         if status["problem"] != self._problem:
             self._problem = status["problem"]
-            news = f"{self._problem}; waiting for one" if self._problem else "tmux is running"
+            news = f"{self._problem}; waiting for it" if self._problem else "tmux is running"
             click.echo(f"transcript: {plain(news)}", err=True)
 
     def finish(self, status: Status) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -24,9 +25,10 @@ def read_prompt(path: Path) -> str:
 db = click.option(
     "--db", metavar="PATH|URL", help="The database. [default: $TRANSCRIPT_DB or yours]"
 )
-policy = click.option(
-    "--policy", default="hybrid", show_default=True, help="A shipped policy, or a YAML file."
+_policy = partial(
+    click.option, "--policy", show_default=True, help="A shipped policy, or a YAML file."
 )
+policy, paced_policy = _policy(default="hybrid"), _policy(default="paced")
 provider = click.option("--provider", help="gemini, anthropic, openai, local or offline.")
 prompt = click.option(
     "--prompt",

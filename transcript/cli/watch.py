@@ -31,7 +31,7 @@ _GATHER_S = 0.05  # news that comes together is drawn once
 @click.option("--no-summaries", is_flag=True, help="Make no summary calls.")
 @click.option("--once", is_flag=True, help="Classify each pane once, and exit.")
 @options.db
-@options.policy
+@options.paced_policy
 @options.provider
 @options.prompt
 @options.as_json
@@ -56,6 +56,8 @@ def command(
         {"summaries": False} if no_summaries else {}
     )
     loaded = load_policy(policy, **overrides)
+    if loaded.pacing == "none":  # a daemon sees every frame, so it never calls on each
+        loaded = loaded.model_copy(update={"pacing": "throttle"})
     miss_usd = loaded.notice_miss_usd if misses else None
     in_terminal = sys.stdout.isatty() and not as_json
     with ExitStack() as stack:

@@ -5,21 +5,27 @@ from dataclasses import dataclass
 
 from transcript.core.history import Memory
 from transcript.core.policy import Policy
-from transcript.screen.change import only_ticked
+from transcript.rules.reading import Reading
+from transcript.screen.churn import Change, change_between
 from transcript.screen.clean import CUT
 from transcript.screen.frame import Screen
+
+# A backlog this full, of its own limit or of a turn's room, should be sent before more is added.
+_NEARLY_FULL = 0.6
 
 
 @dataclass(frozen=True, slots=True)
 class PendingScreen:
-    """A screen that is to be classified, with the unsent lines that came before it."""
+    """A screen that may be sent, with the unsent lines that came before it."""
 
     at: float
     screen: Screen
-    previous: Screen
-    changed_at: float  # when more than a spinner last moved
+    reading: Reading
+    change: Change  # from the frame before
+    changed_at: float  # when more than a spinner or a number last moved
     backlog: tuple[str, ...]  # lines of earlier frames that never reached the provider
     earlier: tuple[Screen, ...]  # kept only by a policy with no history
+    second_look: bool = False  # the model has read this screen, and otherwise than the rules
 
     @property
     def vanished_lines(self) -> list[str]:
@@ -27,31 +33,50 @@ class PendingScreen:
         present = set(self.screen.everything) if self.backlog else ()
         return [line for line in self.backlog if line not in present]
 
+    @property
+    def lost_lines(self) -> bool:
+        """Whether this frame is new, and some unsent lines are no longer in the pane."""
+        return self.change is Change.WORDS and bool(self.vanished_lines)
+
 
 class Backlog:
     def __init__(self, policy: Policy, memory: Memory) -> None:
-        self._limit = policy.backlog_lines
+        self._policy = policy
         self._earlier = deque[Screen](maxlen=0 if policy.history else policy.whole_frames - 1)
-        self._sent = self._seen = self._previous = memory.screen
+        self._sent = self._seen = memory.screen
         self._changed_at = memory.changed_at
-        self.lines = memory.backlog
+        self._keep(memory.backlog)
 
-    def was_sent(self, screen: Screen) -> bool:
-        return only_ticked(self._sent, screen)
-
-    def add(self, screen: Screen, at: float) -> PendingScreen:
+    def add(self, screen: Screen, reading: Reading, at: float) -> PendingScreen:
         """The screen's new lines stay here until `mark_sent`."""
-        before = self.lines
-        if not self._changed_at or not only_ticked(self._seen, screen):
-            self._previous, self._changed_at = self._seen, at
+        before, change = self.lines, change_between(self._seen, screen)
+        if change is Change.NUMBERS and self._policy.counters_are_changes:
+            change = Change.WORDS
+        if change >= Change.ROWS or not self._changed_at:
+            self._changed_at = at
+        # A paced table is sampled, so its rows in between are not kept.
+        if change >= (Change.ROWS if self._policy.pacing == "none" else Change.WORDS):
             known = set(self._sent.everything)
             lines = [new for new in dict.fromkeys(before + screen.everything) if new not in known]
-            surplus = len(lines) - self._limit
-            self.lines = (CUT, *lines[surplus:]) if surplus > 0 else tuple(lines)
+            surplus = len(lines) - self._policy.backlog_lines
+            self._keep((CUT, *lines[surplus:]) if surplus > 0 else tuple(lines))
         self._seen = screen
-        earlier = tuple(self._earlier)
-        return PendingScreen(at, screen, self._previous, self._changed_at, before, earlier)
+        return PendingScreen(
+            at, screen, reading, change, self._changed_at, before, tuple(self._earlier)
+        )
 
-    def mark_sent(self, screen: Screen) -> None:
-        self._sent, self.lines = screen, ()
-        self._earlier.append(screen)
+    def is_nearly_full(self, room: int) -> bool:
+        """`room` is a turn's, in tokens, each of which may be as short as a byte."""
+        many = len(self.lines) > _NEARLY_FULL * self._policy.backlog_lines
+        return many or self._bytes > _NEARLY_FULL * room
+
+    def mark_sent(self, pending: PendingScreen) -> None:
+        # A blocking call on the event loop's thread can add a frame while another is being sent.
+        added = () if self._seen is pending.screen else self.lines
+        sent = {*pending.backlog, *pending.screen.everything} if added else ()
+        self._keep(tuple(line for line in added if line not in sent))
+        self._sent = self._seen = pending.screen
+        self._earlier.append(pending.screen)
+
+    def _keep(self, lines: tuple[str, ...]) -> None:
+        self.lines, self._bytes = lines, len("\n".join(lines).encode())

@@ -1,20 +1,57 @@
-"""What is kept of a verdict, for the keyframe of a later epoch."""
+"""What is kept of a verdict for the keyframe of a later epoch: plain words, or whole JSON."""
 
-from pydantic import BaseModel
+import json
+from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from transcript.core.schema import field
 from transcript.screen.clean import one_line
 
-_CHARS = 160  # for the last verdict and each event, so that a keyframe stays bounded
+# These keep a keyframe bounded.
+_WORDS_CHARS = 160
+_JSON_CHARS = 400
 
 
-def events(verdict: BaseModel) -> list[str]:
-    found = getattr(verdict, "events", None)
-    listed = found if isinstance(found, list | tuple) else []
-    return [one_line(str(event), _CHARS) for event in listed]
+def events(verdict: object) -> dict[str, Any]:
+    """Each of the verdict's events, by the line that stands for it. Repeats count once."""
+    return {_line(event): event for event in listed_events(verdict)}
 
 
-def gist(verdict: BaseModel) -> str:
-    activity, headline = getattr(verdict, "activity", None), getattr(verdict, "headline", None)
-    if activity is None or headline is None:
-        return one_line(verdict.model_dump_json(exclude={"events"}), _CHARS)
-    return one_line(f"{activity}: {headline}", _CHARS)
+def listed_events(verdict: object) -> list[Any]:
+    found = field(verdict, "events")
+    return list(found) if isinstance(found, list | tuple) else []
+
+
+def gist(verdict: object) -> str:
+    activity, headline = (_jsonable(field(verdict, name)) for name in ("activity", "headline"))
+    if isinstance(activity, str) and isinstance(headline, str):
+        return _line(f"{activity}: {headline}")
+    return _line({name: value for name, value in _jsonable(verdict).items() if name != "events"})
+
+
+def _line(value: object) -> str:
+    data = _jsonable(value)
+    if isinstance(data, str):
+        return one_line(data, _WORDS_CHARS)
+    if isinstance(data, dict):
+        data = _fields_that_fit(data)
+    return one_line(_compact(data), _JSON_CHARS)
+
+
+def _fields_that_fit(data: dict[str, Any]) -> dict[str, Any]:
+    """Whole fields are left out, so that what remains is still JSON."""
+    kept: dict[str, Any] = {}
+    for name, value in data.items():
+        short = one_line(value, _WORDS_CHARS) if isinstance(value, str) else value
+        if value not in (None, [], {}) and len(_compact(kept | {name: short})) <= _JSON_CHARS:
+            kept[name] = short
+    return kept
+
+
+def _jsonable(value: object) -> Any:
+    return to_jsonable_python(value, by_alias=True, serialize_unknown=True)
+
+
+def _compact(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))

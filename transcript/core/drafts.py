@@ -1,5 +1,6 @@
 """The two turns that a call can send: one that extends the epoch, and one that opens another."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from transcript.core.backlog import PendingScreen
@@ -18,7 +19,7 @@ def extension(transcript: Transcript, pending: PendingScreen, policy: Policy) ->
         memory.screen,
         pending.screen,
         _scrolled_unsent(transcript, pending),
-        [turns.framing("note", note) for note in transcript.notes if note not in memory.notes],
+        _preface([note for note in transcript.notes if note not in memory.notes], pending),
         bottom_lines=policy.bottom_lines,
         repaint_share=policy.repaint_share,
     )
@@ -28,7 +29,7 @@ def opening(
     transcript: Transcript, pending: PendingScreen, policy: Policy, reason: ResetReason, room: int
 ) -> turns.Draft:
     """In at most `room` tokens."""
-    notes = [turns.framing("note", note) for note in transcript.notes]
+    notes = _preface(transcript.notes, pending)
     if not policy.history:
         return _whole_frames(pending, policy, notes, room)
     memory, screen, carried = transcript.memory, pending.screen, []
@@ -41,6 +42,14 @@ def opening(
     known = set(context)
     above = [line for line in _scrolled_unsent(transcript, pending) if line not in known]
     return turns.keyframe(screen, [*above, *context], carried + notes, room)
+
+
+def _preface(notes: Sequence[str], pending: PendingScreen) -> list[str]:
+    lines = [turns.framing("note", note) for note in notes]
+    if pending.second_look:
+        doubt = f"Fixed rules read this screen as {pending.reading.activity}. Judge it afresh."
+        lines.append(turns.framing("recheck", doubt))
+    return lines
 
 
 def _whole_frames(

@@ -1,8 +1,12 @@
 """What the next call would cost either way, and when history costs more than it is worth."""
 
+import math
 from dataclasses import dataclass
 
 from transcript.core.policy import Policy
+
+# The last lifetime is only a guess at the next, so it must have paid for the cache twice over.
+_CACHE_MARGIN = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +84,10 @@ def too_costly(forecast: CostForecast, policy: Policy) -> bool:
         return False
     losing = policy.stop_loss and stop_loss(forecast, policy.stop_loss_floor_tokens)
     return losing or (policy.adaptive and stopped_paying(forecast))
+
+
+def calls_to_pay_for_cache(rates: Rates, ttl_s: float, *, creating: bool) -> float:
+    """How many calls in one lifetime justify an explicit cache, or one more lifetime of it."""
+    cost = rates.storage * ttl_s / 3600 + (rates.input if creating else 0.0)
+    saving = rates.input - rates.cached
+    return _CACHE_MARGIN * cost / saving if saving > 0 else math.inf

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from transcript.core.pacing import Pace
 from transcript.core.request import Turn
+from transcript.screen import tokens
 from transcript.screen.frame import Screen
 
 
@@ -33,6 +35,10 @@ class FrameSize(NamedTuple):
     screen: int
     scrollback: int
 
+    @classmethod
+    def of(cls, screen: Screen) -> "FrameSize":
+        return cls(*(tokens.estimate("\n".join(s)) for s in (screen.lines, screen.scrollback)))
+
 
 class Memory(BaseModel, frozen=True):
     """Stored as JSON, so a new field needs a default."""
@@ -53,10 +59,12 @@ class Memory(BaseModel, frozen=True):
     # What the next keyframe carries over.
     gist: str = ""
     events: tuple[str, ...] = ()
-    # The calls that have failed since.
+    # The frames and failed calls since.
     failures: int = 0
     bad_replies: int = 0
     backlog: tuple[str, ...] = ()
+    pace: Pace | None = None
+    writers: tuple[str, ...] = ()  # the last few different set-ups that answered this warm pane
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +76,9 @@ class Transcript:
     turns: Sequence[Turn] = ()
     head: str = ""  # the last turn's hash
     notes: tuple[str, ...] = ()
+    # These show a `reset` or a `forget` that comes during a call.
+    times_reset: int = 0
+    times_forgotten: int = 0
     memory: Memory = field(default_factory=Memory)
 
     @property

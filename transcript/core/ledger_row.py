@@ -12,7 +12,7 @@ class Kind(StrEnum):
     SUMMARY = "summary"
     CACHE = "cache"  # creating an explicit cache, or extending its life
     PROBE = "probe"
-    SKIPPED = "skipped"  # no call: the unchanged frames still uncounted at closing
+    SKIPPED = "skipped"  # no call: the frames without one that were still uncounted at closing
 
 
 OK = "ok"
@@ -38,6 +38,8 @@ class LedgerRow:
     outcome: str = OK
     latency_ms: float = 0.0
     skipped: int = 0
+    held: int = 0
+    estimated: bool = False
 
     input_tokens: int = 0
     cached_tokens: int = 0
@@ -52,6 +54,7 @@ class LedgerRow:
     stateless_usd: float = 0.0
     explicit_saving_usd: float = 0.0
     implicit_saving_usd: float = 0.0
+    pacing_saving_usd: float = 0.0
     miss: str | None = None
     rebilled_usd: float = 0.0
 

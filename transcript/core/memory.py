@@ -1,16 +1,13 @@
 """A pane's `Memory` after a call, answered or not."""
 
-from collections.abc import Sequence
-
-from pydantic import BaseModel
-
 from transcript.core import carry_over
 from transcript.core.cap import TokenCap
 from transcript.core.history import Memory
-from transcript.core.machine import ResetReason
+from transcript.core.machine import ResetReason, State, state_at
+from transcript.core.pacing import Pace
 from transcript.core.planner import Plan
 from transcript.core.policy import Policy
-from transcript.core.request import ExplicitCache, Failure
+from transcript.core.request import CallError, ExplicitCache, Failure
 from transcript.screen import tokens
 
 _EVENTS_KEPT = 12  # a loop through more events than this goes unnoticed
@@ -18,11 +15,11 @@ _EVENTS_KEPT = 12  # a loop through more events than this goes unnoticed
 
 def after_answer(
     plan: Plan,
-    verdict: BaseModel,
+    verdict: object,
     reported: int,
     explicit: ExplicitCache | None,
     cap: TokenCap,
-    idle_s: float,
+    pace: Pace,
 ) -> Memory:
     """`reported` is the provider's count for the request, which may be absent or too low."""
     old, text = plan.transcript.memory, plan.request.content
@@ -36,42 +33,51 @@ def after_answer(
         prefix = old.prefix_tokens
         rebought = old.rebought_tokens + old.input_tokens - prefix
 
-    events = carry_over.events(verdict)
-    fresh = [event for event in dict.fromkeys(events) if event not in old.events]
-    looping = len(events) > 2 * len(fresh)
+    fresh = [event for event in carry_over.events(verdict) if event not in old.events]
+    looping = len(carry_over.listed_events(verdict)) > 2 * len(fresh)
     # Resets that carry events over must not hide a loop, but a loop's own reset ends it.
     repeats = 0 if plan.reason is ResetReason.REPETITION else old.repeats
     return Memory(
         at=plan.request.at,
-        idle_s=idle_s,
+        idle_s=plan.idle_s,
         screen=plan.screen,
         input_tokens=size,
         explicit_name=explicit.name if explicit else None,
         frames=plan.frames,
-        changed_at=plan.changed_at,
+        changed_at=plan.pending.changed_at,
         prefix_tokens=prefix,
         rebought_tokens=rebought,
         notes=_notes_told(plan),
         repeats=repeats + 1 if looping else 0,
         gist=carry_over.gist(verdict),
         events=(*old.events, *fresh)[-_EVENTS_KEPT:],
+        pace=pace,
+        writers=_writers(plan),
     )
 
 
-def after_failure(plan: Plan, failure: Failure, backlog: Sequence[str], policy: Policy) -> Memory:
-    old = plan.transcript.memory
+def after_failure(plan: Plan, error: CallError, policy: Policy) -> Memory:
+    old, bad_reply = plan.transcript.memory, error.failure.is_bad_reply
+    # A new epoch cannot cure what would fail for every pane.
+    refused = error.failure is Failure.REJECTED and error.attempt.sent and not error.fix
     change = {
-        "failures": old.failures + (failure.is_bad_reply or failure is Failure.REJECTED),
-        "bad_replies": old.bad_replies + failure.is_bad_reply,
-        "backlog": tuple(backlog),
-        "screen": plan.screen if gives_up(plan, failure, policy) else old.screen,
+        "failures": old.failures + (bad_reply or refused),
+        "bad_replies": old.bad_replies + bad_reply,
+        "screen": plan.screen if gives_up(plan, error, policy) else old.screen,
     }
     return old.model_copy(update=change)
 
 
-def gives_up(plan: Plan, failure: Failure, policy: Policy) -> bool:
+def gives_up(plan: Plan, error: CallError, policy: Policy) -> bool:
     """Whether to count these lines as sent: they reached the model, and may be what it refuses."""
-    return failure.is_bad_reply and plan.transcript.memory.bad_replies + 1 >= policy.failure_limit
+    bad_replies = plan.transcript.memory.bad_replies + 1
+    return error.failure.is_bad_reply and bad_replies >= policy.failure_limit
+
+
+def _writers(plan: Plan) -> tuple[str, ...]:
+    warm = state_at(plan.request.at, plan.transcript.answered_at, plan.idle_s) is State.WARM
+    before, mine = plan.transcript.memory.writers if warm else (), plan.prompt.writer
+    return before if before[-1:] == (mine,) else (*before[-2:], mine)
 
 
 def _notes_told(plan: Plan) -> tuple[str, ...]:

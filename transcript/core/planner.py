@@ -1,13 +1,12 @@
 """Planning a call: gather the facts, let the state machine decide, and write the request."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from transcript.core import drafts
 from transcript.core.backlog import PendingScreen
 from transcript.core.cap import TokenCap
 from transcript.core.forecast import CostForecast, Rates, too_costly
-from transcript.core.history import FrameSize, Prefix, Transcript
+from transcript.core.history import FrameSize, Transcript
 from transcript.core.hit_rates import HitRates
 from transcript.core.machine import Facts, ResetReason, State, decide, state_at
 from transcript.core.policy import Policy
@@ -20,12 +19,13 @@ from transcript.screen.frame import Screen
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
     transcript: Transcript  # as it was before the call
-    prefix: Prefix
+    prompt: Prompt
+    pending: PendingScreen
     state: State
     reason: ResetReason | None  # None extends the open epoch
     request: Request
     screen: Screen  # as the model will know it afterwards
-    changed_at: float
+    idle_s: float
     frames: tuple[FrameSize, ...]  # those that a call with no history would send
     costly_by_misses: bool  # history was too costly, and would not be if the cache were to hit
 
@@ -33,7 +33,7 @@ class Plan:
 @dataclass(frozen=True, slots=True)
 class Planner:
     policy: Policy
-    prompt: Prompt[Any]
+    prompt: Prompt
     cap: TokenCap
     hit_rates: HitRates
     rates: Rates
@@ -44,20 +44,21 @@ class Planner:
         self.cap.recover(pending.at)
         policy, memory, room = self.policy, transcript.memory, self.cap.for_keyframe
         state = state_at(pending.at, transcript.answered_at, self.idle_s)
-        frames = (*memory.frames, _size(pending.screen))[-policy.whole_frames :]
+        frames = (*memory.frames, FrameSize.of(pending.screen))[-policy.whole_frames :]
         last_reply = transcript.turns[-1].reply if transcript.turns else ""
         delta = drafts.extension(transcript, pending, policy)
         keyframe = drafts.opening(transcript, pending, policy, ResetReason.COST, room)
 
         added = tokens.estimate(last_reply) + tokens.estimate(delta.text)
         hit_share = self.hit_rates.extension_share(explicit, memory.input_tokens + added)
+        compared = frames[-(policy.stop_loss_frames or len(frames)) :]
         forecast = CostForecast(
             rates=self.rates,
             prefix=memory.prefix_tokens,
             history=memory.input_tokens - memory.prefix_tokens,
             extension=added,
             keyframe=tokens.estimate(keyframe.text),
-            whole_frames=sum(frame.screen for frame in frames) + frames[-1].scrollback,
+            whole_frames=sum(frame.screen for frame in compared) + frames[-1].scrollback,
             turns=len(transcript.turns),
             rebought=memory.rebought_tokens,
             explicit=explicit,
@@ -90,16 +91,13 @@ class Planner:
         by_misses = state is State.WARM and facts.too_costly and not facts.too_costly_on_a_hit
         return Plan(
             transcript=transcript,
-            prefix=self.prompt.prefix,
+            prompt=self.prompt,
+            pending=pending,
             state=decision.state,
             reason=reason,
             request=request,
             screen=draft.screen,
-            changed_at=pending.changed_at,
+            idle_s=self.idle_s,
             frames=frames,
             costly_by_misses=by_misses,
         )
-
-
-def _size(screen: Screen) -> FrameSize:
-    return FrameSize(*(tokens.estimate("\n".join(s)) for s in (screen.lines, screen.scrollback)))

@@ -41,14 +41,17 @@ class PriceOverride(_Strict):
 
 
 class Policy(_Strict):
-    """Every threshold. Get one from `load_policy`."""
+    """Every threshold. Get one from `load_policy`.
+
+    A key that a release has added has a default, so that a policy saved before it still loads.
+    """
 
     provider: Annotated[ProviderName | None, _AnyCase]
     model: Annotated[str, Field(min_length=1)] | None
     base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None
     context_tokens: Tokens | None
     thinking: Annotated[Literal["none", "minimal", "low", "medium", "high"] | None, _AnyCase]
-    temperature: Annotated[float, Field(ge=0, le=2), _Number] | None
+    temperature: Annotated[float, Field(ge=0, le=2), _Number] | None = None
     max_output_tokens: Count
 
     timeout_s: Seconds
@@ -56,6 +59,14 @@ class Policy(_Strict):
     retry_wait_s: SecondsOrZero
     backoff_s: Seconds
     max_backoff_s: Seconds
+
+    pacing: Annotated[Literal["none", "throttle", "full"], _AnyCase] = "none"
+    settle_s: Seconds = 1
+    sample_s: Seconds = 240
+    max_calls_a_minute: Annotated[int, Field(ge=1, le=600), _Number] = 40
+    second_look: bool = True
+    counters_are_changes: bool = False
+    send_schema: bool = True
 
     history: bool
     whole_frames: Annotated[int, Field(ge=1, le=20), _Number]
@@ -65,6 +76,7 @@ class Policy(_Strict):
     idle_s: Seconds | None
     extend_when_cold: bool
     stop_loss: bool
+    stop_loss_frames: Annotated[int, Field(ge=1, le=20), _Number] | None = None
     stop_loss_floor_tokens: CountOrZero
     adaptive: bool
     min_turns: Count
@@ -101,6 +113,7 @@ class Policy(_Strict):
     notice_miss_usd: Amount
     summaries: bool
     summary_lines: Count
+    summary_after_s: SecondsOrZero = 0
     summary_gap_s: SecondsOrZero
     summary_every_s: Seconds
     retention_days: Amount | None

@@ -1,22 +1,16 @@
 """From the model's text to a validated object."""
 
 import json
-from typing import TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from transcript.core.request import CallError, Failure, Reply
+from transcript.core.schema import ReplySchema
 
 MAX_REPLY_CHARS = 100_000
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def parse_reply(reply: Reply, schema: type[Model]) -> tuple[str, Model]:
-    """The reply's first JSON object, as written and as parsed, whatever surrounds it.
-
-    Errors never quote the reply, since they are logged and it may quote the screen.
-    """
+def parse_reply(reply: Reply, schema: ReplySchema) -> tuple[str, Any]:
+    """The reply's first JSON object, as written and as parsed, whatever surrounds it."""
     if reply.stopped is Failure.BLOCKED:
         raise CallError(Failure.BLOCKED, "the provider refused to answer")
     text = reply.text[:MAX_REPLY_CHARS]
@@ -29,16 +23,7 @@ def parse_reply(reply: Reply, schema: type[Model]) -> tuple[str, Model]:
         if not text.strip():
             raise CallError(Failure.BLANK, "the reply was empty") from None
         raise CallError(Failure.INVALID, "the reply holds no whole JSON object") from None
-    try:
-        return text[start:end], schema.model_validate_json(text[start:end])
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = next((name for name in first["loc"][:1] if name in schema.model_fields), "reply")
-        problem = f"the reply is no {schema.__name__} ({field}: {first['type']})"
-        raise CallError(Failure.INVALID, problem) from None
-    except Exception as error:  # a caller's validator may raise anything
-        problem = f"validating the reply as {schema.__name__} raised {type(error).__name__}"
-        raise CallError(Failure.INVALID, problem) from None
+    return text[start:end], schema.parse(text[start:end])
 
 
 def _why_cut(thought_tokens: int) -> str:

@@ -102,6 +102,16 @@ class Reply:
     cache_reported: bool = True  # if not, `usage.cached_tokens` is unknown, and no sign of a miss
 
 
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What a failed call took. A bad reply is billed like a good one."""
+
+    sent: bool = False  # or it was refused here, before any request
+    reply: Reply | None = None
+    cost_usd: float | None = 0.0
+    latency_ms: float = 0.0
+
+
 class CallError(Exception):
     """A call that failed. It never reaches a caller of `classify`, who gets a fallback.
 
@@ -124,5 +134,4 @@ class CallError(Exception):
         self.context_tokens = context_tokens
         self.fix = fix
         self.maybe_billed = False  # the provider may have done the work, and reported nothing
-        self.usage = Usage()  # a bad reply is billed like a good one
-        self.cost_usd: float | None = 0.0
+        self.attempt = Attempt()

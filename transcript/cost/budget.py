@@ -17,16 +17,10 @@ class Budget:
         self._database, self._daily_usd, self._simulated = database, daily_usd, simulated
         self._lock = threading.Lock()
         self._day, self._spent, self._read_at = date.min, 0.0, 0.0
-        self._presumed = 0.0
 
     def add(self, usd: float) -> None:
         with self._lock:
             self._spent += usd
-
-    def presume(self, usd: float) -> None:
-        """Count what a call that reported no usage may have been billed."""
-        with self._lock:
-            self._presumed += usd
 
     def check(self, at: float) -> None:
         if self._daily_usd is not None and self._spent_on(at) >= self._daily_usd:
@@ -34,10 +28,9 @@ class Budget:
 
     def _spent_on(self, at: float) -> float:
         day = date(*time.localtime(at)[:3])
-        with self._lock:
-            if day != self._day or time.monotonic() - self._read_at > _REFRESH_S:
-                start, end = (time.mktime(d.timetuple()) for d in (day, day + timedelta(days=1)))
-                self._spent = ledger.spent(self._database, start, end, simulated=self._simulated)
-                self._presumed *= day == self._day
-                self._day, self._read_at = day, time.monotonic()
-            return self._spent + self._presumed
+        if day != self._day or time.monotonic() - self._read_at > _REFRESH_S:
+            start, end = (time.mktime(d.timetuple()) for d in (day, day + timedelta(days=1)))
+            spent = ledger.spent(self._database, start, end, simulated=self._simulated)
+            with self._lock:
+                self._day, self._spent, self._read_at = day, spent, time.monotonic()
+        return self._spent

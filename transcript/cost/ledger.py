@@ -3,8 +3,10 @@
 import socket
 import threading
 import time
-from collections import Counter, deque
+from collections import defaultdict, deque
 from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +14,11 @@ from transcript.core.ledger_row import Kind, LedgerRow
 from transcript.core.policy import Policy
 from transcript.core.request import ExplicitCache, Usage
 from transcript.cost.budget import Budget
-from transcript.cost.prices import priced, rates_of
+from transcript.cost.prices import cost_of, priced, rates_of
 from transcript.cost.telemetry import Telemetry
 from transcript.cost.totals import Totals
 from transcript.errors import ConfigError, StoreError
+from transcript.log import log
 from transcript.providers.base import Adapter
 from transcript.store import ledger
 from transcript.store.database import Database
@@ -24,18 +27,29 @@ from transcript.store.database import Database
 _UNWRITTEN_ROWS = 10_000
 
 
+@dataclass(slots=True)
+class _Uncalled:
+    skipped: int = 0  # frames that were no change
+    held: int = 0  # changes that pacing held back
+    pacing_saving_usd: float = 0.0
+
+
 class LedgerWriter:
     def __init__(self, database: Database, provider: Adapter, policy: Policy) -> None:
         self.rates_at = partial(rates_of, provider, policy)
         if self.rates_at(time.time()) is None and policy.daily_budget_usd is not None:
-            raise ConfigError(
+            problem = (
                 f"daily_budget_usd: {provider.model} is unpriced, so no budget can be kept;"
                 " give its prices under `prices`"
             )
-        self.skipped = Counter[str]()  # by pane, until its next row: a skip writes nothing
+            if policy.pacing != "full":
+                raise ConfigError(problem)
+            log.warning(problem)  # `paced` comes with a budget that the user did not ask for
+        # By pane, until its next row: a frame with no call writes nothing to the ledger.
+        self._uncalled = defaultdict[str, _Uncalled](_Uncalled)
         self._totals = Totals(simulated=provider.simulated)
         self._database = database
-        self.budget = Budget(database, policy.daily_budget_usd, simulated=provider.simulated)
+        self._budget = Budget(database, policy.daily_budget_usd, simulated=provider.simulated)
         self._stamp: dict[str, Any] = {
             "host": socket.gethostname(),
             "provider": provider.name,
@@ -53,9 +67,10 @@ class LedgerWriter:
     def record(self, row: LedgerRow) -> None:
         """Write a row now, or as soon as the database allows."""
         self.count(row)
-        self._unwritten.append(row)
+        with self._lock:
+            self._unwritten.append(row)
         with suppress(StoreError):
-            self.flush()
+            self._flush()
 
     def record_cache(
         self, at: float, cache: ExplicitCache, stored_s: float, *, created: bool = False
@@ -68,35 +83,60 @@ class LedgerWriter:
         """Take note of a row that has been written with its turn."""
         with self._lock:
             self._totals.add(row)
-            if row.skipped:
-                del self.skipped[row.pane]
-        self.budget.add(row.cost_usd or 0.0)
+            if row.skipped or row.held:
+                self._uncalled.pop(row.pane, None)
+        self._budget.add(row.cost_usd or 0.0)
         if self._telemetry:
             self._telemetry.emit(row)
 
-    def skip(self, pane: str) -> None:
+    def count_uncalled(self, pane: str, at: float, not_sent: Usage | None) -> None:
+        """A frame with no call. If it was a change, `not_sent` is a stateless call's usage."""
         with self._lock:
-            self.skipped[pane] += 1
+            frames = self._uncalled[pane]
+            frames.skipped += not_sent is None
+            frames.held += not_sent is not None
+            if not_sent and (rates := self.rates_at(at)):
+                frames.pacing_saving_usd += cost_of(not_sent, rates)
 
-    def record_skipped(self, pane: str) -> None:
-        """Write down the skipped frames that no later call of this pane's will carry."""
-        if skipped := self.skipped[pane]:
-            self.record(self.new_row(Kind.SKIPPED, time.time(), pane=pane, skipped=skipped))
+    def with_uncalled_frames(self, row: LedgerRow, *, extra_call: bool = False) -> LedgerRow:
+        """A call that pacing made on a frame with no change counts against its saving."""
+        with self._lock:
+            frames = self._uncalled.get(row.pane) or _Uncalled()
+            saving = frames.pacing_saving_usd - (row.stateless_usd if extra_call else 0.0)
+            return replace(row, skipped=frames.skipped, held=frames.held, pacing_saving_usd=saving)
 
-    def close(self) -> None:
-        with suppress(StoreError):
-            self.flush()
+    def record_uncalled(self, pane: str) -> None:
+        """Write down the frames that no later call of this pane's will carry."""
+        if pane in self._uncalled:
+            row = self.new_row(Kind.SKIPPED, time.time(), pane=pane)
+            self.record(self.with_uncalled_frames(row))
 
     def totals(self) -> dict[str, Any]:
         with self._lock:
-            fields = self._totals.as_json()
-            fields["skipped_frames"] += self.skipped.total()
-            return fields
+            totals = copy(self._totals)
+            for frames in self._uncalled.values():
+                totals.add_uncalled(frames.skipped, frames.held, frames.pacing_saving_usd)
+            return totals.as_json()
 
-    def flush(self) -> None:
+    def authorise(self, at: float) -> None:
+        """Raise unless a call can be both written down and afforded."""
+        self._flush()
+        self._budget.check(at)
+
+    def close(self) -> None:
+        with suppress(StoreError):
+            self._flush()
+
+    def _flush(self) -> None:
+        # No lock is held while the database is waited for: the event loop takes this one.
         with self._lock:
-            if rows := list(self._unwritten):
+            rows = list(self._unwritten)
+            self._unwritten.clear()
+        try:
+            if rows:
                 with self._database.writing() as connection:
                     ledger.add(connection, rows)
-                for _ in rows:
-                    self._unwritten.popleft()
+        except StoreError:
+            with self._lock:
+                self._unwritten.extendleft(reversed(rows))
+            raise

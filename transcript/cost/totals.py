@@ -18,7 +18,9 @@ class Totals:
     hits: int = 0
     unpriced_calls: int = 0
     summaries: int = 0
+    estimated_calls: int = 0
     skipped_frames: int = 0
+    held_frames: int = 0
     simulated: bool = False
 
     cached_tokens: int = 0
@@ -35,6 +37,7 @@ class Totals:
     stateless_usd: float = 0.0
     explicit_discount_usd: float = 0.0
     implicit_saving_usd: float = 0.0
+    pacing_saving_usd: float = 0.0
 
     resets: Counter[str] = field(default_factory=Counter)
     misses: Counter[str] = field(default_factory=Counter)
@@ -53,7 +56,8 @@ class Totals:
         cost = row.cost_usd or 0.0
         self.simulated |= row.simulated
         self.unpriced_calls += row.cost_usd is None
-        self.skipped_frames += row.skipped
+        self.estimated_calls += row.estimated
+        self.add_uncalled(row.skipped, row.held, row.pacing_saving_usd)
         if row.kind == Kind.VERDICT:
             self._add_verdict(row)
         elif row.kind == Kind.CACHE:
@@ -64,6 +68,13 @@ class Totals:
             self.summaries_usd += cost
         else:
             self.probes_usd += cost
+
+    def add_uncalled(self, skipped: int, held: int, saving_usd: float) -> None:
+        """A stateless daemon would have called on each change that pacing held back."""
+        self.skipped_frames += skipped
+        self.held_frames += held
+        self.pacing_saving_usd += saving_usd
+        self.stateless_usd += saving_usd
 
     def _add_verdict(self, row: LedgerRow) -> None:
         self.calls += 1
@@ -111,13 +122,13 @@ class Totals:
 
     @property
     def savings_usd(self) -> dict[str, float]:
-        """By source. They add up to the whole saving, and any of them can be a loss."""
+        """With pacing's, these add up to the whole saving. Any of them can be a loss."""
         explicit = self.explicit_discount_usd - self.caches_usd
         whole = self.stateless_usd - self.classifying_usd
         return {
             "explicit_cache": explicit,
             "implicit_cache": self.implicit_saving_usd,
-            "deltas": whole - explicit - self.implicit_saving_usd,
+            "deltas": whole - self.pacing_saving_usd - explicit - self.implicit_saving_usd,
         }
 
     def latency_ms(self, quantile: float) -> float | None:
@@ -159,4 +170,8 @@ class Totals:
             "resets": dict(self.resets),
             "misses": dict(self.misses),
             "failures": dict(self.failures),
+            # The CSV's columns follow this order, so new fields go last.
+            "held_frames": self.held_frames,
+            "estimated_calls": self.estimated_calls,
+            "saved_by_pacing_usd": None if self.cost_usd is None else self.pacing_saving_usd,
         }

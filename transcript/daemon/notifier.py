@@ -22,14 +22,21 @@ class Notifier:
         self._command = command
         self._queue = asyncio.Queue[tuple[PaneEvent, str | None]]()
         self._last: dict[str, tuple[str, str]] = {}
+        self._by_rules: set[str] = set()
 
     def on_event(self, row: PaneEvent) -> None:
         """A change is a new activity or a new question. At first sight, only a question is news."""
         if row["event"] == "closed":
             self._last.pop(row["id"], None)
+            self._by_rules.discard(row["id"])
             return
         before = self._last.get(row["id"])
         now = self._last[row["id"]] = row["activity"], _prompt(row)
+        # The model's wording of a question that the rules have just reported is no new question.
+        reworded = row["source"] == "model" and row["id"] in self._by_rules
+        (self._by_rules.add if row["source"] == "rules" else self._by_rules.discard)(row["id"])
+        if reworded and before and before[0] == now[0]:
+            return
         if now != before and (before or row["activity"] == "waiting"):
             if self._queue.qsize() >= _WAITING:
                 self._queue.get_nowait()

@@ -1,27 +1,34 @@
 """Applying the policy's retention while the daemon runs."""
 
 import asyncio
+import re
 import time
 from contextlib import suppress
+from functools import partial
 
 from transcript import Classifier, StoreError, Verdict
-from transcript.daemon.tmux import NoServerError, Tmux
+from transcript.daemon.tmux import NoServerError, StalledServerError, Tmux
+from transcript.threads import in_thread
 
 _EVERY_S = 3600
+# Any daemon's, since a host's name and a socket's path can both change.
+_DAEMONS_KEY = re.compile(r".+:.+:\d+\.\d+:%\d+")
 
 
 async def enforce_retention(classifier: Classifier[Verdict], tmux: Tmux) -> None:
     while (days := classifier.policy.retention_days) is not None:
-        with suppress(StoreError, NoServerError):  # every verdict or poll is saying so already
-            await asyncio.to_thread(classifier.prune)
-            await _forget_closed_panes(classifier, tmux, time.time() - days * 86_400)
+        with suppress(StoreError, StalledServerError):  # verdicts or polls are saying so already
+            live = set[str]()
+            with suppress(NoServerError):
+                live = {pane.key for pane in await tmux.panes()}
+            before = time.time() - days * 86_400
+            await asyncio.wrap_future(in_thread(partial(_remove_old, classifier, live, before)))
         await asyncio.sleep(_EVERY_S)
 
 
-async def _forget_closed_panes(classifier: Classifier[Verdict], tmux: Tmux, before: float) -> None:
-    """A closed pane's last epoch is never followed by another, so pruning would keep it."""
-    live = await tmux.panes()
-    families, keys = tuple({pane.family for pane in live}), {pane.key for pane in live}
+def _remove_old(classifier: Classifier[Verdict], live: set[str], before: float) -> None:
+    classifier.prune()
+    # A closed pane's last epoch is never followed by another, so pruning would keep it.
     for key, at in classifier.panes().items():
-        if at < before and key.startswith(families) and key not in keys:
-            await asyncio.to_thread(classifier.forget, key)
+        if at < before and key not in live and _DAEMONS_KEY.fullmatch(key):
+            classifier.forget(key)

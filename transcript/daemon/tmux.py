@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -19,6 +20,8 @@ IGNORE_OPTION = "@transcript-ignore"
 
 _TIMEOUT_S = 10
 _CAPTURES_AT_ONCE = 40  # tmux limits the length of a command line
+_OLDEST = (3, 0)  # the first with options for single panes
+_NO_SERVER = ("no server", "No such file", "refused", "server exited", "lost server")
 _FIELDS = (
     *("pane_id", "socket_path", "start_time", "pid", "session_name", "window_index", "pane_index"),
     *("pane_current_command", "pane_width", "pane_height", "alternate_on", "window_activity"),
@@ -28,7 +31,11 @@ _FIELDS = (
 
 
 class NoServerError(TranscriptError):
-    """tmux is installed, but no server answers."""
+    """tmux is installed, but no server is running."""
+
+
+class StalledServerError(TranscriptError):
+    """A server may be running, with all its panes, but it gives no answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,20 +58,15 @@ class PaneInfo:
     reads: terminal.Reads | None = None
 
     @property
-    def family(self) -> str:
-        """What the keys of all panes that were ever on this socket start with."""
-        return f"{socket.gethostname()}:{self.socket}:"
-
-    @property
     def key(self) -> str:
-        return f"{self.family}{self.server}:{self.id}"
+        return f"{socket.gethostname()}:{self.socket}:{self.server}:{self.id}"
 
 
 class Tmux(Protocol):
     """All that the daemon asks of tmux."""
 
     async def panes(self) -> list[PaneInfo]:
-        """Raises `NoServerError`. A pane that is in several sessions is listed once for each."""
+        """One in several sessions is listed for each. Raises if the server is gone or stalled."""
 
     async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
         """Each pane's text by its key. One that has closed meanwhile is left out."""
@@ -74,6 +76,7 @@ class TmuxServer(Tmux):
     def __init__(self, socket_path: str) -> None:
         if not shutil.which("tmux"):
             raise TranscriptError("tmux is not installed, or is not on the PATH")
+        _refuse_old_tmux()
         self.socket = socket_path
         # Names and screens can hold any separator but one that they cannot guess.
         self._mark = f"<{secrets.token_hex(8)}>"
@@ -82,9 +85,11 @@ class TmuxServer(Tmux):
         template = "".join(f"#{{{field}}}{self._mark}" for field in _FIELDS)
         output, problem = await self._run(["list-panes", "-a", "-F", template])
         if problem is not None:
-            absent = any(sign in problem for sign in ("no server", "No such file", "refused"))
-            detail = "" if absent else f" ({problem})"
-            raise NoServerError(f"no tmux server is running at {self.socket}{detail}")
+            if any(sign in problem for sign in _NO_SERVER):
+                raise NoServerError(f"no tmux server is running at {self.socket}")
+            raise StalledServerError(
+                f"the tmux server at {self.socket} gives no answer ({problem})"
+            )
         values = output.split(self._mark)
         starts = range(0, len(values) - len(_FIELDS), len(_FIELDS))
         return [_pane(*values[start : start + len(_FIELDS)]) for start in starts]
@@ -129,6 +134,16 @@ class TmuxServer(Tmux):
                     process.kill()
         problem = errors.decode(errors="replace").strip() if process.returncode else None
         return output.decode(errors="replace"), problem
+
+
+def _refuse_old_tmux() -> None:
+    """A build that has no number, such as OpenBSD's or one from git, is taken to be recent."""
+    version = subprocess.run(["tmux", "-V"], capture_output=True, text=True).stdout.strip()
+    if (found := re.match(r"tmux (\d+)\.(\d+)", version)) and (
+        int(found[1]),
+        int(found[2]),
+    ) < _OLDEST:
+        raise TranscriptError(f"{version} is too old; install {_OLDEST[0]}.{_OLDEST[1]} or newer")
 
 
 @contextmanager

@@ -1,12 +1,9 @@
 """One watched pane: its latest capture, its latest result, and the row that reports them."""
 
-import math
-
 from transcript import Pane, Policy, Result, Verdict
 from transcript.daemon.poller import Capture
 from transcript.daemon.rows import PaneRow, QuestionRow
 from transcript.daemon.summary_schedule import SummarySchedule
-from transcript.daemon.throttle import Throttle
 
 
 class WatchedPane:
@@ -14,46 +11,38 @@ class WatchedPane:
         self.pane, self.capture, self._policy = pane, capture, policy
         self.result: Result[Verdict] | None = None
         self.summary: str | None = None
-        self.unread = True  # the capture is newer than any that has been looked at
-        self.calling = False
-        self._throttle = Throttle()
-        self._called_at = -math.inf
-        self._since = capture.at
-        self._retry_s = policy.throttle_s
         self.summaries = SummarySchedule(policy, capture.at)
+        self.unread = True  # the capture is newer than any that has been classified
+        self.calling = False
+        self._since = self._classified_at = capture.at
 
     def update(self, capture: Capture) -> None:
         self.unread |= capture.frame(0) != self.capture.frame(0)
         self.capture = capture
 
-    def needs_a_look(self, now: float) -> bool:
-        failed = self.result is not None and self.result.source == "fallback"
-        retry = failed and abs(now - self._called_at) >= self._retry_s
-        return self.unread or self._throttle.holding or retry
-
-    def take(self, now: float) -> bool:
-        """Look at the capture, and say whether to classify it now."""
-        frame, self.unread = self.capture.frame(now), False
-        lately = abs(now - self._called_at) < self._policy.throttle_s
-        return self._throttle.lets_through(frame, self.pane.observe(frame), called_lately=lately)
-
-    def classified(self, result: Result[Verdict], now: float) -> None:
-        before, self.result = self.result, result
-        if result.source != "unchanged":
-            self._called_at = now
-        # Failing on a still screen may cost money each time, so the retries thin out.
-        again = before is not None and before.source == result.source == "fallback"
-        longer = min(2 * max(self._retry_s, 1), self._policy.max_backoff_s)
-        self._retry_s = longer if again else self._policy.throttle_s
-        was, activity = before.verdict.activity if before else None, result.verdict.activity
-        if was != activity:
-            self._since = result.changed_at
-            self.summaries.activity_changed(was, activity)
+    def needs_a_verdict(self, now: float) -> bool:
+        clock_went_back = now < self._classified_at
+        return self.unread or clock_went_back or self._is_due_by(now)
 
     def needs_a_summary(self, now: float) -> bool:
         if self.result is None or self.result.source == "fallback":
             return False
         return self.summaries.is_due(now, self.result.changed_at)
+
+    @property
+    def pending(self) -> bool:
+        """Whether the verdict is about to be checked, or replaced by that of a newer frame."""
+        settling = self._is_due_by(self._classified_at + self._policy.settle_s)
+        return self.unread or self.calling or settling
+
+    def classified(self, result: Result[Verdict], now: float) -> bool:
+        """Whether the result is news: the model's, a new failure, or another verdict."""
+        before, self.result, self._classified_at = self.result, result, now
+        was, activity = before.verdict.activity if before else None, result.verdict.activity
+        if was != activity:
+            self._since = result.changed_at
+            self.summaries.activity_changed(was, activity, now)
+        return before is None or result.source == "model" or _gist(before) != _gist(result)
 
     def row(self, now: float) -> PaneRow | None:
         """None until there is a verdict."""
@@ -85,3 +74,13 @@ class WatchedPane:
             "changed_at": result.changed_at,
             "stalled": verdict.activity == "running" and still_s > self._policy.stall_s,
         }
+
+    def _is_due_by(self, at: float) -> bool:
+        return bool(self.result and self.result.due_at is not None and self.result.due_at <= at)
+
+
+def _gist(result: Result[Verdict]) -> object:
+    """The rules' headline for a running pane follows its output, so that alone is no news."""
+    verdict = result.verdict
+    headline = None if verdict.activity == "running" else verdict.headline
+    return verdict.activity, headline, verdict.question, result.error

@@ -4,14 +4,16 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from transcript import Classifier, Frame, StoreError, Verdict
 from transcript.daemon.poller import Capture, Exclusions, Poller
 from transcript.daemon.retention import enforce_retention
 from transcript.daemon.rows import EventKind, PaneEvent, PaneRow, Status
-from transcript.daemon.tmux import NoServerError, Tmux
+from transcript.daemon.tmux import NoServerError, StalledServerError, Tmux
 from transcript.daemon.watched import WatchedPane
+from transcript.threads import in_thread
 
 
 class Watcher:
@@ -52,13 +54,18 @@ class Watcher:
         """Capture the panes, and start the work that is due in `group`."""
         started = self._clock()
         try:
-            captures, self._problem = await self._poller.poll(started), None
+            self._update(await self._poller.poll(started))
+            self._polled_at, self._problem = started, None
         except NoServerError as error:
-            captures, self._problem = {}, str(error)
-        self._update(captures)
-        self._polled_at, now = started, self._clock()
+            self._update({})
+            self._polled_at, self._problem = started, str(error)
+        except StalledServerError as error:  # its panes are still there
+            self._problem = str(error)
+            self.changed.set()
+            return
+        now = self._clock()
         for key, watched in self._watched.items():
-            if (key, "verdict") not in self._tasks and watched.needs_a_look(now):
+            if (key, "verdict") not in self._tasks and watched.needs_a_verdict(now):
                 self._start(group, (key, "verdict"), self._classify_latest(watched))
             if (key, "summary") not in self._tasks and watched.needs_a_summary(now):
                 self._start(group, (key, "summary"), self._summarize(watched))
@@ -67,7 +74,7 @@ class Watcher:
     def status(self) -> Status:
         now, classifier = self._clock(), self._classifier
         rows: list[PaneRow] = [
-            {**row, "pending": watched.unread or watched.calling}
+            {**row, "pending": watched.pending}
             for watched in self._watched.values()
             if (row := watched.row(now))
         ]
@@ -88,12 +95,10 @@ class Watcher:
                 if task := self._tasks.get((key, job)):
                     task.cancel()
             self._emit("closed", self._watched.pop(key))
-            self._classifier.release(key)
+            in_thread(partial(self._classifier.release, key))
         for key, capture in captures.items():
             if key not in self._watched:
                 self._watched[key] = WatchedPane(self._classifier.pane(key), capture, self._policy)
-                with suppress(StoreError):
-                    self._watched[key].summary = self._classifier.pane(key).summary
             self._watched[key].update(capture)
 
     def _start(
@@ -104,21 +109,22 @@ class Watcher:
 
     async def _classify_latest(self, watched: WatchedPane) -> None:
         """Frames that arrive during a call replace each other, and the last is taken after it."""
-        while watched.take(self._clock()):
+        await self._classify(watched)
+        while watched.unread:
             await self._classify(watched)
-            if not watched.unread:
-                break
-        self.changed.set()
 
     async def _classify(self, watched: WatchedPane) -> None:
-        first, watched.calling = watched.result is None, True
+        watched.calling = True
+        if watched.result is None:
+            with suppress(StoreError):
+                watched.summary = await asyncio.wrap_future(in_thread(lambda: watched.pane.summary))
         async with self._calls:
             frame, watched.unread = watched.capture.frame(self._clock()), False
             result = await watched.pane.aclassify(frame)
         watched.calling = False
-        watched.classified(result, frame.at)
-        if first or result.source != "unchanged":
+        if watched.classified(result, frame.at):
             self._emit("verdict", watched)
+        self.changed.set()
 
     async def _summarize(self, watched: WatchedPane) -> None:
         async with self._summaries:

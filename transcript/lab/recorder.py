@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from transcript.daemon.poller import Capture, Poller
-from transcript.daemon.tmux import NoServerError
+from transcript.daemon.tmux import NoServerError, StalledServerError
 from transcript.errors import ConfigError
 from transcript.screen.clean import MAX_COMMAND_CHARS, MAX_TITLE_CHARS, Cleaner, one_line
 
@@ -40,6 +40,8 @@ class Recorder:
                     captures = await self._poll()
                 except NoServerError:
                     return
+                except StalledServerError:
+                    captures = []
 
     async def _poll(self) -> list[Capture]:
         found = (await self._poller.poll(time.time())).values()

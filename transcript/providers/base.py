@@ -1,13 +1,11 @@
 """What a provider must do, and what the package's own adapters offer besides."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Collection
-from concurrent.futures import Future
-from contextvars import copy_context
+from collections.abc import Collection
 from typing import Protocol
 
 from transcript.core.request import ExplicitCache, Reply, Request
+from transcript.threads import in_thread
 
 
 class Provider(Protocol):
@@ -25,7 +23,7 @@ class Provider(Protocol):
 
     async def agenerate(self, request: Request) -> Reply:
         """By default, `generate` in a thread."""
-        return await in_thread(self.generate, request)
+        return await asyncio.wrap_future(in_thread(lambda: self.generate(request)))
 
     def close(self) -> None:
         """Called when the classifier closes."""
@@ -55,18 +53,3 @@ class Adapter(Provider):
     simulated: bool = False
     regional: bool = False  # it calls a Vertex endpoint other than the global one
     caches: ExplicitCaches | None = None
-
-
-async def in_thread(generate: Callable[[Request], Reply], request: Request) -> Reply:
-    """Unlike `asyncio.to_thread`, a call that hangs holds up neither other work nor the exit."""
-    future = Future[Reply]()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(generate(request))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
-    return await asyncio.wrap_future(future)

@@ -13,7 +13,7 @@ from transcript.core.policy import Policy
 from transcript.core.request import CallError, Failure, Reply, Request, Usage
 from transcript.errors import ConfigError
 from transcript.providers import gemini_errors, has_gemini_key, uses_vertex
-from transcript.providers.base import in_thread
+from transcript.providers.base import Adapter
 from transcript.providers.failures import Fix
 from transcript.providers.gemini_caches import GeminiCaches
 from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
@@ -51,7 +51,7 @@ class Gemini(SdkAdapter):
 
     async def agenerate(self, request: Request) -> Reply:
         if self._borrowed:  # its async side may belong to another event loop
-            return await in_thread(self.generate, request)
+            return await Adapter.agenerate(self, request)
         return await super().agenerate(request)
 
     def close(self) -> None:

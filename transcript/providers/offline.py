@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -31,6 +32,7 @@ class Offline(Adapter):
         self, policy: Policy, behaviour: Behaviour = BEHAVIOURS["probed"], seed: int = 0
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
+        self.translate: Callable[[dict[str, Any]], object] = dict  # into a caller's schema
 
     def generate(self, request: Request) -> Reply:
         sent = [*(turn.content for turn in request.history), request.content]
@@ -38,7 +40,8 @@ class Offline(Adapter):
         verdict = read_marked(screen, *before).fields()
         if request.schema != _VERDICT:  # a caller's own question may forbid it
             verdict.get("question", {}).pop("selected", None)
-        reply = {"summary": _summary(screen, verdict)} if request.schema == _SUMMARY else verdict
+        summary = request.schema == _SUMMARY
+        reply = {"summary": _summary(screen, verdict)} if summary else self.translate(verdict)
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
 

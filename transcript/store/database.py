@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ Location = str | os.PathLike[str] | None
 
 # Transactions last a millisecond, so a longer wait means that something else holds the database.
 _WAIT_S = 5
-# After one such wait has failed, the next are short: a daemon's other work stands still meanwhile.
+# After one such wait has failed, the next are short: other panes are queueing behind them.
 _WAIT_AGAIN_S = 0.05
 _ADVICE = {
     "full": "free some disk space",
@@ -26,6 +26,7 @@ _ADVICE = {
     "malformed": "restore it from a backup, or move it aside",
     "not a database": "name another file, or restore this one from a backup",
     "locked": "another program is holding it",
+    "lock timeout": "another program is holding the row",
 }
 
 
@@ -40,9 +41,7 @@ class Database:
             raise StoreError(f"{self.name}: there is no database here yet")
         self.engine = _sqlite(url) if self.is_sqlite else _postgres(url)
         # SQLite has one writer, and a lock hands over faster than its busy handler polls.
-        self._one_at_a_time: AbstractContextManager[object] = (
-            threading.RLock() if self.is_sqlite else nullcontext()
-        )
+        self._lock = threading.RLock() if self.is_sqlite else None
         self._checked = self._failing = False
         with self.reading():
             pass
@@ -58,7 +57,7 @@ class Database:
         """Empty SQLite's log, which still holds deleted text. False if a reader prevented it."""
         if not self.is_sqlite:
             return True
-        with self._explained(), self._one_at_a_time, self.engine.connect() as connection:
+        with self._explained(), self._one_at_a_time(), self.engine.connect() as connection:
             busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         return not busy
 
@@ -73,13 +72,23 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
-        with self._explained(), self._one_at_a_time:
+        with self._explained(), self._one_at_a_time():
             if not self._checked:
                 self._open()
             with self.engine.connect() as connection:
                 self._begin(connection, write=write)
                 yield connection
                 connection.commit()
+
+    @contextmanager
+    def _one_at_a_time(self) -> Iterator[None]:
+        if self._lock and not self._lock.acquire(timeout=2 * _WAIT_S + 1):
+            raise StoreError(f"{self.name}: database is locked; another thread is holding it")
+        try:
+            yield
+        finally:
+            if self._lock:
+                self._lock.release()
 
     def _begin(self, connection: Connection, *, write: bool) -> None:
         run = connection.exec_driver_sql
@@ -151,7 +160,15 @@ def _sqlite(url: URL) -> Engine:
 
 
 def _postgres(url: URL) -> Engine:
+    limits = {"connect_timeout": _WAIT_S, "tcp_user_timeout": _WAIT_S * 1000}
     try:
-        return create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": _WAIT_S})
+        engine = create_engine(url, pool_pre_ping=True, pool_timeout=_WAIT_S, connect_args=limits)
     except ImportError:
         raise missing_extra("postgres") from None
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute(f"SET lock_timeout = {max(1, round(_WAIT_S * 1000))}")
+        connection.commit()
+
+    return engine

@@ -4,7 +4,8 @@ from sqlalchemy import delete, exists, select, update
 
 from transcript.errors import StoreError
 from transcript.store.database import Database
-from transcript.store.schema import epochs, panes, turns
+from transcript.store.schema import epochs, forgotten, panes, turns
+from transcript.store.transcripts import ensure_pane, upsert
 
 _EPOCHS_AT_ONCE = 200  # a short transaction, so that running daemons are not held up
 
@@ -26,7 +27,13 @@ def prune(database: Database, before: float) -> int:
 def forget(database: Database, pane: str) -> bool:
     """Remove a pane, with all its epochs and turns. False if there was none."""
     with database.writing() as connection:
-        found = connection.execute(delete(panes).where(panes.c.id == pane)).rowcount == 1
+        found = connection.scalar(select(panes.c.id).where(panes.c.id == pane)) is not None
+        ensure_pane(connection, pane)  # on PostgreSQL this waits for a first turn in mid-commit
+        connection.execute(delete(panes).where(panes.c.id == pane))
+        # Running processes see this count move, and drop the lines that they hold in memory.
+        first = upsert(connection, forgotten).values(pane=pane, times=1)
+        again = {"times": forgotten.c.times + 1}
+        connection.execute(first.on_conflict_do_update(index_elements=["pane"], set_=again))
     if not database.scrub():
         raise StoreError(
             f"{database.name}: the pane is deleted, but another program is reading the database,"

@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "transcript_version"  # not Alembic's usual name, which any program may have
 
 metadata = MetaData()
@@ -32,6 +32,14 @@ panes = Table(
     Column("notes", Text, nullable=False),
     Column("summary", Text),
     Column("memory", Text, nullable=False),
+    Column("resets", Integer, nullable=False),
+)
+
+forgotten = Table(
+    "forgotten",
+    metadata,
+    Column("pane", Text, primary_key=True),
+    Column("times", Integer, nullable=False),
 )
 
 epochs = Table(
@@ -85,6 +93,9 @@ ledger = Table(
         for name in ("stateless", "explicit_saving", "implicit_saving", "rebilled")
     ),
     Column("miss", Text),
+    Column("held", Integer, nullable=False),
+    Column("pacing_saving_usd", Double, nullable=False),
+    Column("estimated", Boolean, nullable=False),
     Index("ledger_by_time", "at"),
     Index("ledger_by_model", "provider", "model", "id"),
 )

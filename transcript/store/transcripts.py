@@ -1,10 +1,22 @@
 """Reading and extending panes' transcripts."""
 
 import json
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, bindparam, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    RowMapping,
+    Table,
+    Update,
+    bindparam,
+    case,
+    func,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from transcript.core.history import Memory, NewTurn, Prefix, Transcript
@@ -15,11 +27,14 @@ from transcript.errors import StoreError
 from transcript.store import ledger
 from transcript.store.chain import epoch_hash, turn_hash
 from transcript.store.database import Database
-from transcript.store.schema import epochs, panes, turns
+from transcript.store.schema import epochs, forgotten, panes, turns
 
 # Built once: these run on every call.
+_TIMES_FORGOTTEN = func.coalesce(
+    select(forgotten.c.times).where(forgotten.c.pane == bindparam("pane")).scalar_subquery(), 0
+)
 _PANE = (
-    select(panes, *epochs.c[Prefix._fields])
+    select(panes, *epochs.c[Prefix._fields], _TIMES_FORGOTTEN.label("times_forgotten"))
     .outerjoin(epochs, (epochs.c.pane == panes.c.id) & (epochs.c.number == panes.c.epoch))
     .where(panes.c.id == bindparam("pane"))
 )
@@ -28,7 +43,18 @@ _TURNS = (
     .where(turns.c.pane == bindparam("pane"), turns.c.epoch == bindparam("epoch"))
     .order_by(turns.c.number)
 )
-_IF_UNMOVED = update(panes).where(panes.c.id == bindparam("pane"), panes.c.head == bindparam("was"))
+_FORGETS = select(_TIMES_FORGOTTEN)
+_IF_KEPT = update(panes).where(
+    panes.c.id == bindparam("pane"), bindparam("times_forgotten") == _TIMES_FORGOTTEN
+)
+_IF_UNMOVED = _IF_KEPT.where(panes.c.head == bindparam("was"))
+# A `reset` that came during the call is for the epoch that holds its turn.
+_ADVANCE = _IF_UNMOVED.values(
+    closed_epoch=case(
+        (panes.c.resets == bindparam("times_reset"), panes.c.closed_epoch),
+        else_=bindparam("new_epoch"),
+    )
+)
 _NEW_EPOCH, _NEW_TURN = insert(epochs), insert(turns)
 
 
@@ -40,7 +66,8 @@ class Transcripts:
         with self._database.reading() as connection:
             row = connection.execute(_PANE, {"pane": pane}).mappings().first()
             if row is None:
-                return Transcript(pane)
+                times = connection.scalars(_FORGETS, {"pane": pane}).one()
+                return Transcript(pane, times_forgotten=times)
             found = connection.execute(_TURNS, {"pane": pane, "epoch": row["epoch"]}).all()
         try:
             return Transcript(
@@ -51,6 +78,8 @@ class Transcripts:
                 turns=list(map(Turn._make, found)),
                 head=row["head"],
                 notes=tuple(json.loads(row["notes"])),
+                times_reset=row["resets"],
+                times_forgotten=row["times_forgotten"],
                 memory=Memory.model_validate_json(row["memory"]),
             )
         except ValueError:
@@ -62,7 +91,7 @@ class Transcripts:
     def append(self, old: Transcript, new: NewTurn, memory: Memory, row: LedgerRow) -> bool:
         """Commit a turn, its reply and its ledger row together.
 
-        False, with nothing written, if another writer has moved the transcript since it was loaded.
+        False, with nothing written, if the pane was extended or forgotten since it was loaded.
         """
         place = {"pane": old.pane, "at": float(new.at)}
         epoch: dict[str, Any] = {"number": old.epoch, "hash": old.head}
@@ -75,9 +104,11 @@ class Transcripts:
         turn |= {"content": new.content, "reply": new.reply}
         turn["hash"] = turn_hash(epoch["hash"], turn)
         moved = {"state": State.WARM.value, "epoch": epoch["number"], "head": turn["hash"]}
+        moved |= {"at": new.at, "memory": memory.model_dump_json(), "was": old.head}
+        moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
 
         with self._database.writing() as connection:
-            if not _save_memory(connection, old, memory, moved | {"at": new.at}):
+            if not _update(connection, _ADVANCE, old, moved):
                 return False
             if new.reset_reason:
                 connection.execute(_NEW_EPOCH, epoch)
@@ -88,21 +119,29 @@ class Transcripts:
     def save_memory(self, transcript: Transcript, memory: Memory) -> None:
         if memory != transcript.memory:
             with self._database.writing() as connection:
-                _save_memory(connection, transcript, memory, {})
+                values = {"memory": memory.model_dump_json(), "was": transcript.head}
+                _update(connection, _IF_UNMOVED, transcript, values)
 
     def add_note(self, pane: str, note: str, limit: int) -> None:
         with self._database.writing() as connection:
-            _ensure(connection, pane)
+            ensure_pane(connection, pane)
             mine = panes.c.id == pane
             stored = connection.scalars(select(panes.c.notes).where(mine).with_for_update()).one()
             notes = [*(old for old in json.loads(stored) if old != note), note][-limit:]
-            connection.execute(update(panes).where(mine).values(notes=json.dumps(notes)))
+            connection.execute(
+                update(panes).where(mine).values(notes=json.dumps(notes), at=time.time())
+            )
 
     def close_epoch(self, pane: str) -> None:
-        self._set(pane, closed_epoch=panes.c.epoch)
+        closed = {"closed_epoch": panes.c.epoch, "resets": panes.c.resets + 1}
+        with self._database.writing() as connection:
+            ensure_pane(connection, pane)
+            connection.execute(update(panes).where(panes.c.id == pane).values(closed))
 
-    def set_summary(self, pane: str, summary: str) -> None:
-        self._set(pane, summary=summary)
+    def set_summary(self, before: Transcript, summary: str) -> bool:
+        """False if the pane was forgotten since `before` was loaded."""
+        with self._database.writing() as connection:
+            return _update(connection, _IF_KEPT, before, {"summary": summary})
 
     def summary(self, pane: str) -> str | None:
         with self._database.reading() as connection:
@@ -110,7 +149,7 @@ class Transcripts:
         return found
 
     def last_calls(self) -> dict[str, float]:
-        """Each pane, and when it was last answered."""
+        """Each pane, and when it was last answered or given a note."""
         with self._database.reading() as connection:
             found = connection.execute(select(panes.c.id, panes.c.at).order_by(panes.c.at))
             return dict(found.all())
@@ -126,24 +165,25 @@ class Transcripts:
         with self._database.reading() as connection:
             return connection.execute(query.order_by(turns.c.number)).mappings().all()
 
-    def _set(self, pane: str, **values: object) -> None:
-        with self._database.writing() as connection:
-            _ensure(connection, pane)
-            connection.execute(update(panes).where(panes.c.id == pane).values(values))
 
-
-def _save_memory(
-    connection: Connection, old: Transcript, memory: Memory, moved: dict[str, object]
-) -> bool:
-    if not old.head:
-        _ensure(connection, old.pane)
-    values = {**moved, "memory": memory.model_dump_json(), "pane": old.pane, "was": old.head}
-    return connection.execute(_IF_UNMOVED, values).rowcount == 1
-
-
-def _ensure(connection: Connection, pane: str) -> None:
+def ensure_pane(connection: Connection, pane: str) -> None:
     blank = {"id": pane, "state": State.COLD.value, "head": "", "notes": "[]", "memory": "{}"}
-    counts = {"epoch": 0, "first_epoch": 1, "closed_epoch": 0, "at": 0.0}
-    is_sqlite = connection.dialect.name == "sqlite"
-    statement = sqlite.insert(panes) if is_sqlite else postgresql.insert(panes)
-    connection.execute(statement.on_conflict_do_nothing(), blank | counts)
+    counts = {"epoch": 0, "first_epoch": 1, "closed_epoch": 0, "resets": 0, "at": time.time()}
+    connection.execute(upsert(connection, panes).on_conflict_do_nothing(), blank | counts)
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _update(
+    connection: Connection, statement: Update, old: Transcript, values: Mapping[str, object]
+) -> bool:
+    """False, with the transaction undone, if the statement's conditions no longer hold."""
+    if not old.head:
+        ensure_pane(connection, old.pane)
+    known = {"pane": old.pane, "times_forgotten": old.times_forgotten}
+    if connection.execute(statement, {**values, **known}).rowcount == 1:
+        return True
+    connection.rollback()
+    return False

@@ -1,0 +1,12 @@
+# The default of `transcript watch`. The rules read every frame, and the model is asked only about
+# a pane that has stopped, a screen that the rules are unsure of, and now and then about the rest.
+extends: hybrid
+pacing: full
+throttle_s: 60
+max_calls_a_minute: 12
+stop_loss_frames: 1
+daily_budget_usd: 10
+summary_after_s: 60
+summary_gap_s: 900
+summary_every_s: 3600
+summary_lines: 400

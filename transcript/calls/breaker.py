@@ -1,0 +1,76 @@
+"""The pause that all panes share while calls cannot succeed. Nobody sleeps through it.
+
+A 429 pauses calls for as long as it says. A failure that only the user can cure, such as a bad key,
+pauses them for longer and longer, and one call after each pause finds out whether it is cured.
+"""
+
+import math
+import threading
+import time
+
+from transcript.core.policy import Policy
+from transcript.core.request import CallError, Failure
+
+_LONGEST_NAMED_S = 86_400  # a daily quota is the longest that a provider has reason to name
+_FIRST_PROBE_S, _LONGEST_PROBE_S = 60.0, 900.0  # so a cure is noticed within a quarter of an hour
+# One pane's text can be rejected, but its epoch is reset before this many calls are.
+_REJECTIONS = 6
+
+
+class Breaker:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._lock = threading.Lock()
+        self._until = self._until_monotonic = -math.inf
+        self._backoff_s, self._probe_s = policy.backoff_s, _FIRST_PROBE_S
+        self._rejections = 0
+        self._incurable: CallError | None = None
+
+    def check(self, at: float) -> None:
+        """Raise if calls are paused."""
+        with self._lock:
+            left, cause = self._left(at), self._incurable
+            if left <= 0 and cause:  # this call is the probe, so the others go on waiting
+                self._probe_s = min(2 * self._probe_s, _LONGEST_PROBE_S)
+                self._pause(at, self._probe_s)
+        if left > 0 and cause:
+            message = str(cause).removeprefix(f"{cause.failure}: ")
+            raise CallError(cause.failure, message, fix=cause.fix)
+        if left > 0:
+            message = f"the provider asked for a pause, of which {math.ceil(left)} s are left"
+            raise CallError(Failure.RATE_LIMITED, message, retry_after_s=left)
+
+    def failed(self, error: CallError, at: float) -> None:
+        with self._lock:
+            self._rejections += error.failure is Failure.REJECTED
+            if error.fix or (error.failure is Failure.REJECTED and self._rejections >= _REJECTIONS):
+                self._incurable = error
+                self._pause(at, self._probe_s)
+                return
+            if self._incurable:  # whatever this is, it is no longer that
+                self._close()
+            if error.failure is Failure.RATE_LIMITED:
+                self._back_off(at, error.retry_after_s)
+
+    def succeeded(self) -> None:
+        with self._lock:
+            self._backoff_s, self._rejections = self._policy.backoff_s, 0
+            if self._incurable:
+                self._close()
+
+    def _back_off(self, at: float, named_s: float | None) -> None:
+        if named_s is not None and named_s >= 0:
+            self._pause(at, max(min(named_s, _LONGEST_NAMED_S), self._left(at)))
+        elif self._left(at) <= 0:  # or this call was already in flight, and met the same limit
+            self._pause(at, self._backoff_s)
+            self._backoff_s = min(2 * self._backoff_s, self._policy.max_backoff_s)
+
+    def _close(self) -> None:
+        self._incurable, self._probe_s, self._until = None, _FIRST_PROBE_S, -math.inf
+
+    def _pause(self, at: float, seconds: float) -> None:
+        self._until, self._until_monotonic = at + seconds, time.monotonic() + seconds
+
+    def _left(self, at: float) -> float:
+        """By the frames' clock or the real one, so that a clock set back cannot prolong it."""
+        return min(self._until - at, self._until_monotonic - time.monotonic())

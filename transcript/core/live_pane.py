@@ -1,0 +1,104 @@
+"""What a process knows of a pane between calls: its unsent lines, its pace and its last verdict."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from transcript.core import pacing
+from transcript.core.backlog import Backlog, PendingScreen
+from transcript.core.cap import TokenCap
+from transcript.core.history import FrameSize, Memory, Transcript
+from transcript.core.pacing import Cause, Due, Pace
+from transcript.core.policy import Policy
+from transcript.core.prompt import Prompt
+from transcript.core.request import CallError, Usage
+from transcript.rules.reading import Reading
+from transcript.screen import tokens
+from transcript.screen.churn import Change
+from transcript.screen.frame import Screen
+
+
+class LivePane:
+    """It starts from the stored transcript, so a restart goes on where the last process stopped."""
+
+    def __init__(self, stored: Transcript, policy: Policy, prompt: Prompt, cap: TokenCap) -> None:
+        self._policy, self._schema, self._cap = policy, prompt.schema, cap
+        self.rules_report = policy.pacing == "full" and prompt.schema.rules_can_fill
+        self.times_forgotten = stored.times_forgotten
+        self.memory, self.answered_at = stored.memory, stored.answered_at
+        self.backlog = Backlog(policy, stored.memory)
+        self.pace = stored.memory.pace or _pace_of_unpaced(stored.memory)
+        self.verdict: Any = None  # the model's last
+        self.error: str | None = None  # of the last call, if that failed
+        # Notes and resets: how many there have been, and how many a call has carried.
+        self.instructions = int(stored.closed or stored.notes != stored.memory.notes)
+        self._obeyed = self._instructions_at_frame = 0
+        self._reply_tokens = 0
+        if stored.prefix == prompt.prefix:
+            with suppress(CallError):
+                self.verdict = prompt.schema.parse(stored.turns[-1].reply)
+                self._reply_tokens = tokens.estimate(stored.turns[-1].reply)
+
+    def add(self, screen: Screen, reading: Reading, at: float) -> PendingScreen:
+        pending = self.backlog.add(screen, reading, at)
+        flooded = self.backlog.is_nearly_full(self._cap.for_keyframe)
+        self.pace = pacing.after_frame(self.pace, reading, pending.change, at, flooded=flooded)
+        self._instructions_at_frame = self.instructions
+        doubted = self.is_disputed and self.pace.unseen < Change.WORDS
+        return replace(pending, second_look=True) if doubted else pending
+
+    def next_call(self) -> Due | None:
+        if self.instructions > self._obeyed or (self.verdict is None and self.error is None):
+            return Due(self.pace.at, Cause.CHANGE)
+        return pacing.next_call(self.pace, self._policy, rules_report=self.rules_report)
+
+    def call_is_due(self) -> bool:
+        due = self.next_call()
+        return due is not None and due.at <= self.pace.at
+
+    @property
+    def verdict_stands(self) -> bool:
+        """Whether the screen is still the one that the model last read."""
+        return self.pace.unseen < Change.WORDS and not self.pace.is_news and not self.is_disputed
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether the model has contradicted sure rules, and is yet to confirm that."""
+        return self.rules_report and self.pace.disputed
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self.backlog.lines or self.pace.unseen or self.pace.failures)
+
+    def tokens_not_sent(self, pending: PendingScreen) -> Usage | None:
+        """What a stateless call on this frame would take. None if it is no change."""
+        if pending.change < Change.ROWS:
+            return None
+        frames = self._policy.whole_frames * sum(FrameSize.of(pending.screen))
+        return Usage(self.memory.prefix_tokens + frames, output_tokens=self._reply_tokens)
+
+    def pace_after(self, verdict: object) -> Pace:
+        due = self.next_call()
+        cause = due.cause if due and due.at <= self.pace.at else Cause.CHANGE
+        return pacing.after_answer(self.pace, cause, self._schema.activity(verdict), self._policy)
+
+    def answered(self, pending: PendingScreen, reply: str, verdict: object, memory: Memory) -> None:
+        self.backlog.mark_sent(pending)
+        self.memory, self.answered_at, self.pace = memory, pending.at, memory.pace or self.pace
+        self.verdict, self._reply_tokens = verdict, tokens.estimate(reply)
+        self.error, self._obeyed = None, self._instructions_at_frame
+
+    def failed(self, error: CallError) -> None:
+        self.pace = pacing.after_failure(self.pace, self._policy)
+        self.error = f"{error} ({error.fix})" if error.fix else str(error)
+        self._obeyed = self._instructions_at_frame
+
+    def with_unsent(self, memory: Memory) -> Memory:
+        """`memory` with all that the next process needs to go on from here."""
+        return memory.model_copy(update={"backlog": self.backlog.lines, "pace": self.pace})
+
+
+def _pace_of_unpaced(memory: Memory) -> Pace:
+    """For a pane that was stored with no pace."""
+    pace = Pace(at=memory.at, calls=(memory.at,) if memory.at else (), failures=memory.failures)
+    return replace(pace, unseen=Change.WORDS, unseen_since=memory.at) if memory.backlog else pace

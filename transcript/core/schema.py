@@ -1,0 +1,122 @@
+"""The shape of a verdict: ours, or a caller's pydantic model, JSON Schema or `dict`."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json, to_jsonable_python
+
+from transcript.core.request import CallError, Failure, JsonSchema, wire_schema
+from transcript.core.verdict import Activity, Verdict
+from transcript.errors import ConfigError
+
+_SELECTED = {"question": {"selected"}}
+
+
+class ReplySchema:
+    """`from_rules` and `activity_of` are a caller's translations from our verdict, and back."""
+
+    def __init__(
+        self,
+        schema: object,
+        from_rules: Callable[[Verdict], Any] | None = None,
+        activity_of: Callable[[Any], str | None] | None = None,
+    ) -> None:
+        self._from_rules, self._activity_of = from_rules, activity_of
+        self.rules_can_fill = schema is Verdict or from_rules is not None
+        self._parse: Callable[[str], Any]
+        self.declared: JsonSchema | None
+        self.wire: JsonSchema | None
+        if isinstance(schema, type) and issubclass(schema, BaseModel):
+            self.declared, self.wire = schema.model_json_schema(), wire_schema(schema)
+            self._parse = _model_parser(schema)
+        elif isinstance(schema, Mapping):
+            self.declared = self.wire = dict(schema) or None
+            self._parse = _json_schema_parser(dict(schema))
+        elif schema is dict:
+            self.declared = self.wire = None
+            self._parse = _loads
+        else:
+            raise ConfigError(
+                f"schema must be a pydantic model class, a JSON Schema or dict, not {schema!r}"
+            )
+
+    def parse(self, text: str) -> Any:
+        """Errors never quote the reply, since they are logged and it may quote the screen."""
+        try:
+            return self._parse(text)
+        except CallError:
+            raise
+        except Exception as error:  # a caller's validator may raise anything
+            problem = f"validating the reply raised {type(error).__name__}"
+            raise CallError(Failure.INVALID, problem) from None
+
+    def from_rules(self, fields: dict[str, Any]) -> Any:
+        """The rules' verdict in this schema, or as a `Verdict` if its fields cannot fill this."""
+        if self._from_rules:
+            return self._from_rules(Verdict.model_validate(fields))
+        ours = Verdict.model_validate(fields)
+        if self.rules_can_fill:
+            return ours
+        try:  # a caller's own question may forbid `selected`
+            return self.parse(ours.model_dump_json(exclude_unset=True, exclude=_SELECTED))
+        except CallError:
+            return ours
+
+    def json_from_rules(self, fields: dict[str, Any]) -> Any:
+        return to_jsonable_python(self.from_rules(fields), by_alias=True)
+
+    def activity(self, verdict: object) -> str | None:
+        found = self._activity_of(verdict) if self._activity_of else field(verdict, "activity")
+        return str(found) if found in get_args(Activity) else None
+
+
+def field(verdict: object, name: str) -> Any:
+    """None if the verdict has no such field."""
+    return verdict.get(name) if isinstance(verdict, dict) else getattr(verdict, name, None)
+
+
+def _model_parser(model: type[BaseModel]) -> Callable[[str], BaseModel]:
+    def parse(text: str) -> BaseModel:
+        try:
+            return model.model_validate_json(text)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = next((name for name in first["loc"][:1] if name in model.model_fields), "reply")
+            problem = f"the reply is no {model.__name__} ({where}: {first['type']})"
+            raise CallError(Failure.INVALID, problem) from None
+
+    return parse
+
+
+def _json_schema_parser(schema: JsonSchema) -> Callable[[str], Any]:
+    # Imported here, since they are slow to load and few callers need them.
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    kind = validators.validator_for(schema, Draft202012Validator)
+    try:
+        kind.check_schema(json.loads(json.dumps(schema)))
+    except SchemaError as error:
+        raise ConfigError(
+            f"schema: not a JSON Schema: {error.json_path}: {error.message}"
+        ) from None
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ConfigError(f"schema: not a JSON Schema: {error}") from None
+    if "object" not in schema.get("type", "object"):
+        raise ConfigError("schema: a reply is one JSON object, so its type must be `object`")
+    validator = kind(schema, registry=Registry())  # an empty registry fetches no $ref
+
+    def parse(text: str) -> Any:
+        if error := next(validator.iter_errors(value := _loads(text)), None):
+            rule = "/".join(map(str, error.absolute_schema_path))
+            raise CallError(Failure.INVALID, f"the reply breaks the schema at {rule}")
+        return value
+
+    return parse
+
+
+def _loads(text: str) -> Any:
+    """Pydantic's parser, since it refuses what could not be stored, such as half a surrogate."""
+    return from_json(text, allow_inf_nan=False)

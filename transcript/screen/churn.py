@@ -1,0 +1,68 @@
+"""How much a screen has changed: not at all, in its numbers, in a table's rows, or in its words."""
+
+import re
+from dataclasses import replace
+from enum import IntEnum
+
+from transcript.screen.change import only_ticked
+from transcript.screen.frame import Screen
+
+_NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_FEWEST_ROWS = 3  # of a table
+_FEWEST_CELLS = 5  # of a row that counts as figures, at least half of them being numbers
+_SCROLL_ROWS = 3  # this many rows that kept their order while moving up are a scroll
+
+
+class Change(IntEnum):
+    NONE = 0  # at most a spinner has moved
+    NUMBERS = 1  # a counter, a timer or a clock
+    ROWS = 2  # a table has new figures or a new order, as in `top`
+    WORDS = 3
+
+
+def change_between(before: Screen, after: Screen) -> Change:
+    if before == after:
+        return Change.NONE
+    if only_ticked(before, after):
+        pairs = zip(before.lines, after.lines, strict=False)
+        counted = any(a != b and _NUMBER.findall(a) != _NUMBER.findall(b) for a, b in pairs)
+        return Change.NUMBERS if counted else Change.NONE
+    return Change.ROWS if _is_redrawn_table(before, after) else Change.WORDS
+
+
+def _is_redrawn_table(before: Screen, after: Screen) -> bool:
+    """The same heading over rows redrawn in place, with new words only in rows of figures."""
+    old, new = before.lines, after.lines
+    if len(old) != len(new) or len(new) < _FEWEST_ROWS or _words(old[0]) != _words(new[0]):
+        return False
+    if not only_ticked(before, replace(after, lines=old)):
+        return False  # the command, the scrollback or some other evidence has changed
+    known = set(map(_words, old))
+    if not all(_words(line) in known or _is_figures(line) for line in new):
+        return False
+    return not _has_scrolled(old, new)
+
+
+def _has_scrolled(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+    """A log whose lines differ only in numbers looks like a table, until its rows are followed."""
+    moved = [row for row in range(len(new)) if old[row] != new[row]]
+    if not moved:
+        return False
+    first, end = moved[0], moved[-1] + 1
+    if new[end - 1] in old:
+        return False  # a scroll brings a new line in at the bottom
+    if new[first] not in old[first + 1 : end]:
+        # No row is left to follow. A flood of lines has no heading that stays as it is.
+        return len({_words(line) for line in new}) < _FEWEST_ROWS
+    kept = old[old.index(new[first], first + 1) : end]
+    return len(kept) >= min(_SCROLL_ROWS, len(moved) - 1) and new[first : first + len(kept)] == kept
+
+
+def _words(line: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(line))
+
+
+def _is_figures(line: str) -> bool:
+    cells = line.split()
+    return len(cells) >= _FEWEST_CELLS and 2 * sum(c[0].isdigit() for c in cells) >= len(cells)
