@@ -2,11 +2,13 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from tests.screens import NOW
 from transcript.daemon.poller import Exclusions
 from transcript.daemon.tmux import PaneInfo
 from transcript.daemon.watcher import Watcher
+from transcript.store import names
 
 INFO = PaneInfo("%1", "/s", "1.2", "work", "work:0.0", "make", 80, 24, False, 0, 0, False, 0)
 POLL_S = 1.5
@@ -35,7 +37,12 @@ class WatchedFake:
     def __init__(self, classifier):
         self.classifier, self.tmux, self.events, self.now = classifier, FakeTmux(), [], NOW
         self.watcher = Watcher(
-            classifier, self.tmux, Exclusions(), self.events.append, lambda: self.now
+            classifier,
+            self.tmux,
+            Exclusions(),
+            self.events.append,
+            lambda: self.now,
+            partial(names.save, classifier._database),
         )
 
     def poll(self, text=None, **info):

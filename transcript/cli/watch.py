@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import click
 
@@ -17,6 +18,7 @@ from transcript.daemon.poller import Exclusions
 from transcript.daemon.rows import PaneEvent, Status
 from transcript.daemon.tmux import TmuxServer, own_pane_ignored
 from transcript.daemon.watcher import Watcher
+from transcript.store import names
 
 _GATHER_S = 0.05  # news that comes together is drawn once
 
@@ -105,7 +107,8 @@ async def _watch(
         await watcher.once()
         await notifier.drained()
 
-    watcher = Watcher(classifier, server, exclusions, on_event)
+    save_names = partial(names.save, classifier._database)
+    watcher = Watcher(classifier, server, exclusions, on_event, save_names=save_names)
     async with classifier:
         await until_signal(notifier.run(), *([watcher.run(), publish(post)] if post else [once()]))
     return watcher.status()

@@ -26,7 +26,7 @@ _FIELDS = (
     *("pane_id", "socket_path", "start_time", "pid", "session_name", "window_index", "pane_index"),
     *("pane_current_command", "pane_width", "pane_height", "alternate_on", "window_activity"),
     *("history_size", "cursor_y", IGNORE_OPTION, "pane_title", "host", "pane_tty", "pane_pid"),
-    *("pane_dead", "pane_dead_status", "pane_dead_signal"),
+    *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name"),
 )
 
 
@@ -56,6 +56,7 @@ class PaneInfo:
     title: str | None = None  # None while it is the default, the host's name
     exit_status: int | None = None
     reads: terminal.Reads | None = None
+    window: str = ""  # its name
 
     @property
     def key(self) -> str:
@@ -189,6 +190,7 @@ def _pane(*values: str) -> PaneInfo:
         exit_status=_exit_status(pid, *ending) if dead else None,
         # A dead pane's terminal may since have been given to another.
         reads=None if dead else terminal.reads(found["pane_tty"], pid),
+        window=found["window_name"],
     )
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from transcript import Classifier, Frame, StoreError, Verdict
+from transcript.daemon.name_writer import NameWriter, SaveNames
 from transcript.daemon.poller import Capture, Exclusions, Poller
 from transcript.daemon.retention import enforce_retention
 from transcript.daemon.rows import EventKind, PaneEvent, PaneRow, Status
@@ -24,10 +25,12 @@ class Watcher:
         exclusions: Exclusions,
         on_event: Callable[[PaneEvent], None],
         clock: Callable[[], float] = time.time,
+        save_names: SaveNames = lambda _: None,
     ) -> None:
         self._classifier, self._policy, self._tmux = classifier, classifier.policy, tmux
         self._poller = Poller(tmux, exclusions, self._policy.scrollback_lines)
         self._on_event, self._clock = on_event, clock
+        self._names = NameWriter(save_names)
         self._watched: dict[str, WatchedPane] = {}
         self._calls = asyncio.Semaphore(self._policy.concurrency)
         self._summaries = asyncio.Semaphore(1)  # their own, so that they never hold up a verdict
@@ -39,7 +42,7 @@ class Watcher:
     async def once(self) -> None:
         """Classify each pane once. Raises `NoServerError`."""
         self._update(await self._poller.poll(self._clock()))
-        await asyncio.gather(*map(self._classify, self._watched.values()))
+        await asyncio.gather(self._names.write(), *map(self._classify, self._watched.values()))
 
     async def run(self) -> None:
         """Until cancelled. It outlives the server, and takes up the next one on its socket."""
@@ -63,6 +66,8 @@ class Watcher:
             self._problem = str(error)
             self.changed.set()
             return
+        if self._names.unsaved and ("", "names") not in self._tasks:
+            self._start(group, ("", "names"), self._names.write())
         now = self._clock()
         for key, watched in self._watched.items():
             if (key, "verdict") not in self._tasks and watched.needs_a_verdict(now):
@@ -90,6 +95,7 @@ class Watcher:
         }
 
     def _update(self, captures: dict[str, Capture]) -> None:
+        self._names.update(capture.pane for capture in captures.values())
         for key in self._watched.keys() - captures.keys():
             for job in ("verdict", "summary"):
                 if task := self._tasks.get((key, job)):
@@ -122,6 +128,8 @@ class Watcher:
             frame, watched.unread = watched.capture.frame(self._clock()), False
             result = await watched.pane.aclassify(frame)
         watched.calling = False
+        if result.reset_reason == "first_call":
+            self._names.save_again(watched.pane.id)
         if watched.classified(result, frame.at):
             self._emit("verdict", watched)
         self.changed.set()

@@ -33,6 +33,8 @@ panes = Table(
     Column("summary", Text),
     Column("memory", Text, nullable=False),
     Column("resets", Integer, nullable=False),
+    Column("place", Text),
+    Column("window_name", Text),
 )
 
 forgotten = Table(

@@ -19,6 +19,8 @@ def upgrade() -> None:
         "ledger", sa.Column("estimated", sa.Boolean, nullable=False, server_default=sa.false())
     )
     op.add_column("panes", sa.Column("resets", sa.Integer, nullable=False, server_default=zero))
+    op.add_column("panes", sa.Column("place", sa.Text))
+    op.add_column("panes", sa.Column("window_name", sa.Text))
     op.create_table(
         "forgotten",
         sa.Column("pane", sa.Text, primary_key=True),
