@@ -18,6 +18,8 @@ class FakeTmux:
     def __init__(self):
         self.infos, self.texts = {}, {}
         self.trouble = None  # an error to raise in place of answering
+        self.jumps, self.sent, self.options = [], [], {}
+        self.on_input = lambda pane, sent: None  # a test's stand-in for the pane's program
 
     def show(self, text, at, pane="%1", **info):
         self.infos[pane] = replace(self.infos.get(pane, INFO), id=pane, **info)
@@ -31,6 +33,22 @@ class FakeTmux:
 
     async def capture(self, panes, scrollback):
         return {pane.key: self.texts[pane.id] for pane in panes}
+
+    async def jump(self, pane):
+        self.jumps.append(pane.id)
+        self.infos = {id: replace(info, looked_at=id == pane.id) for id, info in self.infos.items()}
+        return True
+
+    async def press(self, pane, key):
+        await self.type(pane, f"<{key}>")
+
+    async def type(self, pane, text):
+        self.sent.append((pane.id, text))
+        self.on_input(pane.id, text)
+
+    async def set_options(self, changes):
+        self.options |= {(target, name): value for target, name, value in changes}
+        self.options = {where: value for where, value in self.options.items() if value is not None}
 
 
 class WatchedFake:

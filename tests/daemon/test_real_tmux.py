@@ -156,7 +156,7 @@ def test_output_in_the_same_second_as_a_capture_is_seen_and_a_quiet_pane_is_left
         tmux("send-keys", "-t", pane, word)
         tmux.shows(pane, word)
         assert word in poll().text
-    eventually(lambda: poll() is poll())
+    eventually(lambda: poll().at == poll().at)
 
 
 def test_status_and_wait_read_the_daemons_status_file(tmux, watch, cli):

@@ -18,16 +18,16 @@ def stored(daemon):
 
 
 def test_a_pane_keeps_its_last_name_after_it_closes(daemon):
-    daemon.poll("$ ", window="shell")
+    daemon.poll("$ ", window_name="shell")
     assert stored(daemon) == [("work:0.0", "shell")]
-    daemon.poll("$ ", place="api:1.0", window="tests")
+    daemon.poll("$ ", place="api:1.0", window_name="tests")
     daemon.tmux.infos.clear()
     daemon.poll()
     assert stored(daemon) == [("api:1.0", "tests")]
 
 
 def test_a_name_is_redacted_and_printable(daemon):
-    daemon.poll("$ ", window="\x1b[2Jmysql --password=hunter2hunter2\x00")
+    daemon.poll("$ ", window_name="\x1b[2Jmysql --password=hunter2hunter2\x00")
     ((_, window),) = stored(daemon)
     assert "mysql" in window and "hunter2" not in window and window.isprintable()
 
@@ -43,7 +43,7 @@ def test_a_name_is_written_only_when_it_changes_and_never_on_the_event_loop(star
         daemon = WatchedFake(start("paced", "offline", db=any_db))
         event.listen(daemon.classifier._database.engine, "before_cursor_execute", note_the_thread)
         for step in range(3):
-            daemon.poll(f"$ echo {'x' * step}", window="shell")
+            daemon.poll(f"$ echo {'x' * step}", window_name="shell")
     assert len(threads) == 1 and threads != [threading.current_thread()]
 
 
@@ -53,7 +53,7 @@ def test_a_name_that_could_not_be_written_is_tried_again(daemon, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(names, "load", fail)
-        daemon.poll("$ ", window="shell")
+        daemon.poll("$ ", window_name="shell")
         daemon.poll()
     assert stored(daemon) == []
     daemon.poll()
@@ -61,7 +61,7 @@ def test_a_name_that_could_not_be_written_is_tried_again(daemon, monkeypatch):
 
 
 def test_forget_removes_the_name_until_the_pane_starts_again(daemon, cli, any_db):
-    daemon.poll("$ ", window="shell")
+    daemon.poll("$ ", window_name="shell")
     daemon.poll()
     assert cli("forget", daemon.row()["id"], "--db", any_db).code == 0
     daemon.poll()

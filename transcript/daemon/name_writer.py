@@ -19,7 +19,7 @@ class NameWriter:
         self.unsaved: dict[str, tuple[str, str]] = {}
 
     def update(self, panes: Iterable[PaneInfo]) -> None:
-        before, self._current = self._current, {p.key: (p.place, p.window) for p in panes}
+        before, self._current = self._current, {p.key: (p.place, p.window_name) for p in panes}
         self.unsaved.update(self._current.items() - before.items())
 
     def save_again(self, key: str) -> None:

@@ -58,7 +58,11 @@ class Poller:
         panes = {pane.key: pane for pane in listed if pane.key not in excluded}
         stale = [pane for pane in panes.values() if self._may_have_changed(pane, now)]
         texts = await self._tmux.capture(stale, self._scrollback)
-        self._last = {key: last for key, last in self._last.items() if key in panes}
+        self._last = {
+            key: Capture(panes[key], last.text, last.at) if last.pane == panes[key] else last
+            for key, last in self._last.items()
+            if key in panes
+        }
         self._last |= {key: Capture(panes[key], text, now) for key, text in texts.items()}
         return self._last
 

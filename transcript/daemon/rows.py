@@ -12,14 +12,30 @@ class QuestionRow(TypedDict):
     options: list[str]
 
 
+class OptionRow(TypedDict):
+    label: str
+    key: str | None  # the number or letter that the screen shows for it
+
+
+class DialogRow(TypedDict):
+    """The question as the rules read it. Answers go by this, and never by the model's words."""
+
+    fingerprint: str
+    kind: str
+    prompt: str
+    options: list[OptionRow]
+
+
 class PaneRow(TypedDict):
     pane: str
     id: str
     place: str
+    window: str
     command: str
     activity: str
     headline: str
     question: QuestionRow | None
+    dialog: DialogRow | None
     summary: str | None
     state: str  # in which the last call was made
     cache: str  # the state now

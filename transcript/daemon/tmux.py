@@ -10,8 +10,8 @@ import socket
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Protocol
 
 from transcript import TranscriptError
 from transcript.daemon import terminal
@@ -19,15 +19,25 @@ from transcript.daemon import terminal
 IGNORE_OPTION = "@transcript-ignore"
 
 _TIMEOUT_S = 10
-_CAPTURES_AT_ONCE = 40  # tmux limits the length of a command line
+_COMMANDS_AT_ONCE = 40  # tmux limits the length of a command line
 _OLDEST = (3, 0)  # the first with options for single panes
 _NO_SERVER = ("no server", "No such file", "refused", "server exited", "lost server")
 _FIELDS = (
     *("pane_id", "socket_path", "start_time", "pid", "session_name", "window_index", "pane_index"),
     *("pane_current_command", "pane_width", "pane_height", "alternate_on", "window_activity"),
     *("history_size", "cursor_y", IGNORE_OPTION, "pane_title", "host", "pane_tty", "pane_pid"),
-    *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name"),
+    *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name", "window_id"),
+    *("session_id", "session_attached", "window_active", "pane_active"),
+    *("pane_in_mode", "pane_synchronized", "pane_input_off"),
 )
+# Each of these sends keys somewhere other than to the pane's program alone.
+_KEY_OBSTACLES = {
+    "pane_in_mode": "it is in copy mode, or another of tmux's modes",
+    "pane_synchronized": "its window has synchronize-panes on",
+    "pane_input_off": "its input is turned off",
+}
+
+Key = Literal["Enter", "Up", "Down", "Left", "Right", "BSpace"]
 
 
 class NoServerError(TranscriptError):
@@ -56,11 +66,22 @@ class PaneInfo:
     title: str | None = None  # None while it is the default, the host's name
     exit_status: int | None = None
     reads: terminal.Reads | None = None
-    window: str = ""  # its name
+    # The rest say nothing about the screen, so a change in them calls for no capture.
+    window_name: str = field(default="", compare=False)
+    window_id: str = field(default="", compare=False)  # such as @2
+    session_id: str = field(default="", compare=False)  # such as $1
+    looked_at: bool = field(default=False, compare=False)  # it is a client's current pane
+    key_obstacle: str | None = field(default=None, compare=False)  # why no keys can be sent
 
     @property
     def key(self) -> str:
         return f"{socket.gethostname()}:{self.socket}:{self.server}:{self.id}"
+
+
+class OptionChange(NamedTuple):
+    target: str  # a pane's id, such as %3, or a window's, such as @2
+    name: str
+    value: str | None  # None clears it
 
 
 class Tmux(Protocol):
@@ -71,6 +92,17 @@ class Tmux(Protocol):
 
     async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
         """Each pane's text by its key. One that has closed meanwhile is left out."""
+
+    async def jump(self, pane: PaneInfo) -> bool:
+        """Make it the current pane of the client last used. False if no client is attached."""
+
+    async def press(self, pane: PaneInfo, key: Key) -> None: ...
+
+    async def type(self, pane: PaneInfo, text: str) -> None:
+        """Send the text as it is, with no Enter after it."""
+
+    async def set_options(self, changes: Sequence[OptionChange]) -> None:
+        """A pane or window that has closed is skipped, and so is a server that has."""
 
 
 class TmuxServer(Tmux):
@@ -83,7 +115,7 @@ class TmuxServer(Tmux):
         self._mark = f"<{secrets.token_hex(8)}>"
 
     async def panes(self) -> list[PaneInfo]:
-        template = "".join(f"#{{{field}}}{self._mark}" for field in _FIELDS)
+        template = "".join(f"#{{{name}}}{self._mark}" for name in _FIELDS)
         output, problem = await self._run(["list-panes", "-a", "-F", template])
         if problem is not None:
             if any(sign in problem for sign in _NO_SERVER):
@@ -93,12 +125,14 @@ class TmuxServer(Tmux):
             )
         values = output.split(self._mark)
         starts = range(0, len(values) - len(_FIELDS), len(_FIELDS))
-        return [_pane(*values[start : start + len(_FIELDS)]) for start in starts]
+        panes = [_pane(*values[start : start + len(_FIELDS)]) for start in starts]
+        current = {pane.id for pane in panes if pane.looked_at}  # in any of its sessions
+        return [replace(pane, looked_at=True) if pane.id in current else pane for pane in panes]
 
     async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
         texts: dict[str, str] = {}
         while panes:
-            batch = panes[:_CAPTURES_AT_ONCE]
+            batch = panes[:_COMMANDS_AT_ONCE]
             words = [word for pane in batch for word in self._capture_words(pane, scrollback)]
             output, _ = await self._run(words[:-1])
             *captured, _ = output.split(f"{self._mark}\n")
@@ -114,19 +148,58 @@ class TmuxServer(Tmux):
         capture = ["capture-pane", "-p", "-e", "-J", "-S", start, "-t", pane.id]
         return [*capture, ";", "display-message", "-p", self._mark, ";"]
 
-    async def _run(self, words: Sequence[str]) -> tuple[str, str | None]:
+    async def jump(self, pane: PaneInfo) -> bool:
+        listed = await self._do(
+            "list-clients", "-F", "#{client_activity} #{session_id} #{client_name}"
+        )
+        if not (clients := [line.split(" ", 2) for line in listed.splitlines()]):
+            target = f"{pane.session_id}:{pane.window_id}"
+            await self._do("select-window", "-t", target, ";", "select-pane", "-t", pane.id)
+            return False
+        _, session, client = max(clients, key=lambda client: int(client[0]))
+        # A window can be in several sessions, and the client stays in its own if it can.
+        if (pane.id, session) not in [(each.id, each.session_id) for each in await self.panes()]:
+            session = pane.session_id
+        await self._do("switch-client", "-c", client, "-t", f"{session}:{pane.window_id}.{pane.id}")
+        return True
+
+    async def press(self, pane: PaneInfo, key: Key) -> None:
+        await self._do("send-keys", "-t", pane.id, key)
+
+    async def type(self, pane: PaneInfo, text: str) -> None:
+        # By way of standard input, so that tmux parses none of it and `ps` shows none of it.
+        buffer = ("-b", f"transcript-{secrets.token_hex(8)}")
+        paste = ("paste-buffer", *buffer, "-d", "-r", "-t", pane.id)
+        try:
+            await self._do("load-buffer", *buffer, "-", ";", *paste, stdin=os.fsencode(text))
+        except TranscriptError:
+            await self._run(["delete-buffer", *buffer])
+            raise
+
+    async def set_options(self, changes: Sequence[OptionChange]) -> None:
+        for start in range(0, len(changes), _COMMANDS_AT_ONCE):
+            batch = changes[start : start + _COMMANDS_AT_ONCE]
+            await self._run([word for change in batch for word in _option_words(change)][:-1])
+
+    async def _do(self, *words: str, stdin: bytes = b"") -> str:
+        output, problem = await self._run(words, stdin)
+        if problem is not None:
+            raise TranscriptError(f"tmux failed: {problem}")
+        return output
+
+    async def _run(self, words: Sequence[str], stdin: bytes = b"") -> tuple[str, str | None]:
         """The output, and what went wrong if anything did."""
         # Without -u, tmux turns all but ASCII into underscores unless the locale is UTF-8.
         process = await asyncio.create_subprocess_exec(
             *("tmux", "-u", "-S", self.socket, *words),
-            stdin=asyncio.subprocess.DEVNULL,
+            stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the daemon
         )
         try:
             async with asyncio.timeout(_TIMEOUT_S):
-                output, errors = await process.communicate()
+                output, errors = await process.communicate(stdin or None)
         except TimeoutError:
             return "", f"it did not answer in {_TIMEOUT_S} s"
         finally:
@@ -162,6 +235,14 @@ def own_pane_ignored() -> Iterator[None]:
         set_option("-u", IGNORE_OPTION)
 
 
+def _option_words(change: OptionChange) -> list[str]:
+    words = ["set-option", "-q", "-p" if change.target[0] == "%" else "-w", "-t", change.target]
+    if change.value is None:
+        return [*words, "-u", change.name, ";"]
+    # tmux takes a word's last semicolon for the end of the command.
+    return [*words, change.name, re.sub(";$", r"\\;", change.value), ";"]
+
+
 def _whole_lines(pane: PaneInfo, text: str, scrollback: int) -> str:
     """Drop the first line, from one row too many: it may be the tail of a wrapped secret."""
     cut = not pane.alternate and pane.history > scrollback
@@ -190,7 +271,13 @@ def _pane(*values: str) -> PaneInfo:
         exit_status=_exit_status(pid, *ending) if dead else None,
         # A dead pane's terminal may since have been given to another.
         reads=None if dead else terminal.reads(found["pane_tty"], pid),
-        window=found["window_name"],
+        window_name=found["window_name"],
+        window_id=found["window_id"],
+        session_id=found["session_id"],
+        looked_at="0" not in map(found.get, ("session_attached", "window_active", "pane_active")),
+        key_obstacle=next(
+            (why for flag, why in _KEY_OBSTACLES.items() if found[flag] not in ("", "0")), None
+        ),
     )
 
 

@@ -1,8 +1,9 @@
 """One watched pane: its latest capture, its latest result, and the row that reports them."""
 
-from transcript import Pane, Policy, Result, Verdict
+from transcript import Frame, Pane, Policy, Result, Verdict
+from transcript.daemon.dialog import Dialog
 from transcript.daemon.poller import Capture
-from transcript.daemon.rows import PaneRow, QuestionRow
+from transcript.daemon.rows import DialogRow, PaneRow, QuestionRow
 from transcript.daemon.summary_schedule import SummarySchedule
 
 
@@ -10,6 +11,7 @@ class WatchedPane:
     def __init__(self, pane: Pane[Verdict], capture: Capture, policy: Policy) -> None:
         self.pane, self.capture, self._policy = pane, capture, policy
         self.result: Result[Verdict] | None = None
+        self._dialog: DialogRow | None = None  # on the frame that the result is for
         self.summary: str | None = None
         self.summaries = SummarySchedule(policy, capture.at)
         self.unread = True  # the capture is newer than any that has been classified
@@ -35,13 +37,15 @@ class WatchedPane:
         settling = self._is_due_by(self._classified_at + self._policy.settle_s)
         return self.unread or self.calling or settling
 
-    def classified(self, result: Result[Verdict], now: float) -> bool:
+    def classified(self, result: Result[Verdict], frame: Frame) -> bool:
         """Whether the result is news: the model's, a new failure, or another verdict."""
-        before, self.result, self._classified_at = self.result, result, now
+        before, self.result, self._classified_at = self.result, result, frame.at
         was, activity = before.verdict.activity if before else None, result.verdict.activity
+        dialog = Dialog.on(frame) if activity == "waiting" else None
+        self._dialog = dialog.row() if dialog else None
         if was != activity:
             self._since = result.changed_at
-            self.summaries.activity_changed(was, activity, now)
+            self.summaries.activity_changed(was, activity, frame.at)
         return before is None or result.source == "model" or _gist(before) != _gist(result)
 
     def row(self, now: float) -> PaneRow | None:
@@ -55,10 +59,12 @@ class WatchedPane:
             "pane": pane.id,
             "id": pane.key,
             "place": pane.place,
+            "window": pane.window_name,
             "command": pane.command,
             "activity": verdict.activity,
             "headline": verdict.headline,
             "question": QuestionRow(prompt=asked.prompt, options=asked.options) if asked else None,
+            "dialog": self._dialog,
             "summary": self.summary,
             "state": result.state,
             "cache": self.pane.state_at(now),

@@ -130,7 +130,7 @@ class Watcher:
         watched.calling = False
         if result.reset_reason == "first_call":
             self._names.save_again(watched.pane.id)
-        if watched.classified(result, frame.at):
+        if watched.classified(result, frame):
             self._emit("verdict", watched)
         self.changed.set()
 
