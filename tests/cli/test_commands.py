@@ -21,6 +21,7 @@ def test_the_demo_shows_every_state_and_a_lower_bill_and_never_spends(cli, serve
     ran = cli("demo")
     assert ran.code == 0 and "Simulated" in ran.out and not server.calls
     assert "compacting" in ran.out and "of the stateless $" in ran.out
+    assert "Saved by calling less" in ran.out and "a pane-hour" in ran.out and "`probed`" in ran.out
     assert max(map(len, ran.out.splitlines())) <= 80
 
 

@@ -25,12 +25,12 @@ PROBE = ("probe", "--pause", "0", "--json")
 
 
 def test_bench_ranks_the_policies_and_is_marked_as_simulated(cli, monkeypatch):
-    monkeypatch.setenv("TRANSCRIPT_EXPLICIT_CACHE", "0")
+    monkeypatch.setenv("TRANSCRIPT_MODEL", "unpriced")
     found = cli(
         "bench", recording("build"), "--cache", "never", "--prompt-tokens", 5000, "--json"
     ).json
     share = {run["policy"]: run["share_of_stateless"] for run in found["runs"]}
-    assert share["adaptive"] < share["hybrid"] < share["explicit"] < 0.5
+    assert share["paced"] < share["adaptive"] < share["hybrid"] < share["explicit"] < 0.5
     assert share["transcript"] > 0.9  # with no hit and no explicit cache, there is nothing to save
     assert found["simulated"] and share["stateless"] == pytest.approx(1)
 

@@ -1,12 +1,17 @@
 from collections import deque
+from dataclasses import asdict, replace
 from typing import Any, TextIO, get_args
 
 import click
+from pydantic_core import to_jsonable_python
 
-from transcript.classifier import Classifier
 from transcript.cli import options
-from transcript.cli.output import COLOURS, plain, result_json, say, say_json, usd
+from transcript.cli.output import COLOURS, plain, say, say_json, usd
+from transcript.cli.replay import headline
+from transcript.core.result import Result
+from transcript.core.verdict import Verdict
 from transcript.errors import TranscriptError
+from transcript.lab.task import Task, activity_in
 from transcript.rules.reader import Reader, Reading
 from transcript.screen.clean import MAX_FRAME_CHARS, Cleaner
 from transcript.screen.frame import Frame, Reads
@@ -26,6 +31,7 @@ from transcript.screen.frame import Frame, Reads
 @options.policy
 @options.provider
 @options.prompt
+@options.task
 @options.as_json
 def command(
     file: TextIO,
@@ -38,6 +44,7 @@ def command(
     policy: str,
     provider: str | None,
     prompt: str | None,
+    task: Task,
     as_json: bool,
     **evidence: Any,
 ) -> None:
@@ -48,22 +55,42 @@ def command(
     # Only the end of a flood is used, so only the end is kept.
     text = "".join(deque(iter(lambda: file.read(MAX_FRAME_CHARS), ""), maxlen=2))
     frame = Frame(text, foreground, rows, **evidence)
-    with Classifier(db, policy, provider, prompt) as classifier:
+    with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
         result = classifier.pane(pane).classify(frame, force=force)
-    verdict = result.verdict
     reading = Reader().read(Cleaner().screen(frame), frame.at) if explain else None
     if as_json:
-        say_json(result_json(pane, result) | ({"rules": _as_json(reading)} if reading else {}))
+        say_json(
+            _result_json(pane, result, task) | ({"rules": _as_json(reading)} if reading else {})
+        )
     else:
-        say(plain(verdict.activity, COLOURS[verdict.activity]), plain(verdict.headline))
-        for option in verdict.question.options if verdict.question else ():
-            say(plain(f"  - {option}"))
+        _print_verdict(result.verdict, task)
         simulated = " (offline rules, simulated cost)" if result.simulated else ""
         say(plain(f"{result.source}, {result.state}, {usd(result.cost_usd)}{simulated}", "dim"))
         if reading:
             _explain(reading)
     if result.error:
         raise TranscriptError(result.error)
+
+
+def _result_json(pane: str, result: Result[Any, Any], task: Task) -> dict[str, Any]:
+    """A caller's own fields go under `verdict`, where they cannot collide with ours."""
+    verdict = to_jsonable_python(result.verdict)
+    shown = ("state", "source", "reset_reason", "cost_usd", "error", "miss", "simulated")
+    return {
+        "pane": pane,
+        **(verdict if task.schema is None else {"verdict": verdict}),
+        **{name: getattr(result, name) for name in shown},
+        "usage": asdict(result.usage),
+    }
+
+
+def _print_verdict(verdict: object, task: Task) -> None:
+    activity = activity_in(verdict, task.replies())
+    start = [plain(activity, COLOURS[activity])] if activity else []
+    say(*start, plain(headline(verdict)))
+    if isinstance(verdict, Verdict) and verdict.question:
+        for option in verdict.question.options:
+            say(plain(f"  - {option}"))
 
 
 def _as_json(reading: Reading) -> dict[str, Any]:

@@ -1,3 +1,6 @@
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,8 +22,11 @@ from transcript.cli.output import (
 )
 from transcript.config import load_policy
 from transcript.errors import TranscriptError
-from transcript.lab.evaluate import NO_VERDICT, Candidate, evaluate, quote, shortfalls
+from transcript.lab.evaluate import LIFT_BUDGET, Candidate, Quote, evaluate, quote, shortfalls
 from transcript.lab.recordings import Recordings
+from transcript.lab.score import NO_VERDICT
+from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
+from transcript.lab.timeliness import PROMPT_S
 
 _ACTIVITIES = ("running", "waiting", "idle", "error")
 _DISAGREEMENTS_SHOWN = 12
@@ -32,6 +38,7 @@ _DISAGREEMENTS_SHOWN = 12
 @click.option("--provider", "providers", multiple=True)
 @click.option("--model", "models", multiple=True)
 @click.option("--prompt", "prompts", multiple=True, type=options.FILE, help="A system prompt.")
+@options.task
 @click.option("--limit", type=click.IntRange(1), help="Use only each pane's first ticks.")
 @click.option("--no-agreement", is_flag=True, help="Skip the whole-frame calls, and their cost.")
 @click.option("--min-accuracy", type=options.SHARE)
@@ -46,6 +53,7 @@ def command(
     providers: tuple[str, ...],
     models: tuple[str, ...],
     prompts: tuple[Path, ...],
+    task: Task,
     limit: int | None,
     no_agreement: bool,
     yes: bool,
@@ -59,20 +67,16 @@ def command(
     """
     recordings, compare = Recordings(files, limit), not no_agreement
     candidates = [
-        _candidate(*choice)
+        _candidate(task, *choice)
         for choice in product(
             policies or ["hybrid"], providers or [None], models or [None], prompts or [None]
         )
     ]
-    quotes = [quote(candidate, recordings, compare=compare) for candidate in candidates]
-    if calls := sum(each.calls for each in quotes):
-        prices = [each.usd for each in quotes]
-        cost = "an unknown price" if None in prices else f"about {usd(sum(filter(None, prices)))}"
-        ask_to_spend(f"This makes about {calls:,} calls, at {cost} if no cache hits.", yes=yes)
+    _ask_first(candidates, recordings, compare=compare, yes=yes)
 
     with progress("Evaluating", len(recordings) * len(candidates)) as advance:
         scores = [
-            evaluate(candidate, recordings, compare=compare, advance=advance).as_json()
+            evaluate(candidate, recordings, compare=compare, advance=advance)
             for candidate in candidates
         ]
     missed = [problem for score in scores for problem in shortfalls(score, **thresholds)]
@@ -85,12 +89,42 @@ def command(
 
 
 def _candidate(
-    policy: str, provider: str | None, model: str | None, prompt: Path | None
+    task: Task, policy: str, provider: str | None, model: str | None, prompt: Path | None
 ) -> Candidate:
     chosen = {key: value for key, value in {"provider": provider, "model": model}.items() if value}
     name = " ".join([Path(policy).stem, *chosen.values(), *([prompt.name] if prompt else [])])
     text = options.read_prompt(prompt) if prompt else None
-    return Candidate(name, load_policy(policy, **chosen), text)
+    return Candidate.of(name, load_policy(policy, **chosen), replace(task, prompt=text))
+
+
+def _ask_first(
+    candidates: list[Candidate], recordings: Recordings, *, compare: bool, yes: bool
+) -> None:
+    quotes = [quote(candidate, recordings, compare=compare) for candidate in candidates]
+    likely, most = (_in_words(each) for each in zip(*quotes, strict=True))
+    if all(candidate.simulated for candidate in candidates):
+        return
+    task, lines = candidates[0].task, [f"This makes {likely} if no cache hits."]
+    if most != likely:
+        lines.append(f"A model that keeps contradicting the rules would get {most}.")
+    if not task.can_be_simulated:
+        lines.append("The size of your replies, and so the price, needs --from-rules.")
+    declared = task.replies().declared
+    if declared and not task.activity_of and "activity" not in declared.get("properties", ()):
+        lines.append(f"Only cost and latency may be measured, since {NEEDS_ACTIVITY_OF}.")
+    for candidate, (_, highest) in zip(candidates, quotes, strict=True):
+        budget = candidate.policy.daily_budget_usd
+        if budget is not None and candidate.rates and (highest.usd or math.inf) > budget:
+            lines.append(
+                f"{candidate.name} stops if it spends ${budget:g}; to go on, {LIFT_BUDGET}."
+            )
+    ask_to_spend(" ".join(lines), yes=yes)
+
+
+def _in_words(quotes: Sequence[Quote]) -> str:
+    prices = [each.usd for each in quotes]
+    cost = "an unknown price" if None in prices else f"about {usd(sum(filter(None, prices)))}"
+    return f"about {sum(each.calls for each in quotes):,} calls, at {cost}"
 
 
 def _print(scores: list[dict[str, Any]]) -> None:
@@ -105,18 +139,31 @@ def _print(scores: list[dict[str, Any]]) -> None:
 
 
 def _figures(score: dict[str, Any]) -> dict[str, str]:
-    ticks = score["ticks_to_notice"]
-    return {
-        "Accuracy": percent(score["accuracy"], 1),
-        "Recall of waiting": percent(score["waiting_recall"], 1),
+    return ({} if score["unscored"] else _verdict_figures(score)) | {
         "Readings that the rules are sure of": percent(score["sure_share"], 1),
         "  their accuracy": percent(score["sure_accuracy"], 1),
-        "Ticks to notice a change": "-" if ticks is None else f"{ticks:.2f}",
-        "Changes never noticed": f"{score['changes_missed']} of {score['changes']}",
         "Calls": f"{score['calls']:,}",
+        "Changes held back by pacing": f"{score['held_frames']:,}",
         "Frames with no verdict": f"{score['fallbacks']:,}",
         "Cost": usd(score["cost_usd"]),
         "Latency": latency(score),
+    }
+
+
+def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
+    ticks, mean, most = (
+        score[name] for name in ("ticks_to_notice", "wait_delay_mean_s", "wait_delay_max_s")
+    )
+    return {
+        "Accuracy": percent(score["accuracy"], 1),
+        "Recall of waiting": percent(score["waiting_recall"], 1),
+        "Time to notice a wait": "-" if mean is None else f"mean {mean:.1f} s, most {most:.1f} s",
+        "Waits never noticed": f"{score['waits_missed']} of {score['waits']}",
+        "False alarms": f"{score['false_alarms']:,}",
+        "Ticks to notice a change": "-" if ticks is None else f"{ticks:.2f}",
+        "Changes never noticed": f"{score['changes_missed']} of {score['changes']}",
+        f"Stops that the model read in {PROMPT_S} s": f"{score['stops_read']} of {score['stops']}",
+        "Longest wait for a call": f"{score['longest_unsent_s']:.0f} s",
         "Agreement with a whole frame": percent(score["agreement"], 1),
         **{
             f"  at turn {depth}": f"{percent(found['agreement'], 1)} of {found['calls']}"
@@ -128,6 +175,8 @@ def _figures(score: dict[str, Any]) -> dict[str, str]:
 def _print_details(score: dict[str, Any]) -> None:
     say()
     say(plain(score["candidate"], "bold"))
+    if score["unscored"]:
+        say(f"Its verdicts were not scored, since {score['unscored']}.")
     if confusion := score["confusion"]:
         said = (*_ACTIVITIES, NO_VERDICT)
         labels = [label for label in _ACTIVITIES if label in confusion]

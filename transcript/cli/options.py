@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,6 +22,35 @@ def read_prompt(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text") from None
+
+
+def task(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags for a caller's own replies. They reach the command as one `task`."""
+    from transcript.lab.task import Task  # slow to load, and `status` must start quickly
+
+    @click.option(
+        "--schema",
+        metavar="FILE|dict|CODE",
+        help="Your own reply: a JSON Schema file, dict for any object, or a pydantic model as"
+        " module:Name or file.py:Name.",
+    )
+    @click.option(
+        "--from-rules",
+        metavar="CODE",
+        help="A function from the rules' Verdict to your reply, as module:name or file.py:name.",
+    )
+    @click.option(
+        "--activity-of",
+        metavar="CODE",
+        help="A function from your reply to running, waiting, idle or error, named likewise.",
+    )
+    @wraps(command)
+    def with_task(
+        schema: str | None, from_rules: str | None, activity_of: str | None, **others: Any
+    ) -> None:
+        command(task=Task.of(schema, from_rules, activity_of), **others)
+
+    return with_task
 
 
 db = click.option(

@@ -4,8 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from rich.console import Console, RenderableType
@@ -15,9 +14,6 @@ from rich.text import Text
 
 from transcript.errors import TranscriptError
 from transcript.screen.escapes import printable
-
-if TYPE_CHECKING:
-    from transcript.core.result import Result
 
 COLOURS = {"waiting": "bold yellow", "error": "bold red", "running": "green", "idle": "dim"}
 SIMULATED = "Simulated: rules gave the verdicts, and no provider was called or paid."
@@ -79,16 +75,6 @@ def latency(stats: dict[str, Any]) -> str:
 def counts(found: dict[str, int]) -> str:
     ranked = sorted(found.items(), key=lambda pair: -pair[1])
     return ", ".join(f"{name} {count:,}" for name, count in ranked) or "none"
-
-
-def result_json(pane: str, result: "Result[Any]") -> dict[str, Any]:
-    shown = ("state", "source", "reset_reason", "cost_usd", "error", "miss", "simulated")
-    return {
-        "pane": pane,
-        **result.verdict.model_dump(mode="json"),
-        **{name: getattr(result, name) for name in shown},
-        "usage": asdict(result.usage),
-    }
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import click
+from pydantic_core import to_json, to_jsonable_python
 from rich.text import Text
 
 from transcript.classifier import Classifier
@@ -17,19 +18,30 @@ from transcript.cli.output import (
     progress,
     say,
     say_json,
+    table,
     usd,
 )
-from transcript.core.result import Result
 from transcript.core.verdict import Verdict
 from transcript.errors import TranscriptError
 from transcript.lab.recordings import Recordings
-from transcript.lab.replay import replay
+from transcript.lab.replay import Step, replay
+from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
 
 _WIDTH = 68
 # Each mark and its style. Where a strip is squeezed, the first of these in a cell stands for it.
-_VERDICTS = {"waiting": "?", "error": "!", "running": ">", "idle": "."}
+_VERDICTS = {"waiting": "?", "error": "!", "running": ">", "idle": ".", "none": " "}
 _STATES = {"cold": "C", "compacting": "K", "warm": "-", "none": " "}
 _STYLES = COLOURS | {"cold": "bold blue", "compacting": "bold magenta", "warm": "dim"}
+_SAVINGS = {
+    "pacing": "calling less",
+    "explicit_cache": "the explicit cache",
+    "implicit_cache": "the implicit cache",
+    "deltas": "sending deltas",
+}
+_ASSUMED = (
+    "It assumes the `probed` account of Gemini's cache: an extension hits 4 times in\n"
+    "5, and the prompt can be cached. `transcript bench` tries the other accounts."
+)
 
 
 @dataclass(slots=True)
@@ -41,13 +53,17 @@ class _Story:
     states: Counter[str] = field(default_factory=Counter)
     resets: Counter[str] = field(default_factory=Counter)
     cost_usd: float | None = 0.0
-    verdict: Verdict | None = None
+    frames: int = 0
+    verdict: Any = None
+    activity: str | None = None
 
-    def add(self, cell: int, result: Result[Verdict]) -> None:
-        self.verdict = result.verdict
-        self.activities[result.verdict.activity] += 1
-        self.cells[cell] |= {result.verdict.activity, "none"}
-        if result.source == "model":
+    def add(self, cell: int, step: Step, activity: str | None) -> None:
+        result = step.result
+        self.verdict, self.activity = result.verdict, activity
+        self.frames += step.recorded
+        self.activities.update([activity] if activity and step.recorded else [])
+        self.cells[cell] |= {activity or "none", "none"}
+        if step.answered:
             self.states[result.state] += 1
             self.cells[cell].add(result.state)
             self.resets.update([result.reset_reason] if result.reset_reason else [])
@@ -63,7 +79,7 @@ class _Story:
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "verdict": self.verdict and self.verdict.model_dump(mode="json"),
+            "verdict": to_jsonable_python(self.verdict),
             "activities": self.activities,
             "states": self.states,
             "resets": self.resets,
@@ -77,6 +93,7 @@ class _Story:
 @options.policy
 @options.provider
 @options.prompt
+@options.task
 @options.as_json
 def command(
     files: tuple[Path, ...],
@@ -84,46 +101,71 @@ def command(
     policy: str,
     provider: str | None,
     prompt: str | None,
+    task: Task,
     as_json: bool,
 ) -> None:
     """Feed recordings through the classifier, into the database."""
-    recordings = Recordings(files)
-    with Classifier(db, policy, provider, prompt) as classifier:
-        report(classifier, recordings, as_json=as_json)
+    recordings, task = Recordings(files), replace(task, prompt=prompt)
+    with task.classifier(db, policy, provider) as classifier:
+        report(classifier, task, recordings, as_json=as_json)
 
 
-def report(classifier: Classifier[Verdict], recordings: Recordings, *, as_json: bool) -> None:
-    stories, error = defaultdict[str, _Story](_Story), None
+def report(
+    classifier: Classifier[Any, Any], task: Task, recordings: Recordings, *, as_json: bool
+) -> None:
+    stories, replies, error = defaultdict[str, _Story](_Story), task.replies(), None
     with progress("Replaying", len(recordings)) as advance:
-        for tick, _, result in replay(classifier, recordings):
-            stories[tick.pane].add(int(tick.t / (recordings.duration_s + 1) * _WIDTH), result)
-            error = result.error or error
-            advance()
-    stats = classifier.stats()
+        for step in replay(classifier, recordings):
+            cell = min(_WIDTH - 1, int(step.tick.t / (recordings.duration_s + 1) * _WIDTH))
+            stories[step.tick.pane].add(cell, step, activity_in(step.result.verdict, replies))
+            error = step.result.error or error
+            if step.recorded:
+                advance()
+    stats, hours = classifier.stats(), recordings.pane_hours
+    hourly = stats["cost_usd"] / hours if hours and stats["cost_usd"] is not None else None
+    stats |= {"pane_hours": hours, "usd_per_pane_hour": hourly, "last_error": error}
     if as_json:
         say_json(stats | {"panes": {pane: story.as_json() for pane, story in stories.items()}})
     else:
-        _print(stories, stats)
+        _print_panes(stories)
+        if not task.activity_of and any(s.activities.total() < s.frames for s in stories.values()):
+            say(f"Verdicts are left blank where {NEEDS_ACTIVITY_OF}.\n")
+        _print_bill(stats)
     if error and not any(story.states for story in stories.values()):
         raise TranscriptError(f"the model gave no verdict: {error}")
 
 
-def _print(stories: dict[str, _Story], stats: dict[str, Any]) -> None:
+def headline(verdict: object) -> str:
+    """A caller's own verdict has no field that we know, so it is shown whole."""
+    return verdict.headline if isinstance(verdict, Verdict) else to_json(verdict).decode()
+
+
+def _print_panes(stories: dict[str, _Story]) -> None:
     for pane, story in sorted(stories.items()):
-        calls = f"{story.activities.total():,} frames; calls: {counts(story.states)}"
+        calls = f"{story.frames:,} frames; calls: {counts(story.states)}"
+        last = ": ".join(filter(None, (story.activity, headline(story.verdict))))
         say(plain(pane, "bold") + plain(f"  {calls}; {usd(story.cost_usd)}"))
         say(Text("  verdicts ") + story.strip(_VERDICTS))
         say(Text("  states   ") + story.strip(_STATES))
-        if verdict := story.verdict:
-            say(Text("  last     ") + plain(f"{verdict.activity}: {verdict.headline}"[:_WIDTH]))
+        say(Text("  last     ") + plain(last[:_WIDTH]))
     say("\n? waiting   ! error   > running   . idle       C cold   - warm   K compacting\n")
-    say(f"{stats['calls']:,} calls, and {stats['skipped_frames']:,} frames that needed none.")
+
+
+def _print_bill(stats: dict[str, Any]) -> None:
+    held = f", and pacing held back {stats['held_frames']:,} changes" * bool(stats["held_frames"])
+    say(f"{stats['calls']:,} calls. {stats['skipped_frames']:,} frames needed none{held}.")
     say(f"Resets: {counts(stats['resets'])}.")
     if stats["failed_calls"]:
         say(f"Failed calls: {counts(stats['failures'])}.")
+    if stats["last_error"]:
+        say(plain(f"Last error: {stats['last_error']}"))
     bill = f"Bill: {usd(stats['cost_usd'])}"
     if share := stats["share_of_stateless"]:
-        bill += f", which is {percent(share)} of the stateless {usd(stats['stateless_usd'])}"
+        bill += f", which is {percent(share, 1)} of the stateless {usd(stats['stateless_usd'])}"
+        saved = {words: stats[f"saved_by_{by}_usd"] for by, words in _SAVINGS.items()}
+        say(table(("", ""), [(f"Saved by {words}", usd(each)) for words, each in saved.items()]))
     say(plain(f"{bill}.", "bold"))
+    if hourly := stats["usd_per_pane_hour"]:
+        say(f"That is {usd(hourly)} a pane-hour, over {stats['pane_hours']:.2f} pane-hours.")
     if stats["simulated"]:
-        say(SIMULATED)
+        say(f"{SIMULATED}\n{_ASSUMED}")

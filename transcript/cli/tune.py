@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +10,19 @@ from transcript.cli import options
 from transcript.cli.output import percent, plain, progress, say, say_json, table
 from transcript.config import policy_as_written, shipped_policies
 from transcript.errors import ConfigError, StoreError
-from transcript.lab.bench import Run, prompt_of_size, simulate_all
+from transcript.lab.bench import Bill, Run, forced_settings, prompt_of_size, simulate_all
 from transcript.lab.recordings import Recordings
-from transcript.lab.tune import Point, best, observed, sweep
+from transcript.lab.task import Task
+from transcript.lab.tune import MIN_WARM, Point, observed, search
 from transcript.prompt_files import shipped_prompt
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.screen import tokens
 from transcript.store import ledger
 from transcript.store.database import Database
 
-_BAR = 20
+_BAR = 10
 _CALLS_READ = 5000
+_SCORES = ("accuracy", "wait_delay_max_s", "stops", "stops_read", "longest_unsent_s")
 
 
 @click.command("tune")
@@ -27,9 +31,15 @@ _CALLS_READ = 5000
 @click.option(
     "--min-warm",
     type=options.SHARE,
-    default=0.7,
+    help="The share of calls that must extend. 0 asks only for the cheapest."
+    f" [default: {MIN_WARM}, or a paced policy's own share if that is less]",
+)
+@click.option(
+    "--max-delay",
+    type=click.FloatRange(0),
+    default=120,
     show_default=True,
-    help="The share of calls that must extend. 0 asks only for the cheapest.",
+    help="Under pacing, the seconds that a change may wait for a call.",
 )
 @click.option("--out", type=options.FILE, default="tuned.yaml", show_default=True)
 @click.option("--force", is_flag=True, help="Overwrite that file.")
@@ -37,18 +47,21 @@ _CALLS_READ = 5000
 @options.policy
 @options.prompt
 @options.prompt_tokens
+@options.task
 @options.seed
 @options.as_json
 def command(
     files: tuple[Path, ...],
     cache: str | None,
-    min_warm: float,
+    min_warm: float | None,
+    max_delay: float,
     out: Path,
     force: bool,
     db: str | None,
     policy: str,
     prompt: str | None,
     prompt_tokens: int | None,
+    task: Task,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -66,24 +79,34 @@ def command(
     prompt = (
         prompt_of_size(prompt_tokens) if prompt_tokens else prompt or shipped_prompt("classifier")
     )
-    recordings, changes = Recordings(files), sweep(policy_as_written(base), tokens.estimate(prompt))
-    runs = [Run(policy_as_written(base, **c), behaviour, recordings, prompt, seed) for c in changes]
-    with progress("Simulating", len(runs)) as advance:
-        points = list(map(Point, changes, simulate_all(runs, advance)))
-    chosen = best(points, min_warm)
+    start, task = policy_as_written(base, **forced_settings()), replace(task, prompt=prompt)
+    run = Run(start, behaviour, Recordings(files), task, seed, scored=start.pacing != "none")
+    points, chosen, limits = search(run, tokens.estimate(prompt), min_warm, max_delay, _simulate)
 
     result = f"{percent(chosen.bill.share, 1)} of the stateless bill, simulated under {source}"
     keys = yaml.safe_dump({"extends": base, **chosen.changes}, sort_keys=False)
     out.write_text(f"# From `transcript tune`: {result}.\n{keys}", encoding="utf-8")
     if as_json:
-        curve = [{"changes": point.changes, **point.bill.as_json()} for point in points]
+        curve = [_as_json(point) for point in points]
         say_json({"simulated": True, "out": str(out), "chosen": chosen.changes, "curve": curve})
         return
     top = max(point.bill.share for point in points) or 1
     rows = [_row(point, top, point is chosen) for point in points]
-    say(table(("", "Setting", "", "Bill", "Extend", "Cut"), rows, left=3))
-    say(f"\n* The cheapest in which {percent(min_warm)} of calls extend and no more turns are cut.")
+    say(table(("", "Setting", "Ruled out", "", "Bill", "Calls", "Extend", "Cut"), rows, left=4))
+    say(f"\n* The cheapest that is not ruled out. {percent(limits.min_warm)} of calls must extend.")
+    if not run.scored:
+        say("This policy calls on each change. With --policy paced, the pacing keys are tried too.")
     say(plain(f"Wrote {out}: {result}."))
+
+
+def _simulate(runs: Sequence[Run]) -> list[Bill]:
+    with progress("Simulating", len(runs)) as advance:
+        return simulate_all(runs, advance)
+
+
+def _as_json(point: Point) -> dict[str, Any]:
+    scores = {name: point.bill.score.get(name) for name in _SCORES}
+    return {"changes": point.changes, "ruled_out": point.fault, **point.bill.as_json(), **scores}
 
 
 def _from_ledger(db: str | None, base: str) -> tuple[Behaviour, str]:
@@ -103,5 +126,5 @@ def _row(point: Point, top: float, chosen: bool) -> tuple[Any, ...]:
     bill = point.bill
     setting = ", ".join(f"{key}: {str(value).lower()}" for key, value in point.changes.items())
     bar = "█" * round(_BAR * bill.share / top)
-    figures = percent(bill.share, 1), percent(bill.warm_share), bill.cut_turns
-    return "*" if chosen else "", setting or "as it is", bar, *figures
+    figures = percent(bill.share, 1), bill.stats["calls"], percent(bill.warm_share), bill.cut_turns
+    return "*" if chosen else "", setting or "as it is", point.fault or "", bar, *figures

@@ -1,21 +1,32 @@
 """What a policy would cost on recordings, under a simulated cache."""
 
 import os
+import random
 import signal
+import time
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from multiprocessing import get_context
-from typing import Any
+from typing import Any, get_args
 
-from transcript.classifier import Classifier
+from transcript.config import load_policy, policy_as_written
+from transcript.core.forecast import UNPRICED, Rates
+from transcript.core.history import FrameSize
 from transcript.core.policy import Policy
-from transcript.core.request import Reply, Request
+from transcript.core.request import Reply, Request, Usage
+from transcript.core.verdict import Activity
+from transcript.cost.prices import cost_of, rates_of
+from transcript.errors import ConfigError
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import replay
+from transcript.lab.score import Score
+from transcript.lab.task import NEEDS_FROM_RULES, Task
 from transcript.prompt_files import shipped_prompt
 from transcript.providers.offline import Offline
-from transcript.providers.simulation import Behaviour
+from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.screen import tokens
+from transcript.screen.clean import Cleaner
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,48 +34,129 @@ class Run:
     policy: Policy
     behaviour: Behaviour
     recordings: Recordings
-    prompt: str | None = None
+    task: Task = field(default_factory=Task)
     seed: int = 0
+    scored: bool = False
+    contradicts: bool = False  # the model never agrees with the rules
 
 
 @dataclass(frozen=True, slots=True)
 class Bill:
     stats: dict[str, Any]
+    rates: Rates
+    paced: bool
+    parts_usd: dict[str, float]
     cut_turns: int  # turns that lost lines to the cap
+    whole_frame_tokens: int  # of the same calls, had each been the prompt and its frame alone
+    score: dict[str, Any]
+    stateless_usd: float  # the ledger's estimate, until `against` replaces it
+
+    def against(self, baseline: "Bill") -> "Bill":
+        """As a share of that run, at this one's prices."""
+        sent = baseline.stats["fresh_tokens"] + baseline.stats["cached_tokens"]
+        usage = Usage(sent, output_tokens=baseline.stats["output_tokens"])
+        return replace(self, stateless_usd=cost_of(usage, self.rates))
 
     @property
     def share(self) -> float:
-        return float(self.stats["share_of_stateless"] or 0.0)
+        return self.share_of(self.stats["cost_usd"])
+
+    def share_of(self, usd: float) -> float:
+        return usd / self.stateless_usd if self.stateless_usd else 0.0
 
     @property
     def warm_share(self) -> float:
         return float(self.stats["warm_calls"] / self.stats["calls"])
 
+    @property
+    def savings_usd(self) -> dict[str, float]:
+        """These add up to the stateless bill less this one."""
+        stats = self.stats
+        calls_made = (
+            stats["stateless_usd"] - stats["saved_by_pacing_usd"]
+        )  # had they been stateless
+        saved = {"pacing": self.stateless_usd - calls_made if self.paced else 0.0}
+        saved |= {by: stats[f"saved_by_{by}_usd"] for by in ("explicit_cache", "implicit_cache")}
+        return saved | {"deltas": self.stateless_usd - stats["cost_usd"] - sum(saved.values())}
+
     def as_json(self) -> dict[str, Any]:
-        shown = ("calls", "cost_usd", "stateless_usd", "share_of_stateless")
-        extra = {"warm_share": self.warm_share, "cut_turns": self.cut_turns}
-        return {name: self.stats[name] for name in shown} | extra
+        return {
+            **{name: self.stats[name] for name in ("calls", "held_frames", "cost_usd")},
+            "stateless_usd": self.stateless_usd,
+            "estimated_stateless_usd": self.stats["stateless_usd"],
+            "share_of_stateless": self.share,
+            **{f"saved_by_{by}_usd": usd for by, usd in self.savings_usd.items()},
+            "parts_usd": self.parts_usd,
+            "warm_share": self.warm_share,
+            "cut_turns": self.cut_turns,
+        }
 
 
-class _CountingCuts(Offline):
-    cuts = 0
+class _Metered(Offline):
+    """Counts what each part of a request is billed."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.policy, run.behaviour, run.seed)
+        self.rates = rates_of(self, run.policy, time.time()) or UNPRICED
+        self.parts_usd = dict.fromkeys(("prompt", "history", "new_lines", "reply"), 0.0)
+        self.counts = Counter[str]()
 
     def generate(self, request: Request) -> Reply:
-        self.cuts += "\n@cut " in request.content
-        return super().generate(request)
+        reply = super().generate(request)
+        prompt, new = tokens.estimate(request.system), tokens.estimate(request.content)
+        self.counts.update(cuts="\n@cut " in request.content, prompt_tokens=prompt)
+        history, cached = reply.usage.input_tokens - prompt - new, reply.usage.cached_tokens
+        for part, size in {"prompt": prompt, "history": history, "new_lines": new}.items():
+            self.parts_usd[part] += cost_of(Usage(size, cached), self.rates)
+            cached = max(0, cached - size)  # a cache holds the start of a request
+        self.parts_usd["reply"] += reply.usage.output_tokens * self.rates.output
+        return reply
+
+    def contradict(self, luck: random.Random) -> None:
+        translate = self.translate
+
+        def otherwise(fields: dict[str, Any]) -> object:
+            others = [each for each in get_args(Activity) if each != fields["activity"]]
+            activity = luck.choice(others)
+            question = {"prompt": fields["headline"]} if activity == "waiting" else None
+            return translate(fields | {"activity": activity, "question": question})
+
+        self.translate = otherwise
 
 
 def simulate(run: Run) -> Bill:
-    policy = run.policy.model_copy(update={"daily_budget_usd": None})
-    provider = _CountingCuts(policy, run.behaviour, run.seed)
-    with Classifier(":memory:", policy, provider, run.prompt) as classifier:
-        for _ in replay(classifier, run.recordings):
-            pass
-        return Bill(classifier.stats(), provider.cuts)
+    provider, score, frame_tokens = _Metered(run), Score(run.task, rules_label=True), 0
+    with run.task.classifier(":memory:", without_budget(run.policy), provider) as classifier:
+        if run.contradicts:
+            provider.contradict(random.Random(run.seed))
+        for step in replay(classifier, run.recordings):
+            if step.result.error:
+                raise ConfigError(f"a simulated call failed{_cause(run.task)}: {step.result.error}")
+            if step.answered:
+                frame_tokens += sum(FrameSize.of(Cleaner().screen(step.frame)))
+            if run.scored:
+                score.add(step)
+        stats = classifier.stats()
+    return Bill(
+        stats=stats,
+        rates=provider.rates,
+        paced=run.policy.pacing != "none",
+        parts_usd=provider.parts_usd | {"storage": stats["caches_usd"]},
+        cut_turns=provider.counts["cuts"],
+        whole_frame_tokens=provider.counts["prompt_tokens"] + frame_tokens,
+        score=score.as_json() if run.scored else {},
+        stateless_usd=stats["stateless_usd"],
+    )
+
+
+def _cause(task: Task) -> str:
+    return f" on the reply that {task.from_rules} made" if task.from_rules else ""
 
 
 def simulate_all(runs: Sequence[Run], advance: Callable[[], None] = lambda: None) -> list[Bill]:
     """On every core."""
+    if not all(run.task.can_be_simulated for run in runs):
+        raise ConfigError(NEEDS_FROM_RULES)
     bills = []
     workers = min(len(runs), os.cpu_count() or 1)
     with get_context("spawn").Pool(workers, _start_worker) as pool:
@@ -72,6 +164,23 @@ def simulate_all(runs: Sequence[Run], advance: Callable[[], None] = lambda: None
             bills.append(bill)
             advance()
     return bills
+
+
+def baseline(runs: Sequence[Run]) -> Run:
+    """What these runs are compared with: a stateless call for each change."""
+    cap = max(run.policy.cap_tokens for run in runs)
+    policy = policy_as_written("stateless", cap_tokens=cap)
+    return Run(policy, BEHAVIOURS["never"], runs[0].recordings, runs[0].task)
+
+
+def forced_settings() -> dict[str, bool]:
+    """Of all that the environment can set, only this applies to a simulation."""
+    forced = os.environ.get("TRANSCRIPT_EXPLICIT_CACHE")
+    return {"explicit_cache": load_policy().explicit_cache} if forced else {}
+
+
+def without_budget(policy: Policy) -> Policy:
+    return policy.model_copy(update={"daily_budget_usd": None})
 
 
 def prompt_of_size(size: int) -> str:

@@ -59,20 +59,25 @@ class Recordings:
         self._limit = limit
         self._names: list[dict[str, str]] = []
         self.count = self.labelled = 0
-        self.duration_s = 0.0
+        self.ends_s: dict[str, float] = {}  # by pane: when its file ends
+        self.pane_hours = 0.0  # from each pane's first tick to its last
         uses = Counter[str]()
         for path in self._paths:
-            panes = set()
+            panes: dict[str, tuple[float, float]] = {}
             for tick in self._ticks(path):
-                panes.add(tick.pane)
+                first, last = panes.get(tick.pane, (tick.t, tick.t))
+                panes[tick.pane] = min(first, tick.t), max(last, tick.t)
                 self.count += 1
                 self.labelled += tick.label is not None
-                self.duration_s = max(self.duration_s, tick.t)
             if not panes:
                 raise ConfigError(f"{path}: it holds no ticks")
             # Two files may each have a `%0`, and those are not one pane.
-            uses.update(panes)
+            uses.update(panes.keys())
             self._names.append({p: p if uses[p] == 1 else f"{p}#{uses[p]}" for p in panes})
+            end_s = max(last for _, last in panes.values())
+            self.ends_s |= dict.fromkeys(self._names[-1].values(), end_s)
+            self.pane_hours += sum(last - first for first, last in panes.values()) / 3600
+        self.duration_s = max(self.ends_s.values())
 
     def __len__(self) -> int:
         return self.count

@@ -1,12 +1,14 @@
-"""Feeding recordings to a classifier."""
+"""Feeding recordings to a classifier, as a daemon would."""
 
+import heapq
+import math
 import time
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from transcript.classifier import Classifier
 from transcript.core.request import Failure
 from transcript.core.result import Result
-from transcript.core.verdict import Verdict
 from transcript.lab.recordings import Recordings, Tick
 from transcript.pane import Pane
 from transcript.screen.frame import Frame
@@ -14,15 +16,60 @@ from transcript.screen.frame import Frame
 _PATIENCE_S = 120  # enough for a per-minute quota, and not for a daily one
 
 
-def replay(
-    classifier: Classifier[Verdict], recordings: Recordings
-) -> Iterator[tuple[Tick, Frame, Result[Verdict]]]:
+class Step(NamedTuple):
+    tick: Tick
+    frame: Frame
+    result: Result[Any, Any]
+    recorded: bool  # or it is the pane's last tick again, because something was due
+
+    @property
+    def answered(self) -> bool:
+        """Whether the model gave a verdict. The result may hold the rules' even so."""
+        return self.result.raw_reply is not None and self.result.source != "fallback"
+
+
+def replay(classifier: Classifier[Any, Any], recordings: Recordings) -> Iterator[Step]:
     """The recording is placed so that it ends now, which keeps the ledger out of the future."""
-    start = time.time() - recordings.duration_s
-    patient = Patience()
-    for tick in recordings:
+    policy, patient = classifier.policy, Patience()
+    # A recording's last frame may be a stop, which gets its call and its second look.
+    tail_s = 2 * (policy.settle_s + policy.poll_s)
+    start = time.time() - recordings.duration_s - tail_s
+    polls = _Polls(policy.poll_s)
+
+    def step(tick: Tick, *, recorded: bool) -> Step:
         frame = tick.frame(start)
-        yield tick, frame, patient.classify(classifier.pane(tick.pane), frame)
+        result = patient.classify(classifier.pane(tick.pane), frame)
+        due_s = math.inf if result.due_at is None else result.due_at - start
+        polls.plan(tick, due_s, recordings.ends_s[tick.pane] + tail_s)
+        return Step(tick, frame, result, recorded)
+
+    for tick in recordings:
+        yield from (step(again, recorded=False) for again in polls.before(tick.t))
+        yield step(tick, recorded=True)
+    yield from (step(again, recorded=False) for again in polls.before(math.inf))
+
+
+class _Polls:
+    """The polls that a recording leaves out because nothing changed, where something was due."""
+
+    def __init__(self, poll_s: float) -> None:
+        self._poll_s = poll_s
+        self._planned: dict[str, Tick] = {}
+        self._queue: list[tuple[float, str]] = []
+
+    def plan(self, last: Tick, due_s: float, end_s: float) -> None:
+        self._planned.pop(last.pane, None)
+        if due_s <= end_s:
+            t = last.t + self._poll_s * max(1, math.ceil((due_s - last.t) / self._poll_s))
+            self._planned[last.pane] = last.model_copy(update={"t": t, "label": None})
+            heapq.heappush(self._queue, (t, last.pane))
+
+    def before(self, t: float) -> Iterator[Tick]:
+        """A recorded tick that is up to half a poll late is that poll, and replaces it."""
+        while self._queue and self._queue[0][0] + self._poll_s / 2 < t:
+            planned_s, pane = heapq.heappop(self._queue)
+            if pane in self._planned and self._planned[pane].t == planned_s:
+                yield self._planned.pop(pane)
 
 
 class Patience:
@@ -32,14 +79,18 @@ class Patience:
         self._waited_s = 0
 
     def classify(
-        self, pane: Pane[Verdict], frame: Frame, *, force: bool = False
-    ) -> Result[Verdict]:
+        self, pane: Pane[Any, Any], frame: Frame, *, force: bool = False
+    ) -> Result[Any, Any]:
         result = pane.classify(frame, force=force)
-        while (result.error or "").startswith(Failure.RATE_LIMITED):
-            if self._waited_s >= _PATIENCE_S:
-                return result
-            time.sleep(1)
-            self._waited_s += 1
-            result = pane.classify(frame, force=force)
-        self._waited_s = 0
+        while failed_with(result, Failure.RATE_LIMITED) and self._waited_s < _PATIENCE_S:
+            # The waits double, since each try counts toward the pane's calls a minute.
+            time.sleep(wait_s := self._waited_s + 1)
+            self._waited_s += wait_s
+            result = pane.classify(frame, force=True)  # by the frame's clock no retry is due
+        if result.raw_reply is not None:
+            self._waited_s = 0
         return result
+
+
+def failed_with(result: Result[Any, Any], failure: Failure) -> bool:
+    return (result.error or "").startswith(failure)

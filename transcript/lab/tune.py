@@ -1,8 +1,9 @@
 """Sweeping a policy's thresholds, under the cache behaviour that a ledger shows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -10,45 +11,122 @@ from transcript.core.ledger_row import OK, LedgerRow
 from transcript.core.machine import State
 from transcript.core.policy import Policy
 from transcript.errors import ConfigError
-from transcript.lab.bench import Bill
+from transcript.lab.bench import Bill, Run, baseline, forced_settings
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
 
+MIN_WARM = 0.7
 _FEWEST_CALLS = 20
 _DEAD_AFTER = 4  # calls of one size with no hit
 _CAP_SHARES = (0.125, 0.25, 0.5, 0.75)  # of the room that the prompt leaves
 _MIN_TURNS = (1, 2, 3, 4, 6, 10, 20)
 _SMALLEST_ROOM = 2000
+# A changed number should reach the model within five minutes, so `sample_s` stays under that.
+_PACING = {
+    "throttle_s": (15, 30, 60, 90, 120, 240),
+    "settle_s": (1, 2, 4),
+    "sample_s": (120, 240, 290),
+    "max_calls_a_minute": (4, 8, 12),
+}
+_TOO_COLD = "too few calls extend"
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
     changes: dict[str, Any]  # to the base policy
     bill: Bill
+    fault: str | None
 
 
-def sweep(base: Policy, prompt_tokens: int) -> list[dict[str, Any]]:
-    """The base policy first, then each threshold moved along its range."""
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """What a setting must keep, besides being no worse than the base policy."""
+
+    min_warm: float
+    max_delay_s: float
+
+
+def search(
+    base: Run,
+    prompt_tokens: int,
+    min_warm: float | None,
+    max_delay_s: float,
+    simulate: Callable[[Sequence[Run]], list[Bill]],
+) -> tuple[list[Point], Point, Limits]:
+    """Every setting that was tried, with the base policy first, and the best of them."""
+
+    def runs(changes: Sequence[dict[str, Any]]) -> list[Run]:
+        return [replace(base, policy=base.policy.model_copy(update=each)) for each in changes]
+
+    groups = [_transcript_settings(base.policy, prompt_tokens), *_pacing_settings(base.policy)]
+    changes: list[dict[str, Any]] = [{}, *chain(*groups)]
+    stateless, *bills = simulate([baseline([base]), *runs(changes)])
+    if why := bills[0].score.get("unscored"):
+        raise ConfigError(f"pacing cannot be tuned, since {why}")
+    if min_warm is None:  # paced calls are far apart, and fewer of them extend
+        min_warm = min(MIN_WARM, bills[0].warm_share) if bills[0].paced else MIN_WARM
+    limits = Limits(min_warm, max_delay_s)
+
+    def point(change: dict[str, Any], bill: Bill) -> Point:
+        return Point(change, bill.against(stateless), fault(bill, bills[0], limits))
+
+    points = list(map(point, changes, bills))
+    together: dict[str, Any] = {}
+    for group in groups:
+        best = _cheapest(each for each in points if each.changes in [{}, *group])
+        together |= best.changes if best else {}
+    if together not in changes:
+        points.append(point(together, *simulate(runs([together]))))
+    if not (chosen := _cheapest(points)):
+        most = max(each.bill.warm_share for each in points if each.fault == _TOO_COLD)
+        raise ConfigError(f"no setting extends {min_warm:.0%} of calls; the most is {most:.0%}")
+    return points, chosen, limits
+
+
+def _transcript_settings(base: Policy, prompt_tokens: int) -> list[dict[str, Any]]:
     room = base.cap_tokens - prompt_tokens
     rooms = [room * share for share in _CAP_SHARES if room * share >= _SMALLEST_ROOM]
     changes: list[dict[str, Any]] = [
-        {},
-        {"explicit_cache": not base.explicit_cache},
+        *([] if forced_settings() else [{"explicit_cache": not base.explicit_cache}]),
         {"stop_loss": not base.stop_loss},
         *({"cap_tokens": int(round(prompt_tokens + each, -2))} for each in rooms),
         *({"adaptive": True, "min_turns": turns} for turns in _MIN_TURNS),
     ]
     history = {} if base.history else {"history": True}
-    return [change and history | change for change in changes]
+    return [history | change for change in changes]
 
 
-def best(points: Sequence[Point], min_warm: float) -> Point:
-    """The cheapest that keeps enough continuity, and hides no more than the base policy does."""
-    whole = [point for point in points if point.bill.cut_turns <= points[0].bill.cut_turns]
-    warm_enough = [point for point in whole if point.bill.warm_share >= min_warm]
-    if not warm_enough:
-        most = max(point.bill.warm_share for point in whole)
-        raise ConfigError(f"no setting extends {min_warm:.0%} of calls; the most is {most:.0%}")
-    return min(warm_enough, key=lambda point: point.bill.share)
+def _pacing_settings(base: Policy) -> list[list[dict[str, Any]]]:
+    """A group for each key. Pacing is never turned on, since that changes what a caller gets."""
+    return [
+        [{key: value} for value in values if value != getattr(base, key)]
+        for key, values in _PACING.items()
+        if base.pacing != "none"
+    ]
+
+
+def fault(bill: Bill, base: Bill, limits: Limits) -> str | None:
+    """Why this setting may not be chosen, however cheap it is."""
+    if bill.cut_turns > base.cut_turns:
+        return "cuts more turns"
+    if new := bill.score:
+        old = base.score
+        if (new["accuracy"] or 0) < (old["accuracy"] or 0):
+            return "less accurate"
+        if new["false_alarms"] > old["false_alarms"]:
+            return "more false alarms"
+        late = ("waits_missed", "wait_delay_mean_s", "wait_delay_max_s")
+        if any((new[figure] or 0) > (old[figure] or 0) for figure in late):
+            return "reports waits later"
+        if new["stops_read"] < old["stops_read"]:
+            return "reads stops later"
+        if new["longest_unsent_s"] > max(old["longest_unsent_s"], limits.max_delay_s):
+            return "sends lines too late"
+    return _TOO_COLD if bill.warm_share < limits.min_warm else None
+
+
+def _cheapest(points: Iterable[Point]) -> Point | None:
+    allowed = (point for point in points if not point.fault)
+    return min(allowed, key=lambda point: point.bill.share, default=None)
 
 
 def observed(rows: Iterable[LedgerRow], policy: Policy) -> tuple[Behaviour, int]:

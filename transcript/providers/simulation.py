@@ -10,13 +10,12 @@ from transcript.providers.base import CacheRefusedError, ExplicitCaches
 from transcript.screen.tokens import estimate
 
 LIFETIME_S = 300.0
-_SMALLEST_CACHE = 1024
 _REQUESTS_KEPT = 10_000
 
 
 @dataclass(frozen=True, slots=True)
 class Behaviour:
-    """One account of implicit caching. Only a request that extends an earlier one can hit."""
+    """One account of a provider's caches. Only a request that extends an earlier one can hit."""
 
     chance: float
     share: float = 1.0
@@ -24,15 +23,18 @@ class Behaviour:
     smallest: int = 1024
     block: int = 1
     dead: tuple[range, ...] = ()  # prompt sizes that never hit
+    smallest_explicit: int = 1024  # a shorter prompt is refused an explicit cache
 
 
-# The public accounts of Gemini's cache, which docs/costs.md describes, and the two extremes.
+# The public accounts of Gemini's cache, which docs/costs.md describes, the two extremes, and
+# `probed` under Vertex's minimum for an explicit cache.
 BEHAVIOURS = {
     "probed": Behaviour(chance=0.8, share=0.9),
     "dead-zone": Behaviour(chance=0.8, share=0.9, dead=(range(9000, 17000),)),
     "blocks": Behaviour(chance=0.9, stacks=False, smallest=6100, block=4096),
     "never": Behaviour(chance=0.0),
     "exact": Behaviour(chance=1.0),
+    "vertex": Behaviour(chance=0.8, share=0.9, smallest_explicit=4096),
 }
 
 
@@ -69,8 +71,8 @@ class SimulatedCaches(ExplicitCaches):
         return [cache for its_label, cache in self._named.values() if its_label == label]
 
     def create(self, label: str, system: str, ttl_s: float, at: float) -> ExplicitCache:
-        if (size := estimate(system)) < _SMALLEST_CACHE:
-            raise CacheRefusedError(f"the simulated minimum is {_SMALLEST_CACHE} tokens")
+        if (size := estimate(system)) < (smallest := self._behaviour.smallest_explicit):
+            raise CacheRefusedError(f"the simulated minimum is {smallest} tokens")
         cache = ExplicitCache(f"simulated/{next(self._numbers)}", size, at + ttl_s, at)
         self._named[cache.name] = label, cache
         return cache

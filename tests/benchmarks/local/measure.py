@@ -60,7 +60,7 @@ def measure(
     sizes: dict[str, int] = {}
     with Classifier(":memory:", settings, "local", schema=schema) as classifier:
         before = server.counters()
-        for tick, _, result in replay(classifier, recordings):
+        for tick, _, result, _ in replay(classifier, recordings):
             if result.source == "unchanged":
                 continue
             after = server.counters()

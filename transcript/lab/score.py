@@ -1,0 +1,140 @@
+"""Scoring verdicts: against labels, and against a whole-frame call on the same tick."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from transcript.core.replies import parse_reply
+from transcript.core.request import Reply
+from transcript.core.result import Result
+from transcript.lab.recordings import Tick
+from transcript.lab.replay import Step
+from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
+from transcript.lab.timeliness import Timeliness
+from transcript.rules.reader import Reader
+from transcript.screen.clean import Cleaner
+
+NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing
+_DEPTHS = {"1": 1, "2-4": 4, "5-9": 9, "10-19": 19}
+_DEEPEST = "20+"
+
+
+@dataclass(slots=True)
+class _Pane:
+    depth: int = 0
+    label: str | None = None
+    unnoticed: int | None = None  # ticks since the label changed, until a verdict agrees
+    cleaner: Cleaner = field(default_factory=Cleaner)
+    reader: Reader = field(default_factory=Reader)
+
+
+class Score:
+    """With `rules_label`, a tick that has no label takes the rules' reading, if they are sure."""
+
+    def __init__(self, task: Task, *, rules_label: bool = False) -> None:
+        self._task, self._replies, self._rules_label = task, task.replies(), rules_label
+        self._panes = defaultdict[str, _Pane](_Pane)
+        self.timeliness = Timeliness()
+        self.confusion = Counter[tuple[str, str]]()
+        self.compared, self.agreed = Counter[str](), Counter[str]()  # by depth into the epoch
+        self.delays: list[int] = []
+        self.disagreements: list[dict[str, Any]] = []
+        self.changes = self.fallbacks = self.readings = self.sure_readings = 0
+        self.sure_labelled = Counter[bool]()  # by whether the reading was right
+        self.last_error: str | None = None
+        self.unscored: str | None = None  # why the verdicts cannot be scored
+
+    def add(self, step: Step) -> None:
+        tick, result, pane = step.tick, step.result, self._panes[step.tick.pane]
+        said = NO_VERDICT if result.source == "fallback" else self._activity(result.verdict)
+        label = self._label(step, pane) if step.recorded else None
+        self.fallbacks += step.recorded and result.source == "fallback"
+        self.last_error = result.error or self.last_error
+        self.timeliness.add(step, label, said)
+        if step.answered:
+            pane.depth = 1 if result.reset_reason else pane.depth + 1
+        if label:
+            self.confusion[label, said] += 1
+            self._check(tick, said, "label", label)
+            if pane.label not in (None, label):
+                self.changes += 1
+                pane.unnoticed = 0
+            pane.label = label
+        if pane.unnoticed is not None and said == pane.label:
+            self.delays.append(pane.unnoticed)
+            pane.unnoticed = None
+        elif pane.unnoticed is not None:
+            pane.unnoticed += step.recorded
+
+    def compare(self, step: Step, whole: Result[Any, Any]) -> None:
+        """The model's two answers, even where the rules' verdict stood in the first one's place."""
+        if whole.source == "model":
+            _, verdict = parse_reply(Reply(step.result.raw_reply or ""), self._replies)
+            said, expected = self._activity(verdict), self._activity(whole.verdict)
+            turn = self._panes[step.tick.pane].depth
+            depth = next((name for name, most in _DEPTHS.items() if turn <= most), _DEEPEST)
+            self.compared[depth] += 1
+            self.agreed[depth] += self._check(step.tick, said, "whole frame", expected)
+
+    def _activity(self, verdict: object) -> str:
+        activity = activity_in(verdict, self._replies)
+        if activity is None and not self._task.activity_of:
+            self.unscored = NEEDS_ACTIVITY_OF
+        return activity or NO_VERDICT
+
+    def _label(self, step: Step, pane: _Pane) -> str | None:
+        """This also scores the rules alone, whatever the candidate said."""
+        label = step.tick.label
+        reading = pane.reader.read(pane.cleaner.screen(step.frame), step.frame.at)
+        self.readings += 1
+        self.sure_readings += reading.sure
+        if reading.sure and label:
+            self.sure_labelled[reading.activity == label] += 1
+        return label or (reading.activity if self._rules_label and reading.sure else None)
+
+    def _check(self, tick: Tick, said: str, against: str, expected: str) -> bool:
+        if said != expected:
+            where = {"pane": tick.pane, "t": tick.t}
+            self.disagreements.append(
+                where | {"said": said, "against": against, "expected": expected}
+            )
+        return said == expected
+
+    def _of_verdicts(self) -> dict[str, Any]:
+        right = sum(n for (label, said), n in self.confusion.items() if label == said)
+        waiting = sum(n for (label, _), n in self.confusion.items() if label == "waiting")
+        confusion: dict[str, dict[str, int]] = {}
+        for (label, said), count in sorted(self.confusion.items()):
+            confusion.setdefault(label, {})[said] = count
+        return {
+            "labelled_ticks": self.confusion.total(),
+            "accuracy": _ratio(right, self.confusion.total()),
+            "waiting_recall": _ratio(self.confusion["waiting", "waiting"], waiting),
+            "confusion": confusion,
+            "changes": self.changes,
+            "changes_missed": self.changes - len(self.delays),
+            "ticks_to_notice": fmean(self.delays) if self.delays else None,
+            "agreement": _ratio(self.agreed.total(), self.compared.total()),
+            "agreement_by_depth": {
+                depth: {"calls": calls, "agreement": self.agreed[depth] / calls}
+                for depth in (*_DEPTHS, _DEEPEST)
+                if (calls := self.compared[depth])
+            },
+            "disagreements": self.disagreements,
+            **self.timeliness.as_json(),
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        verdicts = self._of_verdicts()
+        return (dict.fromkeys(verdicts) if self.unscored else verdicts) | {
+            "unscored": self.unscored,
+            "sure_share": _ratio(self.sure_readings, self.readings),
+            "sure_accuracy": _ratio(self.sure_labelled[True], self.sure_labelled.total()),
+            "fallbacks": self.fallbacks,
+            "last_error": self.last_error,
+        }
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
