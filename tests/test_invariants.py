@@ -1,4 +1,4 @@
-"""The six invariants, checked on the requests that a provider receives, whatever happens."""
+"""The six invariants and the promises of pacing, checked on the requests that are received."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.screens import NOW, WORDS, Scripted, rows
 from transcript import Classifier, Frame, ResetReason, Usage, load_policy
+from transcript.core.policy import style_of
 from transcript.core.request import CallError, Failure, Reply
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
@@ -30,12 +31,16 @@ LINES = st.one_of(
 )
 SETUPS = st.fixed_dictionaries(
     {
-        "policy": st.sampled_from(["transcript", "transcript", "hybrid", "adaptive", "explicit"]),
+        "policy": st.sampled_from(
+            ["transcript", "transcript", "hybrid", "adaptive", "explicit", "paced", "paced"]
+        ),
+        "keep": st.sampled_from([(), (), ("indentation", "blank_lines", "repeats")]),
         "prompt": st.sampled_from(["Classify.", "Classify.", "Classify the pane."]),
         "model": st.sampled_from(["one", "one", "two"]),
         "extend_when_cold": st.booleans(),
     }
 )
+STOPS = ["Go on? [y/N]", "Press enter to continue", "error: no such file\nme@host:~$"]
 FAULTS = st.sampled_from([Failure.TIMEOUT, Failure.RATE_LIMITED, Failure.REJECTED, "", '{"activ'])
 
 
@@ -55,7 +60,7 @@ class Panes(RuleBasedStateMachine):
         self.answered = {}  # by pane: the model, and the last answered request with its reply
         self.owed = {"a": set(), "b": set()}  # lines that were shown and are yet to be sent
         self.sent = {"a": set(), "b": set()}
-        self.stored, self.calls = [], 0
+        self.stored, self.calls, self.called_at = [], 0, {"a": [], "b": []}
 
     def answer(self, request):
         texts = [request.system, *(text for _, text in request.messages())]
@@ -72,17 +77,26 @@ class Panes(RuleBasedStateMachine):
         self.setup, provider = setup, Scripted(self.answer)
         provider.model = setup["model"]
         cold = setup["extend_when_cold"]
-        policy = load_policy(setup["policy"], cap_tokens=CAP, extend_when_cold=cold, bottom_lines=2)
+        policy = load_policy(
+            setup["policy"],
+            cap_tokens=CAP,
+            extend_when_cold=cold,
+            bottom_lines=2,
+            keep=setup["keep"],
+        )
         self.classifier = Classifier(self.db, policy, provider, setup["prompt"])
 
     @rule(setup=st.none() | SETUPS)
     def restart(self, setup):
         self.classifier.close()
+        if setup and setup != self.setup:  # a new set-up has its first call at once
+            self.called_at = {"a": [], "b": []}
         self.start(setup or self.setup)
 
     @rule(seconds=st.sampled_from([1, 10, 400, -400]))
     def pause(self, seconds):
         self.now += seconds
+        self.called_at = {"a": [], "b": []} if seconds < 0 else self.called_at
 
     @rule(fault=FAULTS, times=st.integers(1, 3))
     def provider_fails(self, fault, times):
@@ -90,6 +104,7 @@ class Panes(RuleBasedStateMachine):
 
     @rule(pane=st.sampled_from("ab"), note=st.sampled_from([None, "Be brief.", "Name\nthe file."]))
     def instruct(self, pane, note):
+        self.called_at[pane] = []  # the caller's own calls are not paced
         pane = self.classifier.pane(pane)
         pane.note(note) if note else pane.reset()
 
@@ -114,20 +129,38 @@ class Panes(RuleBasedStateMachine):
             self.restart(None)
         self.show(pane, [f"what came after {word}"])
 
-    def show(self, pane, lines):
+    @rule(pane=st.sampled_from("ab"), numbers=st.lists(st.integers(), min_size=10, max_size=30))
+    def dialogs_replace_each_other(self, pane, numbers):
+        for number in numbers:
+            self.show(pane, [f"Delete item {number}? [y/N]"])
+
+    @rule(pane=st.sampled_from("ab"), stop=st.sampled_from(STOPS), word=st.sampled_from(WORDS))
+    def a_settled_stop_reaches_the_model(self, pane, stop, word):
+        """Also for a caller who sends no more frames than `due_at` asks for."""
+        self.faults, lines, began = [], [f"{word} at step {self.calls} of the job", stop], self.now
+        result = self.show(pane, lines)
+        while result.source != "model" and result.due_at is not None:
+            assert result.error or result.due_at - began < 310, "no stop waits for ever"
+            result = self.show(pane, lines, after_s=max(1, result.due_at - self.now))
+        assert result.source == "model" or stop.partition("\n")[0] in self.answered[pane][-2], (
+            "it was sent"
+        )
+
+    def show(self, pane, lines, after_s=1):
         self.lines[pane], self.received = lines, []
-        self.now += 1
+        self.now += after_s
         frame = Frame("\n".join(lines), "make", 8, self.now)
         before = rows(self.db, "SELECT count(*) FROM turns")[0][0]
         result = self.classifier.pane(pane).classify(frame)
         added = rows(self.db, "SELECT count(*) FROM turns")[0][0] - before
-        assert added == (result.source == "model"), "atomic"
+        assert added == (result.raw_reply is not None and not result.error), "atomic"
         if result.source == "unchanged":
             assert not self.received
-            return
+            return result
 
-        screen = Cleaner().screen(frame)
-        self.owed[pane] |= set(screen.everything) - self.sent[pane]
+        self.check_pace(pane)
+        screen = Cleaner(style_of(self.classifier.policy)).screen(frame)
+        self.owed[pane] |= set(filter(None, screen.everything)) - self.sent[pane]
         for texts, reply in self.received:
             assert sum(map(harsh_count, texts)) <= CAP, "cap"
             self.check_nothing_unseen(pane, screen, texts[1::2], answered=reply is not None)
@@ -138,6 +171,13 @@ class Panes(RuleBasedStateMachine):
                 assert (len(texts) == 2) == (result.reset_reason is not None), "named resets"
                 assert result.state != "warm" or len(texts) > 2, "extension"
                 self.answered[pane] = [*request, reply]
+        return result
+
+    def check_pace(self, pane):
+        policy, times = self.classifier.policy, self.called_at[pane]
+        times += [self.now] * bool(self.received)
+        in_a_minute = sum(self.now - at < 60 for at in times)
+        assert policy.pacing == "none" or in_a_minute <= policy.max_calls_a_minute, "bounded"
 
     def check_nothing_unseen(self, pane, screen, sent, answered):
         *_, rebuilt = turns.rebuild(sent)

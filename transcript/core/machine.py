@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from transitions import EventData, Machine
+from transitions import EventData, Machine, MachineError
 
 from transcript.core.history import Prefix, Transcript
 from transcript.core.policy import Policy
@@ -187,7 +187,8 @@ class Decision:
 def decide(state: State, facts: Facts) -> Decision:
     """`state` is the pane's at the time of the frame."""
     decision = Decision(state)
-    _MACHINE.events["call"].trigger(decision, facts=facts)
+    if not _MACHINE.events["call"].trigger(decision, facts=facts):
+        raise MachineError(f"no row of the table applies to this {state} pane")
     return decision
 
 

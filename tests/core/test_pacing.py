@@ -1,0 +1,246 @@
+"""When calls are made, seen through `classify` on the frames' own clock."""
+
+import json
+import random
+
+import pytest
+from pydantic import BaseModel
+
+from tests.screens import NOW, WORDS, Scripted, log, rows
+from transcript import Frame, Reply, Usage
+from transcript.screen import turns
+
+PROMPT = "me@host:~$"
+
+
+class Driver:
+    """A pane whose model says `activity`, and a clock."""
+
+    def __init__(self, start, policy="paced", **keys):
+        self.activity, self.now, self.requests = "running", NOW, []
+        self.open = lambda: start(policy, Scripted(self.answer), **keys)
+        self.classifier = self.open()
+
+    def answer(self, request):
+        self.requests.append(request)
+        said = {
+            "activity": self.activity,
+            "headline": f"Call {len(self.requests)}",
+            "events": ["x"],
+        }
+        return Reply(json.dumps(said), Usage(1000, output_tokens=20))
+
+    def show(self, text, after_s=1.5, command="make", force=False, **evidence):
+        self.now += after_s
+        frame = Frame(text, command, 24, self.now, **evidence)
+        return self.classifier.pane("a").classify(frame, force=force)
+
+    def calls(self, texts, after_s=1.5, **frame):
+        before = len(self.requests)
+        for text in texts:
+            self.show(text, after_s, **frame)
+        return len(self.requests) - before
+
+    def sent(self):
+        return "\n".join(request.content for request in self.requests)
+
+
+@pytest.fixture
+def pane(start):
+    driver = Driver(start)
+    assert driver.show(log(0).text).source == "model"
+    return driver
+
+
+def top(tick):
+    """Its figures move, its rows change places, and processes come and go."""
+    dice = random.Random(tick)
+    names = dice.sample(WORDS[:40], 20)
+    table = [
+        f"{WORDS.index(name) + 900} root 20 0 {dice.randrange(99999)} {dice.randrange(9999)}"
+        f" {dice.choice('RS')} {dice.random():.1f} 0.3 0:{dice.randrange(60):02} {name}"
+        for name in names
+    ]
+    head = [f"top - 10:{tick // 20 % 60:02}:{tick * 3 % 60:02} up 3 days", "Tasks: 120 total"]
+    return "\n".join([*head, "PID USER PR NI VIRT RES S %CPU %MEM TIME+ COMMAND", *table])
+
+
+def test_a_printing_pane_gets_a_heartbeat_that_carries_every_line_in_between(pane):
+    results = [pane.show(log(step, lines=2, kept=0).text) for step in range(1, 83)]
+    assert [n for n, result in enumerate(results) if result.source == "model"] == [40, 81]
+    held = results[10]
+    assert (held.source, held.verdict.activity, held.cost_usd) == ("rules", "running", 0)
+    assert (held.verdict.headline, held.verdict.events, held.new_events) == ("Call 1", [], ())
+    assert set(log(82, lines=2).text.split("\n")) <= set(pane.sent().split("\n"))
+
+
+@pytest.mark.parametrize(
+    ("stop", "command", "activity"),
+    [
+        ("Overwrite it? [y/N]", "make", "waiting"),
+        (f"make: *** [all] Error 2\n{PROMPT}", "bash", "error"),
+        (f"built\n{PROMPT}", "bash", "idle"),
+    ],
+)
+def test_the_rules_report_a_stop_at_once_and_the_model_follows_at_due_at(
+    pane, stop, command, activity
+):
+    pane.activity = activity
+    first = pane.show(stop, 10, command)
+    assert (first.source, first.verdict.activity, first.due_at) == ("rules", activity, pane.now + 1)
+    assert pane.show(stop, 0.5, command).source == "rules"
+    assert pane.show(stop, 0.5, command).source == "model"
+    later = pane.show(stop, 9999, command)
+    assert (later.source, later.verdict.headline, later.due_at) == ("unchanged", "Call 2", None)
+
+
+def test_a_stop_that_does_not_last_costs_nothing(pane):
+    assert pane.calls([log(1).text, "Overwrite it? [y/N]", log(2).text, log(3).text]) == 0
+
+
+def test_typing_waits_for_the_heartbeat(start):
+    pane = Driver(start)
+    pane.activity = "idle"
+    typed = [f"{PROMPT} {'git commit --amend'[:n]}" for n in range(18) for _ in range(2)]
+    assert pane.calls(typed, command="bash") == 1
+    assert pane.calls(typed[-1:], 60, command="bash") == 1
+
+
+@pytest.mark.parametrize("policy", ["paced", "hybrid", "stateless"])
+def test_a_dialog_that_differs_by_a_number_is_called_at_once(start, policy):
+    pane = Driver(start, policy)
+    pane.activity = "waiting"
+    menu = "Bash command\n  kill {}\nDo you want to proceed?\n❯ 1. Yes\n  2. No"
+    assert pane.calls([menu.format(4711), menu.format(4712)]) == 2
+
+
+@pytest.mark.parametrize("policy", ["paced", "hybrid", "stateless"])
+def test_any_other_number_reaches_the_model_within_five_minutes(start, policy):
+    pane = Driver(start, policy)
+    pane.show("queue: 12 done, 1 lost")
+    result = pane.show("queue: 12 done, 7 lost")
+    assert result.source == "unchanged" and result.due_at - pane.now < 300
+    pane.show("queue: 12 done, 7 lost", result.due_at - pane.now)
+    assert "7 lost" in pane.requests[-1].content
+    assert pane.show("queue: 12 done, 7 lost").due_at is None
+
+
+def test_a_policy_can_say_that_a_changed_counter_is_a_change(start):
+    pane = Driver(start, "hybrid", counters_are_changes=True)
+    assert pane.calls(["⠋ 1 done", "⠙ 1 done", "⠙ 2 done"]) == 2
+
+
+def test_the_same_dialog_is_not_called_again_while_work_goes_on_beside_it(pane):
+    pane.activity = "waiting"
+    dialog = (
+        "● Task(look)\n  ⎿ Read {}.py\nDo you want to proceed?\n❯ 1. Yes\n  2. No\nEsc to cancel"
+    )
+    assert pane.calls([dialog.format(word) for word in WORDS[:100]]) == 1
+    assert pane.show(dialog.format("last")).verdict.headline == "Call 2"
+
+
+def test_a_table_is_sampled_with_its_newest_rows_alone_for_under_a_dollar_a_day(start, db):
+    pane = start("paced", "offline").pane("top")
+    results = [pane.classify(Frame(top(n), "top", 24, NOW + 3 * n)) for n in range(1200)]
+    assert sum(result.source == "model" for result in results) == 15
+    assert 24 * sum(result.cost_usd for result in results) < 0.5
+    assert rows(db, "SELECT count(*) FROM turns WHERE content LIKE '%@scrolled%'") == [(0,)]
+
+
+def test_a_log_whose_lines_differ_only_in_numbers_is_no_table(pane):
+    def shown(end):
+        return "\n".join(f"job {n} took {n % 7} of 9 slots" for n in range(end - 24, end))
+
+    pane.calls([shown(end) for end in range(100, 140, 3)] + [shown(200), shown(300)])
+    pane.show(shown(300), force=True)
+    assert all(f"job {n} " in pane.sent() for n in [*range(76, 139), *range(176, 200)])
+
+
+def test_a_flood_is_called_early_rather_than_cut(pane):
+    assert 2 < pane.calls([log(step, lines=24, kept=0).text for step in range(1, 81)]) <= 8
+    assert "@cut" not in pane.sent()
+
+
+def test_a_screen_that_the_rules_are_unsure_of_is_called_once_when_it_holds_still(pane):
+    pane.activity = "waiting"
+    sources = [pane.show("speak, friend", command="bash").source for _ in range(4)]
+    assert sources == ["rules", "model", "unchanged", "unchanged"]
+    assert pane.show("speak, friend", command="bash").verdict.activity == "waiting"
+
+
+def test_pauses_and_stops_in_which_the_model_sees_work_are_called_ever_less(pane):
+    lines = [f"select {word} from t where id=?" for word in WORDS[:100]]
+    screens = ["\n".join(lines[:n]) for n in range(1, 100) for _ in range(2)]
+    assert pane.calls(screens) <= 8
+
+
+@pytest.mark.parametrize(("second", "stands"), [("idle", "idle"), ("waiting", "waiting")])
+def test_the_model_overrules_sure_rules_only_by_saying_so_twice(pane, second, stands):
+    pane.activity, done = "waiting", f"built\n{PROMPT}"
+    pane.show(done, 10, "bash")
+    doubted = pane.show(done, command="bash")
+    assert (doubted.source, doubted.verdict.activity) == ("rules", "idle") and doubted.cost_usd
+    pane.activity = second
+    assert pane.calls([done] * 5, command="bash") == 1 and "\n@recheck " in pane.sent()
+    assert pane.show(done, command="bash").verdict.activity == stands
+    assert list(turns.rebuild([pane.requests[-1].content]))[-1].lines == ("built", PROMPT)
+
+
+def test_calls_a_minute_are_bounded_but_force_always_calls(pane):
+    pane.activity = "waiting"
+    pane.show("Delete all? [y/N]", 100), pane.show("Delete all? [y/N]")
+    assert pane.calls([f"Delete file {n}? [y/N]" for n in range(50)], 1) == 11
+    assert pane.show("Delete the last? [y/N]", 0).verdict.question.prompt.startswith("Delete the l")
+    assert pane.calls(["Delete the last? [y/N]"] * 3, 0, force=True) == 3
+
+
+@pytest.mark.parametrize("closed", [True, False], ids=["closed", "killed"])
+def test_a_restart_makes_no_call_and_loses_no_line(pane, closed):
+    pane.calls([f"compiling {word} now" for word in ("here", "gone", "last")])
+    if closed:
+        pane.classifier.close()
+    pane.classifier = pane.open()
+    assert pane.show("compiling last now").verdict.headline == "Call 1"
+    assert pane.calls(["compiling last now"], 60) == 1
+    assert "compiling here now\ncompiling gone now" in pane.requests[-1].content
+
+
+def test_a_clock_set_back_makes_no_wait_longer(pane):
+    pane.show(log(1).text)
+    assert pane.show(log(2).text, -86_400).due_at <= pane.now + 60
+
+
+def test_with_a_schema_that_the_rules_cannot_fill_the_last_verdict_stands(start):
+    class Own(BaseModel):
+        headline: str
+
+    pane = Driver(start, schema=Own)
+    results = [pane.show(text) for text in (log(0).text, log(1).text, *["Go on? [y/N]"] * 2, "ok")]
+    assert [result.source for result in results] == ["model", *["unchanged"] * 2, *["model"] * 2]
+    assert all(isinstance(result.verdict, Own) for result in results)
+
+
+def test_the_explicit_cache_is_made_only_when_calls_come_often_enough_to_pay(start, db):
+    classifier = start("paced", "offline")
+    for step in range(24):  # an evening, with something to see every ten minutes
+        classifier.pane("a").classify(log(step, at=NOW + 600 * step), force=True)
+    assert rows(db, "SELECT count(*) FROM ledger WHERE kind = 'cache'") == [(0,)]
+    for step in range(30):
+        classifier.pane("a").classify(log(step, at=NOW + 20_000 + 60 * step), force=True)
+    assert classifier.stats()["saved_by_explicit_cache_usd"] > 0
+    classifier.pane("a").classify(log(0, at=NOW + 50_000), force=True)
+    assert classifier.stats()["failures"] == {}
+
+
+def test_what_calling_less_saved_is_counted_apart(pane):
+    pane.calls([log(step).text for step in (1, 1, 2, 3)])
+    stats = pane.classifier.stats()
+    assert (stats["calls"], stats["held_frames"], stats["skipped_frames"]) == (1, 3, 1)
+    saved = sum(usd for name, usd in stats.items() if name.startswith("saved_by"))
+    assert stats["saved_by_pacing_usd"] > 0
+    assert saved == pytest.approx(stats["stateless_usd"] - stats["cost_usd"])
+
+
+def test_the_default_budget_does_not_stop_an_unpriced_model(server, start, capsys):
+    assert start("paced", model="no-such-model").pane("a").classify("one").source == "model"
+    assert "no budget can be kept" in capsys.readouterr().err

@@ -1,0 +1,50 @@
+"""The daemon when tmux stalls, is too old, or the host has changed its name."""
+
+import asyncio
+import os
+
+import pytest
+
+from tests.daemon.fake_tmux import FakeTmux, WatchedFake
+from transcript import Frame, TranscriptError
+from transcript.daemon.retention import enforce_retention
+from transcript.daemon.tmux import NoServerError, StalledServerError, TmuxServer
+
+
+def test_panes_of_a_stalled_server_are_not_reported_closed(start):
+    daemon = WatchedFake(start("paced", "offline"))
+    daemon.poll("working")
+    daemon.tmux.trouble = StalledServerError("no answer")
+    daemon.poll()
+    assert daemon.watcher.status()["problem"] == "no answer" and daemon.row()["pane"] == "%1"
+    daemon.tmux.trouble = NoServerError("gone")
+    daemon.poll()
+    assert [event["event"] for event in daemon.events] == ["verdict", "closed"]
+
+
+@pytest.mark.parametrize(("version", "works"), [("2.9a", False), ("3.0", True), ("master", True)])
+def test_a_tmux_that_is_too_old_is_refused_by_name(tmp_path, monkeypatch, version, works):
+    (tmp_path / "tmux").write_text(f"#!/bin/sh\necho tmux {version}")
+    (tmp_path / "tmux").chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    if works:
+        assert TmuxServer(str(tmp_path / "socket"))
+    else:
+        with pytest.raises(TranscriptError, match=r"tmux 2\.9a is too old; install 3\.0"):
+            TmuxServer(str(tmp_path / "socket"))
+
+
+def test_closed_panes_from_an_earlier_host_name_obey_retention(start):
+    classifier = start(provider="offline")
+    for name in ("old-name:/s:1.2:%7", "a library's own"):
+        classifier.pane(name).classify(Frame("text", at=1e9))
+
+    async def until_forgotten():
+        retention = asyncio.create_task(enforce_retention(classifier, FakeTmux()))
+        async with asyncio.timeout(20):
+            while len(classifier.panes()) == 2:
+                await asyncio.sleep(0.01)
+        retention.cancel()
+
+    asyncio.run(until_forgotten())
+    assert list(classifier.panes()) == ["a library's own"]
