@@ -63,6 +63,12 @@ retry_history_every: 25   # after this many cost resets that a hit would have av
 miss_below: 0.5           # a warm call that reuses less of the last request than this is a miss
 warn_after_misses: 20     # warn once if this many warm calls have gone by without a hit
 
+# --- What the model sees of a screen (docs/moving.md)
+clean: true             # false sends each line as it is given, for text that you have prepared
+keep: []                # any of indentation, spacing, blank_lines, borders, repeats, dim, links, long_lines
+redact: true            # false sends and stores the secrets on a screen
+redact_patterns: []     # regular expressions of your own; what they match in a line is redacted
+
 # --- Turns
 bottom_lines: 7         # each delta ends with this many lines verbatim: a dialog and its footer
 repaint_share: 0.8      # when this share of the lines above those is new, send a keyframe turn

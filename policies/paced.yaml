@@ -4,9 +4,9 @@ extends: hybrid
 pacing: full
 throttle_s: 60
 max_calls_a_minute: 12
-stop_loss_frames: 1
 daily_budget_usd: 10
-summary_after_s: 60
+stop_loss_frames: 1     # calls are far apart, so one with no history would send only the newest frame
+summary_after_s: 60     # someone who answers sooner than this has read the pane already
 summary_gap_s: 900
 summary_every_s: 3600
 summary_lines: 400

@@ -29,6 +29,7 @@ settings.register_profile(
 settings.register_profile("unshrunk", settings.get_profile("seeded"), phases=[Phase.generate])
 settings.load_profile("seeded")
 
+_ARGUMENTS = ("from_rules", "activity_of", "count_tokens")
 _OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "TRANSCRIPT_", "OTEL_", "TMUX")
 
 
@@ -97,7 +98,7 @@ def start(db):
     with ExitStack() as stack:
 
         def opened(policy="transcript", provider=None, *, db=db, prompt=None, schema=None, **keys):
-            own = {name: keys.pop(name) for name in ("from_rules", "activity_of") if name in keys}
+            own = {name: keys.pop(name) for name in _ARGUMENTS if name in keys}
             loaded = load_policy(policy, **{"retry_wait_s": 0} | keys)
             return stack.enter_context(
                 Classifier(db, loaded, provider, prompt, schema=schema, **own)

@@ -37,7 +37,8 @@ def machine():
 
 
 def policy_keys():
-    return f"```yaml\n{(ROOT / 'policies/hybrid.yaml').read_text()}```"
+    texts = ((ROOT / f"policies/{name}.yaml").read_text() for name in ("hybrid", "paced"))
+    return "\n\n".join(f"```yaml\n{text}```" for text in texts)
 
 
 PARTS = {"docs/how-it-works.md": machine, "docs/policies.md": policy_keys}

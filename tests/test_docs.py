@@ -21,7 +21,7 @@ def test_generated_parts_have_not_drifted(name):
     assert (ROOT / name).read_text() == regenerated(name), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/pacing.md"])
 def test_the_examples_print_what_their_comments_say(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     example = blocks(page, "python")[0]
@@ -46,7 +46,9 @@ def test_the_schema_page_names_every_column_and_its_queries_run(start, db):
 
 def test_links_lead_somewhere_and_every_command_is_documented():
     for page in PAGES:
-        targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+        targets = re.findall(
+            r"\]\((?!https?:|#)([^)#]+)", re.sub(r"`[^`\n]*`", "", page.read_text())
+        )
         assert [target for target in targets if not (page.parent / target).exists()] == []
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in COMMANDS if f"transcript {name}" not in manual] == []

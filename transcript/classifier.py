@@ -23,7 +23,7 @@ from transcript.core.forecast import UNPRICED
 from transcript.core.hit_rates import HitRates
 from transcript.core.live_pane import LivePane
 from transcript.core.planner import Planner
-from transcript.core.policy import Policy
+from transcript.core.policy import Policy, style_of
 from transcript.core.prompt import Prompt
 from transcript.core.result import Model_co, Rules_co
 from transcript.core.results import Results
@@ -35,6 +35,7 @@ from transcript.pane import Pane
 from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.providers import ProviderChoice, connect
 from transcript.providers.offline import Offline
+from transcript.screen.clean import PaneCleaner
 from transcript.store import retention
 from transcript.store.database import Database, Location
 from transcript.store.ledger import recent_verdicts
@@ -60,6 +61,8 @@ class Classifier(Generic[Model_co, Rules_co]):
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
         schema: None = None,
+        *,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
 
     @overload
@@ -73,6 +76,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         schema: type[_Model],
         from_rules: Callable[[Verdict], _Model],
         activity_of: Callable[[_Model], str | None] | None = None,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
 
     @overload
@@ -85,6 +89,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         *,
         schema: type[_Model],
         activity_of: Callable[[_Model], str | None] | None = None,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
 
     @overload
@@ -98,6 +103,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         schema: Mapping[str, Any] | type[dict[Any, Any]],
         from_rules: Callable[[Verdict], _Json],
         activity_of: Callable[[_Json], str | None] | None = None,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
 
     @overload
@@ -110,6 +116,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         *,
         schema: Mapping[str, Any] | type[dict[Any, Any]],
         activity_of: Callable[[_Json], str | None] | None = None,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
 
     def __init__(
@@ -122,6 +129,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         *,
         from_rules: Callable[[Verdict], Any] | None = None,
         activity_of: Callable[[Any], str | None] | None = None,
+        count_tokens: Callable[[str], int] | None = None,
     ) -> None:
         replies = ReplySchema(Verdict if schema is None else schema, from_rules, activity_of)
         self.policy = policy if isinstance(policy, Policy) else load_policy(policy or DEFAULT)
@@ -137,16 +145,18 @@ class Classifier(Generic[Model_co, Rules_co]):
             self._database = stack.enter_context(Database(db))
             self._ledger = LedgerWriter(self._database, provider, self.policy)
             stack.callback(self._ledger.close)
-            self._wire(Prompt(system, replies, self.provider, self.model, self.policy))
+            self._wire(
+                Prompt(system, replies, self.provider, self.model, self.policy), count_tokens
+            )
             self._resources = stack.pop_all()
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
         self._lock = threading.Lock()
 
-    def _wire(self, prompt: Prompt) -> None:
+    def _wire(self, prompt: Prompt, count_tokens: Callable[[str], int] | None) -> None:
         """Build the steps that all panes share."""
         policy, provider, ledger, idle_s = self.policy, self._provider, self._ledger, self.idle_s
         window = {"context_tokens": policy.context_tokens or provider.context_tokens}
-        self._cap = cap = TokenCap(policy.model_copy(update=window), prompt.text)
+        self._cap = cap = TokenCap(policy.model_copy(update=window), prompt.text, count_tokens)
         self._store = store = Transcripts(self._database)
         recent = recent_verdicts(self._database, provider.name, provider.model, _CALLS_RECALLED)
         hit_rates = HitRates(policy)
@@ -167,7 +177,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             results=Results(prompt.schema, provider.model, idle_s, provider.simulated),
             ledger=ledger,
             trouble=TroubleLog(),
-            summarizer=Summarizer(gateway, store, ledger, cap),
+            summarizer=Summarizer(gateway, store, ledger, cap, policy),
         )
 
     @property
@@ -186,7 +196,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             if id not in self._panes:
                 if not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _ID_CHARS):
                     raise ConfigError(f"a pane's id must be 1 to {_ID_CHARS} printable characters")
-                self._panes[id] = self._new_pane(id)
+                self._panes[id] = self._new_pane(id, cleaner=PaneCleaner(style_of(self.policy)))
             return self._panes[id]
 
     def panes(self) -> dict[str, float]:

@@ -28,7 +28,7 @@ from transcript.core.results import Results
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
 from transcript.rules.reader import Reader
-from transcript.screen.clean import Cleaner
+from transcript.screen.clean import PaneCleaner
 from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
 
@@ -44,6 +44,7 @@ class Pane(Generic[Model_co, Rules_co]):
         self,
         id: str,
         *,
+        cleaner: PaneCleaner,
         resume: Callable[[Transcript], LivePane],
         store: Transcripts,
         planner: Planner,
@@ -58,7 +59,7 @@ class Pane(Generic[Model_co, Rules_co]):
         self._resume, self._store, self._planner, self._gateway = resume, store, planner, gateway
         self._committer, self._results, self._ledger = committer, results, ledger
         self._trouble, self._summarizer = trouble, summarizer
-        self._lock, self._cleaner, self._reader = FifoLock(), Cleaner(), Reader()
+        self._lock, self._cleaner, self._reader = FifoLock(), cleaner, Reader()
         self._live: LivePane | None = None  # loaded on first use
 
     def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model_co, Rules_co]:
@@ -74,9 +75,9 @@ class Pane(Generic[Model_co, Rules_co]):
     async def _classify(self, frame: Frame, force: bool, io: IoMode) -> Result[Any, Any]:
         async with self._lock.held(io) as overtaken:
             live = await self._loaded(io)
-            screen = self._cleaner.screen(frame)
+            screen = self._cleaner.for_rules(frame)
             reading = self._reader.read(screen, frame.at)
-            pending = live.add(reading.screen, reading, frame.at)
+            pending = live.add(self._cleaner.for_model(frame, reading.screen), reading, frame.at)
             if force or live.call_is_due():
                 return await self._ask_model(live, pending, overtaken, io)
             return await self._hold(live, pending, io)
@@ -137,8 +138,9 @@ class Pane(Generic[Model_co, Rules_co]):
     async def _observe(self, frame: Frame) -> Result[Any, Any]:
         async with self._lock.held(BLOCKING):
             live = await self._loaded(BLOCKING)
-            reading = self._reader.read(self._cleaner.screen(frame), frame.at)
-            return self._results.by_rules(live, live.add(reading.screen, reading, frame.at))
+            reading = self._reader.read(self._cleaner.for_rules(frame), frame.at)
+            pending = live.add(self._cleaner.for_model(frame, reading.screen), reading, frame.at)
+            return self._results.by_rules(live, pending)
 
     def state_at(self, at: float) -> State:
         """Warm or cold, at a time in epoch seconds."""
@@ -158,12 +160,18 @@ class Pane(Generic[Model_co, Rules_co]):
     def summary(self) -> str | None:
         return self._store.summary(self.id)
 
-    def summarize(self, frame: Frame | str) -> str | None:
+    def summarize(
+        self, frame: Frame | str, *, system_prompt: str | None = None, schema: object = None
+    ) -> str | None:
         """Refresh `summary` from deep scrollback, in a separate call. None if that failed."""
-        return blocking(self._summarizer.summarize(self.id, _as_frame(frame), BLOCKING))
+        frame, summarize = _as_frame(frame), self._summarizer.summarize
+        return blocking(summarize(self.id, frame, system_prompt, schema, BLOCKING))
 
-    async def asummarize(self, frame: Frame | str) -> str | None:
-        return await self._summarizer.summarize(self.id, _as_frame(frame), ASYNC)
+    async def asummarize(
+        self, frame: Frame | str, *, system_prompt: str | None = None, schema: object = None
+    ) -> str | None:
+        frame = _as_frame(frame)
+        return await self._summarizer.summarize(self.id, frame, system_prompt, schema, ASYNC)
 
     def _leave(self) -> None:
         """Store what no call has carried yet."""

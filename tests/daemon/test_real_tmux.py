@@ -234,10 +234,12 @@ def test_the_daemon_prunes_and_forgets_what_is_past_retention(tmux, watch, once,
 
 
 def test_a_recording_is_redacted_private_and_replays(tmux, cli):
-    pane = tmux.open("printf 'API_TOKEN=hunter2\\nGo on? [y/N]'; cat")
+    pane = tmux.open("printf 'API_TOKEN=hunter2 ACME-1\\nGo on? [y/N]'; cat")
     tmux.shows(pane, "Go on?")
-    cli("record", "r.jsonl", "--socket", tmux.socket, "--seconds", 0.3, "--interval", 0.1)
-    assert "API_TOKEN=[redacted]" in Path("r.jsonl").read_text()
+    Path("own.yaml").write_text("redact_patterns: ACME-.")
+    words = ["--seconds", 0.3, "--interval", 0.1, "--policy", "own.yaml"]
+    cli("record", "r.jsonl", "--socket", tmux.socket, *words)
+    assert "API_TOKEN=[redacted] [redacted]" in Path("r.jsonl").read_text()
     assert Path("r.jsonl").stat().st_mode & 0o777 == 0o600
     assert (
         cli("replay", "r.jsonl", "--json").json["panes"][pane]["verdict"]["activity"] == "waiting"

@@ -12,7 +12,7 @@ from transcript.core.history import NewTurn
 from transcript.core.ledger_row import LedgerRow
 from transcript.core.live_pane import LivePane
 from transcript.core.planner import Plan
-from transcript.core.policy import Policy
+from transcript.core.policy import Policy, style_of
 from transcript.core.request import Attempt, CallError, Failure
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
@@ -78,7 +78,7 @@ class Committer:
                 self.store.save_memory(stored, live.with_unsent(stored.memory))
 
     def add_note(self, pane: str, instruction: str) -> None:
-        text = one_line(instruction, _NOTE_CHARS)
+        text = one_line(style_of(self.policy).without_own_secrets(instruction), _NOTE_CHARS)
         if not text or len(instruction) > _NOTE_CHARS:
             raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")
         self.store.add_note(pane, text, self.policy.max_notes)

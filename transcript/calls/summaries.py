@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from transcript.calls.gateway import Answer, Gateway
+from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.core.cap import TokenCap
 from transcript.core.history import Transcript
-from transcript.core.ledger_row import Kind
+from transcript.core.ledger_row import Kind, LedgerRow
+from transcript.core.policy import Policy, style_of
 from transcript.core.request import CallError, Request
 from transcript.core.schema import ReplySchema
 from transcript.core.verdict import Summary
@@ -19,7 +20,6 @@ from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
 
 _SUMMARY_CHARS = 1000
-_SCHEMA = ReplySchema(Summary)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,20 +28,27 @@ class Summarizer:
     store: Transcripts
     ledger: LedgerWriter
     cap: TokenCap
+    policy: Policy
 
-    async def summarize(self, pane: str, frame: Frame, io: IoMode) -> str | None:
-        system, screen = with_legend(shipped_prompt("summary")), Cleaner().screen(frame)
-        draft = turns.keyframe(screen, screen.scrollback, [], self.cap.beside(system))
-        request = Request(system, (), draft.text, _SCHEMA.wire, frame.at, pane)
+    async def summarize(
+        self, pane: str, frame: Frame, prompt: str | None, schema: object, io: IoMode
+    ) -> str | None:
+        """With a caller's schema, the summary is the reply's JSON."""
+        replies = ReplySchema(Summary if schema is None else schema)
+        wire = replies.wire if self.policy.send_schema or schema is None else None
+        system = with_legend(shipped_prompt("summary") if prompt is None else prompt)
+        screen, room = Cleaner(style_of(self.policy)).screen(frame), self.cap.beside(system, wire)
+        draft = turns.keyframe(screen, screen.scrollback, [], room)
+        request = Request(system, (), draft.text, wire, frame.at, pane)
         row = self.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)
         try:
             before = await io.database(self.store.load, pane)
-            answer = await self.gateway.ask(request, _SCHEMA, row, io)
-            return await io.database(self._save, before, answer)
+            answer = await self.gateway.ask(request, replies, row, io)
+            text = one_line(answer.value.summary, _SUMMARY_CHARS) if schema is None else answer.text
+            return await io.database(self._save, before, answer.row, text)
         except (CallError, StoreError):
             return None
 
-    def _save(self, before: Transcript, answer: Answer) -> str | None:
-        self.ledger.record(answer.row)
-        summary = one_line(answer.value.summary, _SUMMARY_CHARS)
+    def _save(self, before: Transcript, row: LedgerRow, summary: str) -> str | None:
+        self.ledger.record(row)
         return summary if self.store.set_summary(before, summary) else None

@@ -7,6 +7,7 @@ from transcript.cli import options
 from transcript.cli.output import plain, say
 from transcript.cli.signals import until_signal
 from transcript.config import load_policy
+from transcript.core.policy import style_of
 from transcript.daemon.poller import Exclusions, Poller
 from transcript.daemon.status_file import socket_path
 from transcript.daemon.tmux import TmuxServer
@@ -41,7 +42,7 @@ def command(
         raise ConfigError(f"{file} exists; name a new file")
     loaded, exclusions = load_policy(policy), Exclusions(exclude_session, exclude_command)
     poller = Poller(TmuxServer(socket_path(socket)), exclusions, loaded.scrollback_lines)
-    recorder = Recorder(poller, panes)
+    recorder = Recorder(poller, panes, style_of(loaded))
     if seconds is None:
         click.echo("Recording; Ctrl-C stops it.", err=True)
     asyncio.run(until_signal(recorder.run(file, interval or loaded.poll_s, seconds)))

@@ -7,8 +7,8 @@ from transcript.core.history import Memory
 from transcript.core.policy import Policy
 from transcript.rules.reading import Reading
 from transcript.screen.churn import Change, change_between
-from transcript.screen.clean import CUT
 from transcript.screen.frame import Screen
+from transcript.screen.style import CUT
 
 # A backlog this full, of its own limit or of a turn's room, should be sent before more is added.
 _NEARLY_FULL = 0.6

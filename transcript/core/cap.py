@@ -1,5 +1,7 @@
 """The cap: how many tokens a request may have, and how many of them the prefix takes."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from transcript.core.policy import Policy
@@ -31,8 +33,11 @@ class _Lowering:
 
 
 class TokenCap:
-    def __init__(self, policy: Policy, prefix_text: str) -> None:
-        self._policy = policy
+    def __init__(
+        self, policy: Policy, prefix_text: str, count: Callable[[str], int] | None = None
+    ) -> None:
+        """`count` is the model's own tokenizer, where the caller has it."""
+        self._policy, self._count = policy, count
         self._full = policy.cap_tokens
         self._lowering: _Lowering | None = None  # the latest, even when it is over
         if policy.context_tokens:
@@ -43,7 +48,9 @@ class TokenCap:
         self._wary = tokens.wary_estimate(prefix_text)
         self._at_most = tokens.ceiling(prefix_text)
         self._likely = min(self._at_most, max(self._wary, round(self._estimate * _PREFIX_MARGIN)))
-        self._counted = False
+        self._counted = count is not None
+        if count:
+            self._likely = self._at_most = count(prefix_text)
         if self.cap - self._likely < _SMALLEST_KEYFRAME:
             raise ConfigError(
                 f"the system prompt and schema may take {self._likely:,} tokens, which leaves no"
@@ -65,9 +72,18 @@ class TokenCap:
     def for_keyframe(self) -> int:
         return max(_SMALLEST_KEYFRAME, self.cap - self._prefix - _TEMPLATE_TOKENS)
 
-    def beside(self, system: str) -> int:
-        """The room for a keyframe under another system prompt."""
-        return max(_SMALLEST_KEYFRAME, self.cap - tokens.ceiling(system) - _TEMPLATE_TOKENS)
+    def room_for(self, keyframe: str) -> int:
+        """The room in which to draft this keyframe: all that it needs, if its real count fits."""
+        room, at_most = self.for_keyframe, tokens.ceiling(keyframe)
+        return at_most if at_most > room and self._count and self._count(keyframe) <= room else room
+
+    def beside(self, system: str, schema: object) -> int:
+        """The room for a keyframe under another system prompt and schema."""
+        text = system + json.dumps(schema)
+        room = self.cap - (self._count or tokens.ceiling)(text) - _TEMPLATE_TOKENS
+        if room < _SMALLEST_KEYFRAME:  # a long prompt's ceiling is far above its count
+            room = (self.cap - round(tokens.wary_estimate(text) * _PREFIX_MARGIN)) // 2
+        return max(_SMALLEST_KEYFRAME, room)
 
     def fits(self, last_request: int, reply: str, turn: str) -> bool:
         return self.extended(last_request, reply, turn) <= self.cap

@@ -1,5 +1,6 @@
 """Planning a call: gather the facts, let the state machine decide, and write the request."""
 
+import sys
 from dataclasses import dataclass, replace
 
 from transcript.core import drafts
@@ -14,6 +15,7 @@ from transcript.core.prompt import Prompt
 from transcript.core.request import Request
 from transcript.screen import tokens
 from transcript.screen.frame import Screen
+from transcript.screen.turns import Draft
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,7 +79,7 @@ class Planner:
         decision = decide(state, facts)
 
         reason = decision.reason
-        draft = drafts.opening(transcript, pending, policy, reason, room) if reason else delta
+        draft = self._opening(transcript, pending, reason) if reason else delta
         request = Request(
             self.prompt.system,
             () if reason else transcript.turns,
@@ -101,3 +103,12 @@ class Planner:
             frames=frames,
             costly_by_misses=by_misses,
         )
+
+    def _opening(
+        self, transcript: Transcript, pending: PendingScreen, reason: ResetReason
+    ) -> Draft:
+        whole = drafts.opening(transcript, pending, self.policy, reason, sys.maxsize)
+        room = self.cap.room_for(whole.text)
+        if tokens.ceiling(whole.text) <= room:
+            return whole
+        return drafts.opening(transcript, pending, self.policy, reason, room)

@@ -1,8 +1,11 @@
 """The policy's keys and their limits. Their values and meanings live in `policies/hybrid.yaml`."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from transcript.screen.style import Detail, Style
 
 
 def _not_a_flag(value: object) -> object:
@@ -11,6 +14,20 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else () if value is None else value
+
+
+_OneOrMore = BeforeValidator(_as_list)
+_Words = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v or ())
 _Number = BeforeValidator(_not_a_flag)
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
@@ -94,6 +111,13 @@ class Policy(_Strict):
     miss_below: Share
     warn_after_misses: Count
 
+    clean: bool = True
+    keep: Annotated[tuple[Annotated[Detail, _AnyCase], ...], _Words] = ()
+    redact: bool = True
+    redact_patterns: Annotated[
+        tuple[Annotated[str, AfterValidator(_compiles)], ...], _OneOrMore
+    ] = ()
+
     bottom_lines: Count
     repaint_share: Share
     carry_events: CountOrZero
@@ -126,4 +150,11 @@ class Policy(_Strict):
             raise ValueError("backoff_s: lower it to max_backoff_s or less")
         if self.context_tokens and self.max_output_tokens >= self.context_tokens:
             raise ValueError("max_output_tokens: lower it below context_tokens")
+        if self.redact_patterns and not self.redact:
+            raise ValueError("redact_patterns: they need `redact: true`")
         return self
+
+
+def style_of(policy: Policy) -> Style:
+    patterns = tuple(map(re.compile, policy.redact_patterns))
+    return Style(policy.clean, frozenset(policy.keep), policy.redact, patterns)

@@ -1,6 +1,7 @@
 """The shape of a verdict: ours, or a caller's pydantic model, JSON Schema or `dict`."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
@@ -11,6 +12,7 @@ from transcript.core.request import CallError, Failure, JsonSchema, wire_schema
 from transcript.core.verdict import Activity, Verdict
 from transcript.errors import ConfigError
 
+_REFERENCE = re.compile(r'"\$ref": ("(?:[^"\\]|\\.)*")')
 _SELECTED = {"question": {"selected"}}
 
 
@@ -93,7 +95,9 @@ def _model_parser(model: type[BaseModel]) -> Callable[[str], BaseModel]:
 def _json_schema_parser(schema: JsonSchema) -> Callable[[str], Any]:
     # Imported here, since they are slow to load and few callers need them.
     from jsonschema import Draft202012Validator, SchemaError, validators
-    from referencing import Registry
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
 
     kind = validators.validator_for(schema, Draft202012Validator)
     try:
@@ -107,6 +111,12 @@ def _json_schema_parser(schema: JsonSchema) -> Callable[[str], Any]:
     if "object" not in schema.get("type", "object"):
         raise ConfigError("schema: a reply is one JSON object, so its type must be `object`")
     validator = kind(schema, registry=Registry())  # an empty registry fetches no $ref
+    resolver = Registry().resolver_with_root(Resource.from_contents(schema, DRAFT202012))
+    for reference in map(json.loads, _REFERENCE.findall(json.dumps(schema))):
+        try:
+            resolver.lookup(reference)
+        except Unresolvable:
+            raise ConfigError(f"schema: the $ref {reference!r} points outside it") from None
 
     def parse(text: str) -> Any:
         if error := next(validator.iter_errors(value := _loads(text)), None):

@@ -6,18 +6,21 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from transcript.daemon.poller import Capture, Poller
 from transcript.daemon.tmux import NoServerError, StalledServerError
 from transcript.errors import ConfigError
 from transcript.screen.clean import MAX_COMMAND_CHARS, MAX_TITLE_CHARS, Cleaner, one_line
+from transcript.screen.style import Style
 
 
 class Recorder:
-    def __init__(self, poller: Poller, only: Sequence[str]) -> None:
+    def __init__(self, poller: Poller, only: Sequence[str], style: Style) -> None:
         self._poller, self._only = poller, set(only)
-        self._cleaners = defaultdict[str, Cleaner](Cleaner)
+        self._cleaners = defaultdict[str, Cleaner](partial(Cleaner, style))
+        self._hidden = style.without_own_secrets
         self.ticks = 0
 
     async def run(self, path: Path, poll_s: float, seconds: float | None) -> None:
@@ -52,12 +55,12 @@ class Recorder:
         tick = {
             "t": t,
             "pane": pane.id,
-            "command": one_line(pane.command, MAX_COMMAND_CHARS),
+            "command": one_line(self._hidden(pane.command), MAX_COMMAND_CHARS),
             "text": "\n".join(self._cleaners[pane.key].lines(capture.text)) + "\n",
             "cols": pane.cols,
             "rows": pane.rows,
             "cursor_row": pane.cursor_row,
-            "title": pane.title and one_line(pane.title, MAX_TITLE_CHARS),
+            "title": pane.title and one_line(self._hidden(pane.title), MAX_TITLE_CHARS),
             "exit_status": pane.exit_status,
             "reads": pane.reads,
             "label": None,

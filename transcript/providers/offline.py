@@ -3,6 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,7 @@ from transcript.rules import cues, prompts
 from transcript.rules.reader import read_marked
 from transcript.screen import turns
 from transcript.screen.frame import Screen
+from transcript.screen.style import Style
 
 _PRICED_AS = "gemini-3.1-flash-lite"
 _ASKED_CHARS = 120
@@ -32,11 +34,12 @@ class Offline(Adapter):
         self, policy: Policy, behaviour: Behaviour = BEHAVIOURS["probed"], seed: int = 0
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
+        self._is_clean = policy.clean and not policy.keep
         self.translate: Callable[[dict[str, Any]], object] = dict  # into a caller's schema
 
     def generate(self, request: Request) -> Reply:
         sent = [*(turn.content for turn in request.history), request.content]
-        *before, screen = deque(turns.rebuild(sent), maxlen=2)
+        *before, screen = map(self._cleaned, deque(turns.rebuild(sent), maxlen=2))
         verdict = read_marked(screen, *before).fields()
         if request.schema != _VERDICT:  # a caller's own question may forbid it
             verdict.get("question", {}).pop("selected", None)
@@ -44,6 +47,12 @@ class Offline(Adapter):
         reply = {"summary": _summary(screen, verdict)} if summary else self.translate(verdict)
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
+
+    def _cleaned(self, screen: Screen) -> Screen:
+        """The rules cannot read the details that a policy may keep for the model."""
+        if self._is_clean:
+            return screen
+        return replace(screen, lines=tuple(filter(None, map(Style().line, screen.lines))))
 
     async def agenerate(self, request: Request) -> Reply:
         return self.generate(request)

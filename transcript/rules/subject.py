@@ -5,7 +5,7 @@ from itertools import dropwhile, pairwise
 
 from transcript.rules import cues, work
 from transcript.rules.prompts import SHELL_PROMPT
-from transcript.screen.clean import shorten
+from transcript.screen.style import shorten
 
 _PROMPT_CHARS = 400
 _UNBOUNDED_LINES = 6  # to take when nothing marks where the dialog starts

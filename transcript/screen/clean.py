@@ -1,93 +1,90 @@
 """From a raw frame to a screen: no escapes, padding, borders or secrets."""
 
 import re
+from dataclasses import replace
 from itertools import takewhile
 from operator import not_
 
-from transcript.screen.decoration import without_twinkles
-from transcript.screen.escapes import draw_lines, mark_placeholder, printable
+from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
 from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
+from transcript.screen.style import CUT, Style, shorten
 
 # Far above a real capture (200 lines of scrollback are about 20,000 characters).
 MAX_FRAME_CHARS = 1_000_000
 MAX_FRAME_LINES = 20_000
-MAX_LINE_CHARS = 4_000
 MAX_COMMAND_CHARS = 80
 MAX_TITLE_CHARS = 80
 
-RULE = "──"
-CUT = "[…cut…]"
-
-_SIDES = " │┃║▏▕▌▐"
-_ONLY_RULE = re.compile(r"[─-╿▀▄▔▁ ]+")
-_REPEATED_SYMBOL = re.compile(r"([^\w\s]|_)\1{3,}")
-_PADDING = re.compile(r" {3,}")
+_PLAIN = Style()
 _TORN_WORD = re.compile(r"\S{0,4096}")
 
 
 class Cleaner:
     """Cleans one pane's frames, working only on the lines that the last frame did not have."""
 
-    def __init__(self) -> None:
+    def __init__(self, style: Style = _PLAIN) -> None:
+        self._style = style
         self._known: dict[int, str] = {}
         self._redactor = PaneRedactor()
 
     def screen(self, frame: Frame) -> Screen:
-        lines = self.lines(frame.text)
+        lines, own = self.lines(frame.text), self._style.without_own_secrets
         fold = max(0, len(lines) - frame.rows) if frame.rows else 0
         blank_rows = sum(1 for _ in takewhile(not_, reversed(lines[fold:])))
         # From the bottom, since joining wrapped lines shifts the rows above.
         first_blank = (frame.rows or len(lines)) - blank_rows
         return Screen(
-            lines=tuple(filter(None, lines[fold:])),
-            scrollback=tuple(filter(None, lines[:fold])),
-            command=one_line(frame.command or "", MAX_COMMAND_CHARS),
+            lines=self._kept(lines[fold : len(lines) - blank_rows]),
+            scrollback=self._kept(lines[:fold]),
+            command=one_line(own(frame.command or ""), MAX_COMMAND_CHARS),
             blank_rows=blank_rows,
             entered=frame.cursor_row is not None and frame.cursor_row >= first_blank,
-            title=one_line(frame.title, MAX_TITLE_CHARS) if frame.title else "",
+            title=one_line(own(frame.title), MAX_TITLE_CHARS) if frame.title else "",
             exit_status=frame.exit_status,
             reads=frame.reads,
         )
 
     def lines(self, text: str) -> list[str]:
         """One clean line for each raw line, the blank ones too."""
-        raw, known = self._redactor.across_lines(_bounded_lines(draw_lines(text))), self._known
+        raw, known = _bounded_lines(draw_lines(text)), self._known
+        if self._style.redact:
+            raw = self._redactor.across_lines(raw)
         keys = list(map(hash, raw))
         lines = [
-            known[key] if key in known else clean_line(line)
+            known[key] if key in known else self._style.line(line)
             for key, line in zip(keys, raw, strict=True)
         ]
         self._known = dict(zip(keys, lines, strict=True))
         return lines
 
+    def _kept(self, lines: list[str]) -> tuple[str, ...]:
+        return tuple(lines if self._style.keeps("blank_lines") else filter(None, lines))
 
-def clean_line(raw: str) -> str:
-    line = printable(mark_placeholder(without_twinkles(raw))).rstrip(_SIDES)
-    if not line:
-        return ""
-    body = line.lstrip(_SIDES)
-    if _ONLY_RULE.fullmatch(body):
-        return RULE
-    if line.startswith("  ") and body == line.lstrip():
-        body = "  " + body  # that a line is indented tells a quoted dialog from a live one
-    # Secrets go first: squeezing or cutting one would leave a shape that no pattern knows.
-    body = _REPEATED_SYMBOL.sub(r"\1\1\1", redact(body))
-    return shorten(_PADDING.sub("  ", body), MAX_LINE_CHARS)
+
+class PaneCleaner:
+    """The rules always read a fully cleaned screen. The model's keeps what the style says."""
+
+    def __init__(self, style: Style) -> None:
+        plain = replace(style, clean=True, keep=frozenset())
+        self._for_rules = Cleaner(plain)
+        self._for_model = None if style == plain else Cleaner(style)
+
+    def for_rules(self, frame: Frame) -> Screen:
+        return self._for_rules.screen(frame)
+
+    def for_model(self, frame: Frame, read: Screen) -> Screen:
+        """`read` is the rules' screen, with the evidence that they have left on it."""
+        if self._for_model is None:
+            return read
+        styled = self._for_model.screen(frame)
+        return replace(read, lines=styled.lines, scrollback=styled.scrollback)
 
 
 def one_line(text: str, limit: int) -> str:
     """Any outside text as one short, printable, redacted line."""
     lines = map(printable, redact_across_lines(_bounded_lines(text)))
     return shorten(" ".join(" ".join(map(redact, lines)).split()), limit)
-
-
-def shorten(line: str, limit: int) -> str:
-    """Keep both ends: the start says what a line is, and the end may be a prompt."""
-    if len(line) <= limit:
-        return line
-    half = max(1, (limit - len(CUT)) // 2)
-    return line[:half] + CUT + line[-half:]
 
 
 def _bounded_lines(text: str) -> list[str]:

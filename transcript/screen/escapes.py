@@ -1,6 +1,9 @@
 """Terminal escapes and control characters: what they meant, and how to be rid of them."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 _ESCAPE = re.compile(
     r"""
@@ -19,6 +22,12 @@ _INVISIBLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
     r"\U000e0000-\U000e007f]"
 )
+_UNSAFE = re.compile(rf"(?![\t\x1b\x07]){_INVISIBLE.pattern}|[\u2028\u2029]")
+_LINK = re.compile(
+    r"\x1b\]8;[^;\x07\x1b]*+;([^\x07\x1b]++)(?:\x07|\x1b\\)"
+    r"((?:[^\x1b]|\x1b\[)*+)\x1b\]8;;(?:\x07|\x1b\\)"
+)
+_TEXT = re.compile(r"\S(?:.*\S)?")
 _STYLE = re.compile(r"\x1b\[([0-9;:]{0,64})m")
 _COLOUR_ARGUMENTS = re.compile(r"\b[345]8;(?:5;\d*|2;\d*;\d*;\d*)")
 # Some programs draw their cursor over a placeholder's first letter, which is then not dim.
@@ -46,6 +55,23 @@ def printable(line: str) -> str:
     return _INVISIBLE.sub("", _SPACE.sub(" ", _OVERSTRUCK.sub("", line)))
 
 
+def without_invisibles(line: str) -> str:
+    """All that can be stored, and that cannot pass for a line break. Tabs and escapes stay."""
+    return line if line.isprintable() else _UNSAFE.sub("", line)
+
+
+def mark_links(line: str) -> str:
+    """Write each hyperlink as `[text](target)`."""
+    return _LINK.sub(r"[\2](\1)", line) if "\x1b]8;" in line else line
+
+
+def mark_dim(line: str) -> str:
+    """Write each dim run as `[dim: text]`."""
+    runs = groupby(_styled_runs(line), key=itemgetter(0))
+    texts = ((dim, "".join(text for _, text in run)) for dim, run in runs)
+    return "".join(_TEXT.sub(r"[dim: \g<0>]", text, 1) if dim else text for dim, text in texts)
+
+
 def mark_placeholder(line: str) -> str:
     """Label dim text that follows a prompt, which would otherwise read as typed input."""
     if "\x1b[" not in line:
@@ -60,13 +86,20 @@ def mark_placeholder(line: str) -> str:
 
 def _split_at_dim(line: str) -> tuple[str, str, str]:
     """The text before, inside and after the line's first dim run."""
+    parts: tuple[list[str], list[str], list[str]] = ([], [], [])
+    for dim, text in _styled_runs(line):
+        inside = (dim or (text.isspace() and bool(parts[1]))) and not parts[2]
+        parts[1 if inside else 2 if parts[1] else 0].append(text)
+    return "".join(parts[0]), "".join(parts[1]), "".join(parts[2])
+
+
+def _styled_runs(line: str) -> Iterator[tuple[bool, str]]:
+    """Each stretch of text between two changes of style, and whether it is dim."""
     first, *rest = _STYLE.split(line)
-    parts: tuple[list[str], list[str], list[str]] = ([first], [], [])
     dim = False
+    yield dim, first
     for style, text in zip(rest[::2], rest[1::2], strict=True):
         for code in _COLOUR_ARGUMENTS.sub("39", style).split(";"):
             dim = code == "2" or (dim and code not in ("", "0", "22"))
         if text:
-            inside = (dim or (text.isspace() and bool(parts[1]))) and not parts[2]
-            parts[1 if inside else 2 if parts[1] else 0].append(text)
-    return "".join(parts[0]), "".join(parts[1]), "".join(parts[2])
+            yield dim, text

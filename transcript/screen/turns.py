@@ -12,8 +12,8 @@ from itertools import takewhile
 from typing import Any
 
 from transcript.screen import tokens
-from transcript.screen.clean import shorten
 from transcript.screen.frame import Screen
+from transcript.screen.style import shorten
 
 _SAME_MARKER_CHARS = 24  # a shorter run costs fewer tokens than the marker that would elide it
 _CUT_MARKER_TOKENS = 40

@@ -1,0 +1,119 @@
+"""A caller's own reply: its kinds of schema, its translations, and what is carried and logged."""
+
+import json
+
+import pytest
+from pydantic import BaseModel
+
+from tests.loopback import Act, error
+from tests.screens import NOW, log
+from transcript import ConfigError, Frame, Verdict
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"mood": {"$ref": "#/$defs/mood"}},
+    "required": ["mood"],
+    "$defs": {"mood": {"enum": ["calm", "cross"]}},
+}
+
+
+class Step(BaseModel):
+    file: str
+    lines: int | None = None
+
+
+class Report(BaseModel):
+    mood: str
+    steps: list[Step] = []
+    events: list[Step] = []
+
+
+def sent_schema(call):
+    return call.body["generationConfig"].get("responseJsonSchema")
+
+
+def test_a_json_schema_is_sent_and_checked_and_the_verdict_is_a_dict(server, start):
+    server.script.extend([Act('{"mood": "calm"}'), Act('{"mood": "marmalade"}')])
+    pane = start(schema=SCHEMA).pane("a")
+    assert pane.classify("one").verdict == {"mood": "calm"}
+    assert sent_schema(server.calls[0])["required"] == ["mood"]
+    refused = pane.classify("two")
+    assert refused.error == "invalid: the reply breaks the schema at properties/mood/enum"
+    assert isinstance(refused.verdict, Verdict) and refused.raw_reply == '{"mood": "marmalade"}'
+
+
+@pytest.mark.parametrize("keys", [{"schema": dict}, {"schema": SCHEMA, "send_schema": False}])
+def test_a_schema_need_not_be_sent(server, start, keys):
+    server.script.extend([Act('{"mood": "calm"}'), Act("{}")])
+    pane = start(**keys).pane("a")
+    assert pane.classify("one").verdict == {"mood": "calm"} and not sent_schema(server.calls[0])
+    assert (pane.classify("two").source == "model") == (keys["schema"] is dict)
+
+
+@pytest.mark.parametrize(
+    ("schema", "message"),
+    [
+        ({"type": "objekt"}, r"not a JSON Schema: \$\.type"),
+        ({"type": "array"}, "its type must be `object`"),
+        ({"properties": {"a": {"$ref": "https://example.com/a"}}}, "points outside"),
+        ({"properties": {"a": {"$ref": "#/$defs/nothing"}}}, "points outside"),
+        ({"default": {1, 2}}, "not a JSON Schema"),
+        ("Report", "must be a pydantic model class, a JSON Schema or dict"),
+    ],
+)
+def test_a_bad_schema_is_refused_at_once(start, schema, message):
+    with pytest.raises(ConfigError, match=message):
+        start(schema=schema)
+
+
+@pytest.mark.parametrize("provider", ["offline", "gemini"])
+def test_from_rules_gives_one_type_offline_in_a_fallback_and_between_calls(server, start, provider):
+    server.script.extend([error(400, "No"), Act('{"mood": "running"}')])
+    own = {"from_rules": lambda v: Report(mood=v.activity), "activity_of": lambda r: r.mood}
+    pane = start("paced", provider, schema=Report, **own).pane("a")
+    results = [pane.classify(log(step, at=NOW + 20 * step)) for step in range(2)]
+    results += [pane.classify(Frame("Go? [y/N]", at=NOW + 21)), pane.observe("Go? [y/N]")]
+    assert all(isinstance(result.verdict, Report) for result in results)
+    assert [result.verdict.mood for result in results] == ["running"] * 2 + ["waiting"] * 2
+    assert results[0].source == ("model" if provider == "offline" else "fallback")
+    assert results[2].source == "rules"
+
+
+def test_what_is_carried_into_a_new_epoch_is_whole_json(server, start):
+    steps = [{"file": f"file{n}.py"} for n in range(99)]
+    said = {"mood": "calm " * 99, "steps": steps, "events": [{"file": "é.py", "lines": 3}]}
+    server.script.extend([Act(json.dumps(said))] * 2)
+    pane = start(schema=Report).pane("a")
+    pane.classify(log(0)), pane.classify(log(1, at=NOW + 999))
+    last, event = server.calls[1].texts[1].split("\n")[1:3]
+    assert json.loads(last.removeprefix("@last "))["mood"].startswith("calm calm")
+    assert event == '@event {"file":"é.py","lines":3}'
+
+
+def test_a_result_has_what_a_daemon_logs_and_each_event_once(server, start):
+    replies = [json.dumps({"activity": "idle", "events": e}) for e in (["a", "a"], ["a", "b"])]
+    server.script.extend([Act(f"{replies[0]} and more"), Act(replies[1])])
+    first, same = (start().pane("a").classify("one") for _ in range(2))
+    second = start().pane("a").classify("two")
+    assert [r.new_events for r in (first, same, second)] == [("a",), (), ("b",)]
+    assert (first.raw_reply, same.raw_reply) == (f"{replies[0]} and more", None)
+    assert first.latency_ms > 0 == same.latency_ms and first.model == "gemini-3.1-flash-lite"
+
+
+def test_a_summary_takes_a_prompt_and_a_schema(server, start):
+    server.script.append(Act('{"mood": "calm"}'))
+    pane = start().pane("a")
+    assert pane.summarize("text", system_prompt="Mood?", schema=SCHEMA) == '{"mood": "calm"}'
+    assert server.calls[0].texts[0].startswith("Mood?") and pane.summary == '{"mood": "calm"}'
+
+
+@pytest.mark.parametrize("other", [{"prompt": "Another."}, {"adaptive": True}])
+def test_two_arms_on_one_pane_are_told_once_how_to_keep_apart(server, start, capsys, other):
+    arms = [start(), start(**other)]
+    for step in range(6):
+        arms[step % 2].pane(f"{step % 2}:%3").classify(log(step))
+    arms[0].pane("%3").classify(log(0)), arms[1].pane("%3").classify(log(1))
+    assert "its own pane ids" not in capsys.readouterr().err
+    for step in (2, 4):
+        arms[0].pane("%3").classify(log(step))
+    assert capsys.readouterr().err.count("its own pane ids") == 1

@@ -1,0 +1,93 @@
+"""How a line is written for the model: cleaned, cleaned only in part, or as the caller wrote it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from transcript.screen import escapes
+from transcript.screen.decoration import without_twinkles
+from transcript.screen.redact import redact
+from transcript.screen.redact.line import REDACTED
+
+Detail = Literal[
+    "indentation", "spacing", "blank_lines", "borders", "repeats", "dim", "links", "long_lines"
+]
+
+MAX_LINE_CHARS = 4_000
+RULE = "──"
+CUT = "[…cut…]"
+
+_SIDES = " │┃║▏▕▌▐"
+_ONLY_RULE = re.compile(r"[─-╿▀▄▔▁ ]+")
+_REPEATED_SYMBOL = re.compile(r"([^\w\s]|_)\1{3,}")
+_PADDING = re.compile(r"(?<=\S) {3,}")
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """The fields are the policy's keys of the same names."""
+
+    clean: bool = True
+    keep: frozenset[Detail] = frozenset()
+    redact: bool = True
+    redact_patterns: tuple[re.Pattern[str], ...] = ()
+
+    def keeps(self, detail: Detail) -> bool:
+        return not self.clean or detail in self.keep
+
+    def line(self, raw: str) -> str:
+        if not self.clean:
+            return self._without_secrets(escapes.without_invisibles(raw), raw)
+        keep = self.keep
+        sides = " " if "borders" in keep else _SIDES
+        line = self._text(raw).rstrip(sides)
+        body = line.lstrip(sides)
+        if not body:
+            return ""
+        if "borders" not in keep and _ONLY_RULE.fullmatch(body):
+            return RULE
+        margin = len(line) - len(body)
+        # Secrets go first: squeezing or cutting one would leave a shape that no pattern knows.
+        body = self._without_secrets(body, raw) if keep & {"dim", "links"} else self.redacted(body)
+        if "repeats" not in keep and not ("borders" in keep and _ONLY_RULE.fullmatch(body)):
+            body = _REPEATED_SYMBOL.sub(r"\1\1\1", body)
+        if "spacing" not in keep:
+            body = _PADDING.sub("  ", body)
+        if "indentation" in keep:
+            body = " " * margin + body
+        elif margin >= 2 and line[:margin].isspace():
+            body = "  " + body  # that a line is indented tells a quoted dialog from a live one
+        return body if "long_lines" in keep else shorten(body, MAX_LINE_CHARS)
+
+    def redacted(self, text: str) -> str:
+        if not self.redact:
+            return text
+        return self.without_own_secrets(redact(text))
+
+    def without_own_secrets(self, text: str) -> str:
+        for pattern in self.redact_patterns:
+            text = pattern.sub(lambda found: found[0] and REDACTED, text)
+        return text
+
+    def _text(self, raw: str) -> str:
+        raw = without_twinkles(raw)
+        if "links" in self.keep:
+            raw = escapes.mark_links(raw)
+        raw = escapes.mark_dim(raw) if "dim" in self.keep else escapes.mark_placeholder(raw)
+        tabs = "\t" in raw and self.keep & {"indentation", "spacing"}
+        return escapes.printable(raw.expandtabs() if tabs else raw)
+
+    def _without_secrets(self, marked: str, raw: str) -> str:
+        """A mark or an escape inside a secret would hide it, so such a line loses its marks."""
+        plain = escapes.printable(raw).strip()
+        hidden, written = self.redacted(plain), self.redacted(marked)
+        is_split = hidden != plain and hidden.split() != written.split()
+        return hidden if is_split else written
+
+
+def shorten(line: str, limit: int) -> str:
+    """Keep both ends: the start says what a line is, and the end may be a prompt."""
+    if len(line) <= limit:
+        return line
+    half = max(1, (limit - len(CUT)) // 2)
+    return line[:half] + CUT + line[-half:]
