@@ -8,9 +8,10 @@ from transcript.cli.output import plain, say
 from transcript.cli.signals import until_signal
 from transcript.config import load_policy
 from transcript.core.policy import style_of
+from transcript.daemon.naming import NoSuchPaneError, open_pane
 from transcript.daemon.poller import Exclusions, Poller
 from transcript.daemon.status_file import socket_path
-from transcript.daemon.tmux import TmuxServer
+from transcript.daemon.tmux import PaneInfo, TmuxServer
 from transcript.errors import ConfigError
 from transcript.lab.recorder import Recorder
 
@@ -18,7 +19,7 @@ from transcript.lab.recorder import Recorder
 @click.command("record")
 @click.argument("file", type=options.FILE)
 @click.option("--seconds", type=click.FloatRange(0), help="Stop after this long, or at Ctrl-C.")
-@click.option("--pane", "panes", multiple=True, help="Only these, such as %3 or work:1.0.")
+@click.option("--pane", "panes", multiple=True, help="Only these, such as %3, api:1.0 or a window.")
 @options.socket
 @options.interval
 @options.exclude_session
@@ -41,9 +42,19 @@ def command(
     if file.exists():
         raise ConfigError(f"{file} exists; name a new file")
     loaded, exclusions = load_policy(policy), Exclusions(exclude_session, exclude_command)
-    poller = Poller(TmuxServer(socket_path(socket)), exclusions, loaded.scrollback_lines)
-    recorder = Recorder(poller, panes, style_of(loaded))
+    server = TmuxServer(socket_path(socket))
+    listed = asyncio.run(server.panes())
+    poller = Poller(server, exclusions, loaded.scrollback_lines)
+    recorder = Recorder(poller, [_tmux_id(name, listed) for name in panes], style_of(loaded))
     if seconds is None:
         click.echo("Recording; Ctrl-C stops it.", err=True)
     asyncio.run(until_signal(recorder.run(file, interval or loaded.poll_s, seconds)))
     say(plain(f"Wrote {recorder.ticks:,} ticks to {file}. Read it before you share it."))
+
+
+def _tmux_id(name: str, listed: list[PaneInfo]) -> str:
+    try:
+        return open_pane(name, listed).rpartition(":")[2]
+    except NoSuchPaneError:
+        click.echo(f"No pane {name!r} is open yet.", err=True)
+        return name  # the recorder takes up an id or a place when it appears

@@ -23,15 +23,16 @@ _EPOCHS_SHOWN = 10
 @options.db
 @options.as_json
 def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_json: bool) -> None:
-    """Show a pane's verdict, summary and epochs. PANE is its id, or a tmux id such as %3."""
+    """Show a pane's verdict, summary and epochs. PANE is %3, api:1.0, a window's name or an id."""
     with Database(db, create=False) as database:
-        pane, store = panes.find(database, name)[-1], Transcripts(database)
+        pane, store = panes.find(database, name), Transcripts(database)
         transcript = store.load(pane)
         turns = store.turns(pane, epoch or transcript.epoch)
         if epoch and not turns:
             raise ConfigError(f"pane {pane} has no epoch {epoch}")
         shown: dict[str, Any] = {
             "pane": pane,
+            "name": panes.labels(database, [pane])[pane],
             "state": state_at(time.time(), transcript.answered_at, transcript.memory.idle_s),
             "verdict": json.loads(transcript.turns[-1].reply) if transcript.turns else None,
             "summary": store.summary(pane),
@@ -63,7 +64,8 @@ def _print(shown: dict[str, Any]) -> None:
     activity = str(verdict.get("activity", ""))
     said = f"{activity}: {verdict.get('headline') or ''}" if activity else json.dumps(verdict)
     facts = [
-        ("Pane", shown["pane"]),
+        ("Pane", shown["name"]),
+        *([("Id", shown["pane"])] if shown["pane"] != shown["name"] else []),
         ("Verdict", plain(said if verdict else "none yet", COLOURS.get(activity, ""))),
         *([("Summary", shown["summary"])] if shown["summary"] else []),
         *(("Note", note) for note in shown["notes"]),

@@ -1,21 +1,21 @@
+import asyncio
 import re
 import time
+from collections.abc import Sequence
 
 import click
 
 from transcript.cli import options
-from transcript.daemon import status_file
-from transcript.daemon.rows import ACTIVITY_ORDER
+from transcript.cli.exit_codes import ExitError
+from transcript.daemon import naming, status_file
+from transcript.daemon.rows import ACTIVITY_ORDER, Status
+from transcript.daemon.tmux import NoServerError, TmuxServer
+from transcript.screen.escapes import printable
 
 FAILED, NO_PANE, NO_DAEMON, TIMED_OUT = 3, 4, 5, 124
 
 _LOOK_EVERY_S = 0.1
-
-
-class _Unmet(click.ClickException):
-    def __init__(self, exit_code: int, message: str) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code  # type: ignore[misc]  # click reads it from the instance
+_ENDS = {"idle", "error"}
 
 
 def _activities(_context: object, _option: object, values: tuple[str, ...]) -> set[str]:
@@ -26,7 +26,7 @@ def _activities(_context: object, _option: object, values: tuple[str, ...]) -> s
 
 
 @click.command("wait")
-@click.argument("name", metavar="PANE")
+@click.argument("names", metavar="PANE...", nargs=-1, required=True)
 @click.option(
     "--until",
     multiple=True,
@@ -34,6 +34,8 @@ def _activities(_context: object, _option: object, values: tuple[str, ...]) -> s
     callback=_activities,
     help="idle, waiting, running or error; or several, with commas. [default: idle,waiting]",
 )
+@click.option("--any", "any_one", is_flag=True, help="Of several panes, one is enough.")
+@click.option("--all", "every", is_flag=True, help="All must be, at once. [default]")
 @click.option(
     "--timeout",
     type=click.FloatRange(0),
@@ -42,8 +44,15 @@ def _activities(_context: object, _option: object, values: tuple[str, ...]) -> s
     help="In seconds; 0 waits for ever.",
 )
 @options.socket
-def command(name: str, until: set[str], timeout: float, socket: str | None) -> None:
-    """Block until PANE, such as %3 or work:1.0, is in a state, and print that state.
+def command(
+    names: tuple[str, ...],
+    until: set[str],
+    any_one: bool,
+    every: bool,
+    timeout: float,
+    socket: str | None,
+) -> None:
+    """Block until PANE, such as %3, api:1.0 or a window's name, is in a state, and print it.
 
     \b
     Exit codes: 0    it is
@@ -52,23 +61,49 @@ def command(name: str, until: set[str], timeout: float, socket: str | None) -> N
                 5    `transcript watch` is not running
                 124  the time ran out
     """
+    if any_one and every:
+        raise click.UsageError("choose one of --any and --all")
     began, clock = time.time(), time.monotonic()
+    socket = _status(socket).get("socket", socket)
+    panes = _resolve(names, socket)
+    unmet = list(panes.values())
     while not timeout or time.monotonic() - clock < timeout:
-        if (status := status_file.read(socket)) is None:
-            raise _Unmet(NO_DAEMON, "`transcript watch` is not running; start it first")
         # Only a poll from after now counts: the keys just sent to the pane must have been seen.
-        if status["polled_at"] > began:
-            rows = [
-                row for row in status["panes"] if name in (row["pane"], row["place"], row["id"])
-            ]
-            if not rows and not status["unclassified"]:
-                raise _Unmet(NO_PANE, f"no pane {name} is being watched; it may have closed")
-            for row in rows:
-                name = row["id"]  # its place, and after a restart its tmux id, can go to another
-                if row["activity"] in until and not row["pending"]:
-                    click.echo(row["activity"])
-                    return
-                if row["activity"] == "error" and "idle" in until and not row["pending"]:
-                    raise _Unmet(FAILED, f"{row['pane']} stopped with an error: {row['headline']}")
+        if (status := _status(socket))["polled_at"] > began:
+            rows = {row["id"]: row for row in status["panes"] if not row["pending"]}
+            met = [key for key in panes if key in rows and rows[key]["activity"] in until]
+            unmet = [name for key, name in panes.items() if key not in met]
+            if not unmet or (met and any_one):
+                for key in met:
+                    named = f"{printable(panes[key])} " if len(names) > 1 else ""
+                    click.echo(named + rows[key]["activity"])
+                return
+            _raise_if_hopeless(panes, status, until)
         time.sleep(_LOOK_EVERY_S)
-    raise _Unmet(TIMED_OUT, f"still not {' or '.join(sorted(until))} after {timeout:g} s")
+    which = f": {', '.join(unmet)}" if len(names) > 1 else ""
+    raise ExitError(TIMED_OUT, f"still not {' or '.join(sorted(until))} after {timeout:g} s{which}")
+
+
+def _status(socket: str | None) -> Status:
+    if (status := status_file.read(socket)) is None:
+        raise ExitError(NO_DAEMON, "`transcript watch` is not running; start it first")
+    return status
+
+
+def _resolve(names: Sequence[str], socket: str | None) -> dict[str, str]:
+    """Each pane's key, and its name as typed. A name can pass to another pane, and a key cannot."""
+    try:
+        listed = asyncio.run(TmuxServer(status_file.socket_path(socket)).panes())
+        return {naming.open_pane(name, listed): name for name in names}
+    except (naming.NoSuchPaneError, NoServerError) as error:
+        raise ExitError(NO_PANE, str(error)) from None
+
+
+def _raise_if_hopeless(panes: dict[str, str], status: Status, until: set[str]) -> None:
+    rows = {row["id"]: row for row in status["panes"]}
+    for key, name in panes.items():
+        if (row := rows.get(key)) is None:
+            if not status["unclassified"]:
+                raise ExitError(NO_PANE, f"no pane {name} is being watched; it may have closed")
+        elif row["activity"] == "error" and not row["pending"] and until & _ENDS == {"idle"}:
+            raise ExitError(FAILED, f"{name} stopped with an error: {row['headline']}")

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from transcript.daemon.dialog import Dialog, NotAnsweredError
+from transcript.daemon.dialog import Dialog, NotAnsweredError, UnconfirmedError
 from transcript.daemon.poller import Capture
 from transcript.daemon.tmux import Key, NoServerError, PaneInfo, Tmux
 from transcript.errors import TranscriptError
@@ -72,7 +72,7 @@ async def answer(
         await answering.pick(index)
         label = options[index].label
     if not await answering.sees(answering.is_gone):
-        raise NotAnsweredError(f"the answer was sent, but {pane.place} still shows the question")
+        raise UnconfirmedError(f"the answer was sent, but {pane.place} still shows the question")
     return label
 
 

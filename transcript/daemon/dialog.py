@@ -16,7 +16,11 @@ _CONTEXT_LINES = 10  # that tell one "Overwrite? [y/N]" from the next
 
 
 class NotAnsweredError(TranscriptError):
-    """The question was left unanswered, or may have been. The message says why."""
+    """The question is still unanswered. The message says why."""
+
+
+class UnconfirmedError(NotAnsweredError):
+    """The answer was sent, and may have been taken, but the question is still on the screen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +56,12 @@ class Dialog:
     def has_checkboxes(self) -> bool:
         boxes = (rf"\[[ x✓✔]\] +{re.escape(each.label[:10])}" for each in self.question.options)
         return any(re.search(box, "\n".join(self.screen.lines)) for box in boxes)
+
+    def fits(self, expected: str) -> bool:
+        """Whether this is its fingerprint, or words that it holds."""
+        asked, words = self.question, _folded(expected)
+        holds = any(words in _folded(text) for text in (asked.prompt, " ".join(asked.body)))
+        return expected == self.fingerprint or (bool(words) and holds)
 
     def row(self) -> DialogRow:
         asked = self.question

@@ -68,3 +68,4 @@ class Status(TypedDict):
     stats: dict[str, Any]
     panes: list[PaneRow]
     unclassified: int
+    socket: NotRequired[str]  # in the status file

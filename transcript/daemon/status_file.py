@@ -42,7 +42,7 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
     def post(status: Status) -> None:
         with suppress(OSError):  # a full disk makes the status stale, and readers see that
             draft.touch(mode=0o600)
-            draft.write_text(json.dumps(status), encoding="ascii")
+            draft.write_text(json.dumps({**status, "socket": socket}), encoding="ascii")
             draft.replace(path)
 
     with path.with_suffix(".lock").open("a") as lock:
