@@ -4,6 +4,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, TextIO
 
@@ -14,6 +15,7 @@ from transcript.cli.output import SIMULATED, counts, latency, percent, say, say_
 from transcript.cli.page import Page
 from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
+from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
 from transcript.screen.escapes import printable
 from transcript.store import ledger
@@ -73,7 +75,9 @@ def command(
 
     totals, groups, page = Totals(), defaultdict[str, Totals](Totals), Page()
     with Database(db, create=False) as database:
-        pane = name and [name, *panes.matching(database, name)][-1]
+        pane = name  # the ledger keeps the ids of forgotten panes
+        with suppress(NoSuchPaneError):
+            pane = name and panes.find(database, name)
         # Simulated dollars are never added to real ones.
         kinds = ledger.simulated_or_not(database, since=since, pane=pane)
         if name and not ledger.simulated_or_not(database, pane=pane):
@@ -84,15 +88,18 @@ def command(
             groups[_GROUPS[by](row)].add(row)
             if html:
                 page.add(row)
+        labels = panes.labels(database, groups) if by == "pane" else {}
 
     overall = totals.as_json()
     grouped = {group: each.as_json() for group, each in sorted(groups.items())}
+    for group, label in labels.items():
+        grouped[group]["name"] = label
     if html:
         html.write(page.render(overall, facts(overall)))
     elif as_json:
         say_json(overall | {"by": by, "groups": grouped})
     elif as_csv:
-        _write_csv(by, grouped | {"(total)": overall})
+        _write_csv(by, grouped | {"(total)": overall | ({"name": ""} if by == "pane" else {})})
     else:
         _print(overall, by, grouped)
         if len(kinds) > 1 and not simulated:
@@ -139,7 +146,7 @@ def _print(overall: dict[str, Any], by: str, grouped: dict[str, dict[str, Any]])
     if len(grouped) > 1 or by != "pane":
         rows = [
             (
-                panes.short(group) if by == "pane" else group,
+                each.get("name", group),
                 f"{each['calls']:,}",
                 percent(each["hit_rate"]),
                 usd(each["cost_usd"]),
@@ -158,7 +165,7 @@ def _write_csv(by: str, grouped: dict[str, dict[str, Any]]) -> None:
     writer.writerow([by, *grouped["(total)"]])
     for group, stats in grouped.items():
         cells = (counts(value) if isinstance(value, dict) else value for value in stats.values())
-        writer.writerow([_as_text(group), *cells])
+        writer.writerow(_as_text(c) if isinstance(c, str) else c for c in (group, *cells))
 
 
 def _as_text(cell: str) -> str:
