@@ -35,7 +35,13 @@ class WatchedPane:
     def pending(self) -> bool:
         """Whether the verdict is about to be checked, or replaced by that of a newer frame."""
         settling = self._is_due_by(self._classified_at + self._policy.settle_s)
-        return self.unread or self.calling or settling
+        return self.unread or self.calling or settling or self._is_starting
+
+    @property
+    def _is_starting(self) -> bool:
+        """A shell that has yet to print its prompt passes for idle, though it may be working."""
+        blank = self.capture.pane.exit_status is None and not self.capture.text.strip()
+        return blank and self.result is not None and self.result.verdict.activity == "idle"
 
     def classified(self, result: Result[Verdict], frame: Frame) -> bool:
         """Whether the result is news: the model's, a new failure, or another verdict."""
