@@ -2,9 +2,12 @@
 
     clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> result
 
-`_classify` takes the first three steps and `_ask_model` the rest. A call that fails adds nothing to
-the transcript. It leaves a ledger row, a count of failures and its unsent lines, which go with the
-next call, and the rules give the verdict meanwhile.
+`_classify` takes the first three steps, and `_ask_model` the rest. Pacing (`core/pacing.py`) says
+whether a call is due: on each change, or only for a stop, a doubt or a heartbeat.
+
+A call that fails adds no turn, and the rules give the verdict meanwhile. Its lines stay in the
+backlog for the next call. Each request that was sent has a ledger row. A rejection or an unusable
+reply is also counted in the stored transcript, and enough of those make the pane compact.
 """
 
 from collections.abc import Callable
@@ -32,7 +35,7 @@ from transcript.screen.clean import PaneCleaner
 from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
 
-# A lost race or an overflow changes the facts, so the frame is planned again, a few times at most.
+# Another process has added a turn, or an overflow has lowered the cap. Either calls for a new plan.
 _PLAN_AGAIN = (Failure.SUPERSEDED, Failure.OVERFLOW)
 _MOST_PLANS = 4
 
@@ -95,11 +98,11 @@ class Pane(Generic[Model_co, Rules_co]):
                     if errors:  # and so must this frame, which is from before `forget`
                         break
                     pending = live.add(pending.screen, pending.reading, pending.at)
-                if overtaken():
+                if overtaken():  # by a blocking call on the event loop, which skips the lock
                     errors.append(CallError(Failure.SUPERSEDED, "a newer frame was taken first"))
                     break
                 explicit = self._gateway.expects_explicit_cache(pending.at)
-                plan = self._planner.plan(transcript, pending, explicit=explicit)
+                plan = self._planner.plan(transcript, pending, explicit=explicit)  # the machine
                 answer = await self._gateway.verdict(plan, io)
                 row = await io.database(self._committer.commit, live, plan, answer)
             except StoreError as error:
@@ -149,12 +152,12 @@ class Pane(Generic[Model_co, Rules_co]):
     def note(self, instruction: str) -> None:
         """Instruct the model from the next turn on, leaving every cached prefix as it is."""
         self._committer.add_note(self.id, instruction)
-        blocking(self._loaded(BLOCKING)).instructions += 1
+        blocking(self._loaded(BLOCKING)).request_call()
 
     def reset(self) -> None:
         """Have the next frame open a new epoch."""
         self._store.close_epoch(self.id)
-        blocking(self._loaded(BLOCKING)).instructions += 1
+        blocking(self._loaded(BLOCKING)).request_call()
 
     @property
     def summary(self) -> str | None:

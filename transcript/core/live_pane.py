@@ -30,9 +30,9 @@ class LivePane:
         self.pace = stored.memory.pace or _pace_of_unpaced(stored.memory)
         self.verdict: Any = None  # the model's last
         self.error: str | None = None  # of the last call, if that failed
-        # Notes and resets: how many there have been, and how many a call has carried.
-        self.instructions = int(stored.closed or stored.notes != stored.memory.notes)
-        self._obeyed = self._instructions_at_frame = 0
+        # Notes and resets each request a call. One can come during a call, so they are counted.
+        self._requests = int(stored.closed or stored.notes != stored.memory.notes)
+        self._requests_met = self._requests_at_frame = 0
         self._reply_tokens = 0
         if stored.prefix == prompt.prefix:
             with suppress(CallError):
@@ -43,12 +43,15 @@ class LivePane:
         pending = self.backlog.add(screen, reading, at)
         flooded = self.backlog.is_nearly_full(self._cap.for_keyframe)
         self.pace = pacing.after_frame(self.pace, reading, pending.change, at, flooded=flooded)
-        self._instructions_at_frame = self.instructions
+        self._requests_at_frame = self._requests
         doubted = self.is_disputed and self.pace.unseen < Change.WORDS
         return replace(pending, second_look=True) if doubted else pending
 
+    def request_call(self) -> None:
+        self._requests += 1
+
     def next_call(self) -> Due | None:
-        if self.instructions > self._obeyed or (self.verdict is None and self.error is None):
+        if self._requests > self._requests_met or (self.verdict is None and self.error is None):
             return Due(self.pace.at, Cause.CHANGE)
         return pacing.next_call(self.pace, self._policy, rules_report=self.rules_report)
 
@@ -86,12 +89,12 @@ class LivePane:
         self.backlog.mark_sent(pending)
         self.memory, self.answered_at, self.pace = memory, pending.at, memory.pace or self.pace
         self.verdict, self._reply_tokens = verdict, tokens.estimate(reply)
-        self.error, self._obeyed = None, self._instructions_at_frame
+        self.error, self._requests_met = None, self._requests_at_frame
 
     def failed(self, error: CallError) -> None:
         self.pace = pacing.after_failure(self.pace, self._policy)
         self.error = f"{error} ({error.fix})" if error.fix else str(error)
-        self._obeyed = self._instructions_at_frame
+        self._requests_met = self._requests_at_frame
 
     def with_unsent(self, memory: Memory) -> Memory:
         """`memory` with all that the next process needs to go on from here."""

@@ -2,15 +2,15 @@
 
 An epoch is one conversation with the model. A call that *extends* it sends the last request again
 plus one turn, which the provider's cache discounts. A call that *resets* it starts a new
-conversation from the current screen.
+conversation from the current screen, the last verdict and a few events. Nothing is summarized.
 
-    cold        No provider cache is to be expected.
+    cold        No provider cache is to be expected, so a reset gives up no discount.
     warm        The last call was recent, so a request that extends it should hit the cache.
-    compacting  The pane drops its history on purpose. This is the state of one call.
+    compacting  This one call resets because the history is too long, too costly or unwanted.
 
 Between calls a pane is warm or cold by the clock alone, and `state_at` says which. `TABLE` takes
 it from there to the state of the call. Once any call is answered, the pane is warm. A call that
-fails changes no state.
+fails leaves the pane as warm or cold as it was, but it can count toward `keeps_failing`.
 """
 
 from collections.abc import Callable
