@@ -236,3 +236,13 @@ def test_a_new_window_name_is_seen_without_a_capture(tmux):
     tmux("rename-window", "api")
     (capture,) = asyncio.run(poller.poll(later + 1)).values()
     assert (capture.pane.window_name, capture.at) == ("api", later)
+
+
+def test_a_shell_scripts_cursor_menu_is_answered_on_its_last_row(script):
+    asker = script(r"""
+        rows=('❯ Staging\n  Production' '  Staging\n❯ Production'); at=0
+        while clear; printf "Deploy where?\n${rows[at]}\n"; read -rsn1 key; [ "$key" ]; do
+            read -rsn2; at=$((1 - at))
+        done
+        got $at; echo Deploying""")
+    assert asker.answer("production") == "Production" and asker.got == ["1"]

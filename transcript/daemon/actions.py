@@ -62,26 +62,26 @@ async def answer(
         )
     if pane.key_obstacle:
         raise NotAnsweredError(f"no keys can be sent to {pane.place}: {pane.key_obstacle}")
-    answering, options, label = _Answering(tmux, pane, dialog), dialog.question.options, None
+    answering, options = _Answering(tmux, pane, dialog), dialog.question.options
     if isinstance(choice, str) and (as_text or not options):
         await answering.type_line(choice)
-    else:
-        index = dialog.index_of(choice) if isinstance(choice, str) else choice
-        if index not in range(len(options)):
-            raise NotAnsweredError("the question has no such option")
-        await answering.pick(index)
-        label = options[index].label
-    if not await answering.sees(answering.is_gone):
-        raise UnconfirmedError(f"the answer was sent, but {pane.place} still shows the question")
-    return label
+        return None
+    index = dialog.index_of(choice) if isinstance(choice, str) else choice
+    if index not in range(len(options)):
+        raise NotAnsweredError("the question has no such option")
+    await answering.pick(index)
+    return options[index].label
 
 
 class _Answering:
+    """Sends the keys for one answer, and looks at the pane between them."""
+
     def __init__(self, tmux: Tmux, pane: PaneInfo, dialog: Dialog) -> None:
         self._tmux, self._pane, self._dialog = tmux, pane, dialog
         self._question, self._reads = dialog.question, dialog.screen.reads
-        self._screen = dialog.screen  # at the last look, as is the next
+        self._screen = dialog.screen  # at the last look, as are the next two
         self._asked: Dialog | None = dialog
+        self._cursor_row = pane.cursor_row
 
     async def type_line(self, text: str) -> None:
         if self._dialog.is_drawn and self._reads != "line":
@@ -94,10 +94,10 @@ class _Answering:
         one_key = self._reads == "key" or (self._question.kind == "key" and self._reads != "line")
         if one_key and len(text) > 1:
             raise NotAnsweredError("it is waiting for one key; an empty answer presses Enter")
-        if text:
-            await self._tmux.type(self._pane, text)
-        if not (one_key and text):
-            await self._tmux.press(self._pane, "Enter")
+        if one_key and text:
+            await self._press(text)
+        else:
+            await self._enter(text)
 
     async def pick(self, index: int) -> None:
         asked, key = self._question, self._question.options[index].key
@@ -114,23 +114,32 @@ class _Answering:
         elif asked.selected is None or self._reads == "line":
             raise NotAnsweredError("the screen shows no cursor or key to go by; jump to the pane")
         elif await self._move_to(index):
-            await self._tmux.press(self._pane, "Enter")
+            await self._enter()
         elif single and self._cursor() == asked.selected:  # it takes no arrows
-            await self._tmux.type(self._pane, single)
+            await self._press(single)
         else:
-            what = "the question changed" if self.is_gone() else "the cursor did not get there"
+            what = "the question changed" if self._is_gone() else "the cursor did not get there"
             raise NotAnsweredError(f"arrow keys were sent, but {what}; Enter was not pressed")
+
+    async def _press(self, key: str) -> None:
+        await self._tmux.type(self._pane, key)
+        await self._confirm(self._is_gone)
+
+    async def _enter(self, text: str = "") -> None:
+        if text:
+            await self._tmux.type(self._pane, text)
+        await self._tmux.press(self._pane, "Enter")
+        await self._confirm(lambda: self._is_gone() and not (text and self._echoes(text)))
 
     async def _press_and_end_line(self, key: str) -> None:
         """The key may confirm by itself, or be the start of a line."""
-        await self._tmux.type(self._pane, key)
-        if self._reads == "key" or not await self.sees(self.is_gone) or not self._echoes(key):
+        await self._press(key)
+        if self._reads == "key" or not self._echoes(key):
             return
         # A program that has taken the key leaves its echo. One that wants a line lets it be erased.
         await self._tmux.press(self._pane, "BSpace")
-        if await self.sees(lambda: not self.is_gone()):
-            await self._tmux.type(self._pane, key)
-            await self._tmux.press(self._pane, "Enter")
+        if await self._sees(lambda: not self._is_gone()):
+            await self._enter(key)
 
     async def _move_to(self, index: int) -> bool:
         """One step at a time, since a cursor may skip rows. Whether it is seen on the option."""
@@ -142,33 +151,46 @@ class _Answering:
 
     async def _step(self, cursor: int, toward: int) -> bool:
         await self._tmux.press(self._pane, _ARROWS[self._question.kind][toward > cursor])
-        return await self.sees(lambda: self._cursor() not in (None, cursor))
+        return await self._sees(lambda: self._cursor() not in (None, cursor))
 
-    async def sees(self, condition: Callable[[], bool]) -> bool:
+    async def _confirm(self, taken: Callable[[], bool]) -> None:
+        if not await self._sees(taken):
+            place = self._pane.place
+            raise UnconfirmedError(f"the answer was sent, but {place} still shows the question")
+
+    async def _sees(self, condition: Callable[[], bool]) -> bool:
         """Whether the condition comes to hold, for several looks in a row."""
         deadline, held = time.monotonic() + _REACTION_S, 0
         while held < _STEADY_LOOKS and (held or time.monotonic() < deadline):
             await asyncio.sleep(_LOOK_EVERY_S)
             frame = await _frame(self._tmux, self._pane.key) or Frame("", exit_status=0)
             self._screen, self._asked = Cleaner().screen(frame), Dialog.on(frame)
+            self._cursor_row = frame.cursor_row
             held = held + 1 if condition() else 0
         return held == _STEADY_LOOKS
 
-    def is_gone(self) -> bool:
+    def _is_gone(self) -> bool:
         return self._asked is None or self._asked.fingerprint != self._dialog.fingerprint
 
     def _cursor(self) -> int | None:
         """Where it is now, in the dialog that is being answered."""
-        return self._asked.question.selected if self._asked and not self.is_gone() else None
+        return self._asked.question.selected if self._asked and not self._is_gone() else None
 
-    def _echoes(self, key: str) -> bool:
-        """Whether the key has appeared at the end of a line, and nothing else has happened."""
-        before, now = self._dialog.screen, self._screen
-        if now.entered and not before.entered:
+    def _echoes(self, text: str) -> bool:
+        """Whether the text has appeared at the end of a line, and the program has not moved on."""
+        if self._screen.entered:
             return False
-        old, new = _unspaced(before), _unspaced(now)
-        return new == [*old, key] or any(
-            new == [*old[:row], line + key, *old[row + 1 :]] for row, line in enumerate(old)
+        old, new, typed = (
+            _unspaced(self._dialog.screen),
+            _unspaced(self._screen),
+            text.replace(" ", ""),
+        )
+        # Completions can open under a line that is being edited.
+        stayed = self._cursor_row is not None and self._cursor_row == self._pane.cursor_row
+        return new == [*old, typed] or any(
+            new[: row + 1] == [*old[:row], line + typed]
+            and (stayed or new[row + 1 :] == old[row + 1 :])
+            for row, line in enumerate(old)
         )
 
 

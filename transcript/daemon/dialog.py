@@ -13,6 +13,9 @@ from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame, Screen
 
 _CONTEXT_LINES = 10  # that tell one "Overwrite? [y/N]" from the next
+_HINT_LINES = 3
+_CHECKBOX = r"(?:\[[ x✓✔]\]|[>›»❯] *[○◯◉●])"  # a dot with no cursor before it is the cursor
+_SPACE_TICKS = re.compile(r"\bspace\W*(?:to )?(?:select|toggle)", re.IGNORECASE)
 
 
 class NotAnsweredError(TranscriptError):
@@ -54,8 +57,11 @@ class Dialog:
 
     @property
     def has_checkboxes(self) -> bool:
-        boxes = (rf"\[[ x✓✔]\] +{re.escape(each.label[:10])}" for each in self.question.options)
-        return any(re.search(box, "\n".join(self.screen.lines)) for box in boxes)
+        """Whether Enter would send the options that are ticked, and not the one at the cursor."""
+        lines, labels = self.screen.lines, [option.label[:10] for option in self.question.options]
+        boxes = (rf"{_CHECKBOX} +{re.escape(label)}" for label in labels)
+        hinted = any(map(_SPACE_TICKS.search, (self.question.prompt, *lines[-_HINT_LINES:])))
+        return hinted or any(re.search(box, "\n".join(lines)) for box in boxes)
 
     def fits(self, expected: str) -> bool:
         """Whether this is its fingerprint, or words that it holds."""

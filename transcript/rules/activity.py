@@ -75,7 +75,7 @@ def _empty(screen: Screen, command: str) -> Finding:
 
 
 def _at_shell(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
-    if screen.reads == "nothing" or questions.explicit(lines, entered=screen.entered):
+    if screen.reads in ("nothing", "key") or questions.explicit(lines, entered=screen.entered):
         return None
     # A menu's cursor, when it is on the last row, looks like a themed prompt.
     if agents.by_command(command) or (lines[-1].lstrip().startswith("❯ ") and _in_a_menu(lines)):
@@ -85,9 +85,10 @@ def _at_shell(screen: Screen, lines: Sequence[str], command: str) -> Finding | N
 
 def _in_a_menu(lines: Sequence[str]) -> bool:
     lowest = next(menus.candidates(lines), None)
-    return bool(
-        lowest and lowest.end == len(lines) and (lowest.numbered or lowest.offers_yes_and_no)
-    )
+    if not lowest or lowest.end < len(lines):
+        return False
+    hinted = any(map(cues.CHOOSING_HINT.search, lines[: lowest.top][-1:]))
+    return lowest.numbered or lowest.offers_yes_and_no or hinted
 
 
 def _blocked(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:

@@ -13,7 +13,7 @@ _DESCRIPTION_LINES = 10  # between one numbered option and the next
 _BUTTON_CHARS = 40
 
 _ROW = re.compile(
-    r"""[ ]* (?P<cursor>[>›❯→▶▸➤➜❭●◉][ ]*)? (?:[↑↓][ ])?
+    r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?:[↑↓][ ])?
         (?:(?:(?P<number>\d{1,2})[.)]?|[\[(](?P<key>\w)[\])])(?:[ ]+|(?<=\.)(?=[A-Z])))?
         (?P<radio>\([●○•* ]\)[ ]+|\[[ x✓✔]\][ ]+|[○◯◉●][ ]+)? (?P<label>\S.*)""",
     re.VERBOSE,

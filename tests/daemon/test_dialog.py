@@ -1,0 +1,137 @@
+"""Which option a choice picks, and which keys are sent for it, over a tmux that is only a dict."""
+
+import asyncio
+
+import pytest
+
+from tests.daemon.fake_tmux import FakeTmux
+from transcript import Frame
+from transcript.daemon import actions
+from transcript.daemon.dialog import Dialog, NotAnsweredError, UnconfirmedError
+
+EDIT = "Edit it?\n❯ 1. Yes\n  2. Yes, and don’t ask again\n  3. Notify me\n  4. No, stop"
+HUNK = "Stage this hunk [y,n,j,J]?"
+VERSIONS = "Which version?\n❯ 20\n  2\n  1\nEnter to select"
+SCROLLED = "Which one?\n❯ 4. Four\n  5. Five"
+
+
+@pytest.mark.parametrize(
+    ("screen", "choice", "index"),
+    [
+        (EDIT, "2", 1),
+        (EDIT, " YES ", 0),
+        (EDIT, "yes, and don't", 1),
+        (EDIT, "no", 3),
+        (HUNK, "J", 3),
+        (HUNK, "N", 1),
+        (HUNK, "2", 1),
+        (VERSIONS, "1", 2),
+        (SCROLLED, "5", 1),
+    ],
+)
+def test_a_choice_is_a_key_a_number_a_label_or_its_first_words(screen, choice, index):
+    assert Dialog.on(Frame(screen)).index_of(choice) == index
+
+
+@pytest.mark.parametrize(
+    ("screen", "choice"),
+    [
+        *((EDIT, choice) for choice in ("", "0", "5", "ask again", "not", ".*")),
+        ("Go?\n❯ 1. Allow once\n  2. Allow always", "allow"),
+        (VERSIONS, "3"),
+        (SCROLLED, "1"),
+    ],
+)
+def test_a_choice_that_fits_no_option_or_several_is_refused(screen, choice):
+    with pytest.raises(NotAnsweredError, match="option"):
+        Dialog.on(Frame(screen)).index_of(choice)
+
+
+def test_work_beside_a_dialog_leaves_its_fingerprint_and_another_command_does_not():
+    def fingerprint(work, command):
+        rule = "─" * 40
+        lines = f"⏺ {work}\n{rule}\nBash command\n  {command}\nProceed?\n❯ 1. Yes\n  2. No"
+        return Dialog.on(Frame(lines)).fingerprint
+
+    assert fingerprint("Read a", "ls") == fingerprint("Read b", "ls") != fingerprint("Read b", "rm")
+
+
+class Program:
+    """Shows its screens in turn, the next at each input."""
+
+    def __init__(self, *screens):
+        self.tmux, rest = FakeTmux(), list(screens[1:])
+        self.tmux.show(screens[0], 0, command="node", cursor_row=0)
+        self.tmux.on_input = lambda *_: rest and self.tmux.show(rest.pop(0), 0)
+
+    def answer(self, choice, **how):
+        key = self.tmux.infos["%1"].key
+        shown = asyncio.run(actions.dialog_in(self.tmux, key)).fingerprint
+        return asyncio.run(actions.answer(self.tmux, key, choice, shown, **how))
+
+    @property
+    def keys(self):
+        return [text for _, text in self.tmux.sent]
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(actions, "_LOOK_EVERY_S", 0)
+    monkeypatch.setattr(actions, "_REACTION_S", 0.1)
+
+
+def test_buttons_are_reached_by_left_and_right():
+    program = Program("Run it?\n❯ Allow   Reject", "Run it?\nAllow   ❯ Reject", "Stopped")
+    assert program.answer("reject") == "Reject" and program.keys == ["<Right>", "<Enter>"]
+
+
+@pytest.mark.parametrize(
+    ("screen", "why"),
+    [
+        ("Permission required\nAllow once   Allow always   Reject", "no cursor or key"),
+        ("Which ones?\n❯ 1. [ ] Apple\n  2. [x] Banana", "several options"),
+        ("Which ones?\n❯ ○ Apple\n  ○ Banana\nEnter to select", "several options"),
+        ("Which ones?\n❯ Apple\n  Banana\nSpace to toggle · Enter to select", "several options"),
+    ],
+)
+def test_where_the_keys_would_be_a_guess_none_is_sent(screen, why):
+    program = Program(screen)
+    with pytest.raises(NotAnsweredError, match=why):
+        program.answer("2")
+    assert program.keys == []
+
+
+def test_text_is_typed_at_a_prompt_with_options_but_never_into_a_menu():
+    menu, prompt = Program(EDIT), Program("Go on (yes/no/[fingerprint])?", "", "Connected")
+    with pytest.raises(NotAnsweredError, match="takes no text"):
+        menu.answer("1; then stop", as_text=True)
+    prompt.answer("SHA256:abc", as_text=True)
+    assert (menu.keys, prompt.keys) == ([], ["SHA256:abc", "<Enter>"])
+
+
+@pytest.mark.parametrize("below", ["", "\n  no\n  never"], ids=["alone", "with completions"])
+def test_a_letter_that_can_be_erased_gets_enter(below):
+    asked = "Go? [y/N]"
+    program = Program(asked, f"{asked} n{below}", asked, f"{asked} n{below}", "Stopped")
+    program.answer("no")
+    assert program.keys == ["n", "<BSpace>", "n", "<Enter>"]
+
+
+def test_a_letter_that_a_remote_program_has_taken_gets_no_enter():
+    program = Program("Go? [y/N]", "Go? [y/N] y")
+    assert program.answer("y") == "yes" and "<Enter>" not in program.keys
+
+
+def test_a_line_that_is_echoed_and_not_taken_is_not_called_answered():
+    with pytest.raises(UnconfirmedError):
+        Program("? Your name:", "? Your name: me").answer("me")
+
+
+@pytest.mark.parametrize("cursor", ["»", "❯"])
+def test_the_cursor_is_followed_to_a_last_row_that_looks_like_a_shells_prompt(cursor):
+    asked = "? Which fruit? (Use arrow keys)"
+    program = Program(
+        f"{asked}\n {cursor} Apple\n   Pear", f"{asked}\n   Apple\n {cursor} Pear", "Done"
+    )
+    program.tmux.show(program.tmux.texts["%1"], 0, command="bash")
+    assert program.answer("pear") == "Pear" and program.keys == ["<Down>", "<Enter>"]
