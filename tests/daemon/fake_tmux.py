@@ -34,6 +34,9 @@ class FakeTmux:
     async def capture(self, panes, scrollback):
         return {pane.key: self.texts[pane.id] for pane in panes}
 
+    async def screen(self, pane_id):
+        return self.texts.get(pane_id, "")
+
     async def jump(self, pane):
         self.jumps.append(pane.id)
         self.infos = {id: replace(info, looked_at=id == pane.id) for id, info in self.infos.items()}
@@ -65,17 +68,16 @@ class WatchedFake:
 
     def poll(self, text=None, **info):
         """Show `text`, and let one poll's work finish. Returns how many verdicts were asked for."""
-
-        async def one_poll():
-            async with asyncio.TaskGroup() as group:
-                await self.watcher.poll(group)
-
-        self.now += POLL_S
         if text is not None:
-            self.tmux.show(text, self.now, **info)
+            self.tmux.show(text, self.now + POLL_S, **info)
         before = self.classifier.stats()["calls"]
-        asyncio.run(one_poll())
+        asyncio.run(self.apoll())
         return self.classifier.stats()["calls"] - before
+
+    async def apoll(self):
+        self.now += POLL_S
+        async with asyncio.TaskGroup() as group:
+            await self.watcher.poll(group)
 
     def row(self):
         return self.watcher.status()["panes"][0]

@@ -1,9 +1,7 @@
 import asyncio
 import json
-import shlex
 import shutil
 import signal
-import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,7 +17,6 @@ from transcript.daemon.tmux import TmuxServer
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
-WATCH = f"{shlex.quote(sys.executable)} -m transcript watch --interval 0.1"
 FULL_SCREEN = r"printf '\033[?1049h\033[HSave changes? [y/n]'; read; printf '\033[?1049l'"
 
 
@@ -190,25 +187,6 @@ def test_the_notifier_gets_text_as_data(tmux, once, server):
     inert = "x $(touch pwned) `touch pwned` '; touch pwned # (touch pwned) # [fg=red][2J"
     assert Path("headline").read_text() == inert and not Path("pwned").exists()
     assert json.loads(Path("row").read_text())["headline"] == hostile
-
-
-def test_the_live_view_fits_80_columns_skips_itself_and_shows_a_spent_budget(tmux, db, tmp_path):
-    Path(tmp_path, "broke.yaml").write_text("daily_budget_usd: 0")
-    tmux.open(session="shell")
-    tmux.open(
-        "printf 'May I delete the 請求書 folder and everything that is in it? [y/N]'; cat", "asks"
-    )
-    view = tmux.open(f"NO_COLOR=1 {WATCH} --db {db} --policy {tmp_path}/broke.yaml", "view")
-    tmux.shows(view, "shell:0.0")
-    tmux.shows(view, "that is in it? [y/N]")
-    lines = tmux.screen(view, "-J").splitlines()
-    assert "waiting" in lines[1] and "idle" in lines[3] and "view:0.0" not in str(lines)
-    assert "the daily budget of $0 is spent" in lines[5] and lines[7].startswith("Cost: $0.0000")
-    assert "\x1b[3" not in tmux.screen(view, "-e").replace("\x1b[39m", "")
-
-    second = tmux.open(f"{WATCH} --db {db}", "second")
-    tmux.shows(second, "daily budget")
-    eventually(lambda: "second:0.0" not in tmux.screen(view))
 
 
 def test_piped_output_is_plain_lines(tmux, cli):

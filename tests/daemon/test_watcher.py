@@ -1,11 +1,10 @@
-"""When the daemon calls, on a clock of the test's own; and how a status is drawn."""
+"""When the daemon calls, on a clock of the test's own."""
 
 import pytest
 
 from tests.daemon.fake_tmux import WatchedFake
 from tests.loopback import Act
 from tests.screens import log
-from transcript.cli import view
 from transcript.cli.displays import Lines
 
 
@@ -78,18 +77,6 @@ def test_a_summary_is_made_after_work_but_not_too_often_and_slowly_otherwise(sta
     assert made("working again") == made("done again\nme@host:~$") == 0
     assert made("done again\nme@host:~$", after_s=120) == summaries
     assert made("done again\nme@host:~$", after_s=9999) == 0
-
-
-def test_a_full_view_keeps_the_panes_that_need_their_owner_and_its_size(daemon):
-    daemon.poll("working")
-    running = daemon.row() | {"summary": "A summary.", "headline": "請求書" * 40 + "\x1b[2J"}
-    daemon.poll("Overwrite it? [y/N]")
-    status = {"panes": [*[running] * 40, daemon.row()], "cap_tokens": 20_000, "problem": None}
-    status |= {"stats": daemon.classifier.stats(), "unclassified": 0}
-    lines = view.screen(status, 80, 24).split()
-    assert len(lines) == 24 and max(line.cell_len for line in lines) == 80
-    assert "waiting" in lines[1].plain and lines[20].plain == "and 22 more"
-    assert "\x1b" not in "".join(line.plain for line in lines)
 
 
 def test_only_a_significant_miss_gets_a_notice_and_only_if_asked_for(daemon, capsys):

@@ -1,17 +1,13 @@
-"""Where the daemon's news goes: a terminal, plain lines or JSON lines."""
+"""Where the daemon's news goes when there is no view: plain lines, JSON lines or one table."""
 
-from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+import time
 
 import click
-from rich.live import Live
 
-from transcript.cli import view
-from transcript.cli.output import console, plain, say, say_json
-from transcript.daemon.rows import PaneEvent, Status
-
-_NOTICES = 3
+from transcript.cli.output import console, plain, say, say_json, usd
+from transcript.cli.view import footer, pane_list, words
+from transcript.daemon.rows import PaneEvent, Status, rank
 
 
 class Display:
@@ -21,10 +17,15 @@ class Display:
         self._miss_usd = miss_usd
         self._problem: str | None = None
 
+    async def run(self) -> None:
+        """Until the user closes it."""
+        await asyncio.Event().wait()
+
     def event(self, row: PaneEvent) -> None:
         costly = self._miss_usd is not None and row["rebilled_usd"] >= self._miss_usd
         if row["event"] == "verdict" and row["miss"] and costly:
-            self._notice(view.miss_notice(row))
+            lost = f"{usd(row['rebilled_usd'])} re-billed"
+            self._notice(f"{_stamp(row)} missed the cache ({row['miss']}): {lost}")
 
     def status(self, status: Status) -> None:
         if status["problem"] != self._problem:
@@ -33,7 +34,7 @@ class Display:
             click.echo(f"transcript: {plain(news)}", err=True)
 
     def finish(self, status: Status) -> None:
-        for line in view.totals(status):
+        for line in footer.totals(status):
             say(line)
 
     def _notice(self, text: str) -> None:
@@ -56,7 +57,7 @@ class Lines(Display):
     def event(self, row: PaneEvent) -> None:
         news = row["activity"], row["headline"], row["question"], row["summary"]
         if row["event"] == "closed" or self._said.get(row["id"]) != news:
-            say(view.event_line(row))
+            say(plain(_event_line(row)))
         self._said[row["id"]] = news
         if row["event"] == "closed":
             del self._said[row["id"]]
@@ -64,27 +65,32 @@ class Lines(Display):
 
 
 class Snapshot(Display):
-    """The view, printed once."""
+    """The view's list, printed once, with each question under its pane."""
 
     def finish(self, status: Status) -> None:
-        say(view.screen(status, console().width, height=10_000))
+        width, now = console().width, time.time()
+        table = pane_list.Table(status["panes"], width, status["cap_tokens"])
+        say(table.headings() if status["panes"] else pane_list.why_empty(status))
+        for row in sorted(status["panes"], key=rank):
+            say(table.line(row, now))
+            if row["question"]:
+                say(plain(f"    {words.question(row['question'])}", "yellow"))
+        for line in footer.trouble(status, width):
+            say(line)
+        super().finish(status)
 
 
-class LiveView(Display):
-    def __init__(self, live: Live, miss_usd: float | None) -> None:
-        super().__init__(miss_usd)
-        self._live, self._notices = live, deque[str](maxlen=_NOTICES)
+def _event_line(row: PaneEvent) -> str:
+    if row["event"] != "verdict":
+        summary = row["summary"] if row["event"] == "summary" else None
+        return f"{_stamp(row)} {row['event']:7} {summary or ''}"
+    said = words.headline(row, time.time())
+    if row["question"]:
+        asked = words.question(row["question"])
+        said = asked if asked.startswith(said) else f"{said} | {asked}"
+    why = f" (by rules; {row['error']})" if row["error"] else ""
+    return f"{_stamp(row)} {row['activity']:7} {said}{why}"
 
-    @classmethod
-    @contextmanager
-    def opened(cls, miss_usd: float | None = None) -> Iterator["LiveView"]:
-        with Live(console=console(), screen=True, auto_refresh=False) as live:
-            yield cls(live, miss_usd)
 
-    def status(self, status: Status) -> None:
-        self._live.update(
-            view.screen(status, *self._live.console.size, self._notices), refresh=True
-        )
-
-    def _notice(self, text: str) -> None:
-        self._notices.append(text)
+def _stamp(row: PaneEvent) -> str:
+    return f"{time.strftime('%H:%M:%S')} {words.name(row)}"

@@ -7,7 +7,7 @@ import click
 
 from transcript.cli import options
 from transcript.daemon import actions, naming, status_file
-from transcript.daemon.rows import PaneRow
+from transcript.daemon.rows import PaneRow, rank
 from transcript.daemon.tmux import PaneInfo, TmuxServer
 from transcript.errors import TranscriptError
 
@@ -42,5 +42,5 @@ def _next_in_need(socket: str, panes: Sequence[PaneInfo]) -> str:
 
 
 def _in_need(rows: Sequence[PaneRow]) -> list[PaneRow]:
-    needy = [row for row in rows if row["activity"] in ("waiting", "error")]
-    return sorted(needy, key=lambda row: (row["activity"] != "waiting", row["since"]))
+    needy = [row for row in rows if row["activity"] in ("waiting", "error") or row["unseen"]]
+    return sorted(needy, key=rank)

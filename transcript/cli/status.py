@@ -37,5 +37,7 @@ def line(status: Status | None) -> str:
         places = [row["place"] for row in status["panes"] if row["activity"] == "waiting"]
         names = " ".join(re.sub(r"[^\w:.-]", "_", place)[-20:] for place in places[:_PANES_NAMED])
         parts[0] += f" ({names})"
+    if unseen := sum(row.get("unseen", False) for row in status["panes"]):
+        parts[-1] += f"; {unseen} finished"
     by_rules = any(row["source"] == "fallback" for row in status["panes"])
     return (", ".join(parts) or "no panes") + (" [rules]" if by_rules else "")

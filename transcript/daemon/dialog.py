@@ -75,7 +75,10 @@ class Dialog:
             "fingerprint": self.fingerprint,
             "kind": asked.kind,
             "prompt": asked.prompt,
-            "options": [{"label": option.label, "key": option.key} for option in asked.options],
+            "options": [
+                {"label": option.label, "key": option.key, "number": number}
+                for option, number in zip(asked.options, self.numbers(), strict=True)
+            ],
         }
 
     def numbers(self) -> list[str]:

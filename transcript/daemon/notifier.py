@@ -7,7 +7,7 @@ import re
 import signal
 from contextlib import suppress
 
-from transcript.daemon.rows import PaneEvent
+from transcript.daemon.rows import PaneEvent, span
 from transcript.log import log
 
 _TIMEOUT_S = 30
@@ -18,26 +18,19 @@ _VALUE_CHARS = 500
 class Notifier:
     """One run at a time, in order."""
 
-    def __init__(self, command: str) -> None:
-        self._command = command
+    def __init__(self, command: str, *, skip_current: bool = False) -> None:
+        self._command, self._skip_current = command, skip_current
         self._queue = asyncio.Queue[tuple[PaneEvent, str | None]]()
         self._last: dict[str, tuple[str, str]] = {}
-        self._by_rules: set[str] = set()
 
     def on_event(self, row: PaneEvent) -> None:
         """A change is a new activity or a new question. At first sight, only a question is news."""
+        before = self._last.pop(row["id"], None)
         if row["event"] == "closed":
-            self._last.pop(row["id"], None)
-            self._by_rules.discard(row["id"])
             return
-        before = self._last.get(row["id"])
-        now = self._last[row["id"]] = row["activity"], _prompt(row)
-        # The model's wording of a question that the rules have just reported is no new question.
-        reworded = row["source"] == "model" and row["id"] in self._by_rules
-        (self._by_rules.add if row["source"] == "rules" else self._by_rules.discard)(row["id"])
-        if reworded and before and before[0] == now[0]:
-            return
-        if now != before and (before or row["activity"] == "waiting"):
+        now = self._last[row["id"]] = row["activity"], _which_question(row)
+        is_news = now != before if before else row["activity"] == "waiting"
+        if is_news and not (self._skip_current and row["looked_at"]):
             if self._queue.qsize() >= _WAITING:
                 self._queue.get_nowait()
                 self._queue.task_done()
@@ -55,10 +48,15 @@ class Notifier:
         values = {
             "pane": row["pane"],
             "place": row["place"],
+            "window": row["window"],
             "activity": row["activity"],
             "previous": previous,
             "headline": row["headline"],
             "question": _prompt(row),
+            "options": _options(row),
+            "finished": "1" if row["finished"] else "",
+            "worked": span(row["worked_s"]),
+            "worked_s": f"{row['worked_s']:.0f}",
         }
         line = json.dumps({**row, "previous": previous}) + "\n"
         variables = {
@@ -82,6 +80,17 @@ class Notifier:
                     os.killpg(process.pid, signal.SIGKILL)
         if process.returncode != 0:
             log.warning("the --on-change command failed", exit_code=process.returncode)
+
+
+def _which_question(row: PaneEvent) -> str:
+    """The rules' reading names a dialog, so the model's own words for it are no second one."""
+    return row["dialog"]["fingerprint"] if row["dialog"] else _prompt(row)
+
+
+def _options(row: PaneEvent) -> str:
+    """With the numbers that `transcript answer` takes."""
+    options = row["dialog"]["options"] if row["dialog"] else []
+    return " / ".join(f"{option['number']} {option['label']}".strip() for option in options)
 
 
 def _prompt(row: PaneEvent) -> str:

@@ -15,6 +15,7 @@ class QuestionRow(TypedDict):
 class OptionRow(TypedDict):
     label: str
     key: str | None  # the number or letter that the screen shows for it
+    number: str  # what picks it; empty where a number could be taken for a label
 
 
 class DialogRow(TypedDict):
@@ -26,17 +27,25 @@ class DialogRow(TypedDict):
     options: list[OptionRow]
 
 
+class EventRow(TypedDict):
+    at: float
+    text: str
+
+
 class PaneRow(TypedDict):
     pane: str
     id: str
     place: str
     window: str
+    window_id: str
+    title: str | None
     command: str
     activity: str
     headline: str
     question: QuestionRow | None
     dialog: DialogRow | None
     summary: str | None
+    recent_events: list[EventRow]
     state: str  # in which the last call was made
     cache: str  # the state now
     source: str
@@ -49,7 +58,12 @@ class PaneRow(TypedDict):
     transcript_tokens: int
     since: float
     changed_at: float
+    captured_at: float
     stalled: bool
+    worked_s: float
+    finished: bool  # it is idle or has failed, after a stretch of work
+    unseen: bool  # and the user has not been there since
+    looked_at: bool
     pending: NotRequired[bool]  # in a status, and not in an event
 
 
@@ -69,3 +83,22 @@ class Status(TypedDict):
     panes: list[PaneRow]
     unclassified: int
     socket: NotRequired[str]  # in the status file
+
+
+def state_word(row: PaneRow) -> str:
+    """Its activity, but `finished` in place of `idle` until the user has seen that."""
+    return "finished" if row["unseen"] and row["activity"] == "idle" else row["activity"]
+
+
+def rank(row: PaneRow) -> tuple[bool, int, float]:
+    """Questions, unseen stops and errors, each oldest first; then the rest, newest first."""
+    needed = row["activity"] == "waiting" or row["unseen"]
+    age = row["since"] if needed or row["activity"] == "error" else -row["since"]
+    return not needed, ACTIVITY_ORDER.index(row["activity"]), age
+
+
+def span(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{max(0, int(seconds))}s"

@@ -18,6 +18,7 @@ from transcript.errors import TranscriptError
 from transcript.paths import data_dir
 
 _STUCK_AFTER_S = 30
+_READ_ANYWAY_S = 5
 
 
 class AlreadyWatchedError(TranscriptError):
@@ -60,14 +61,36 @@ def read(named: str | None) -> Status | None:
     """The status of the named server. With none named: of the default one, or else of any."""
     first = _path(socket_path(named))
     for path in [first] if named else [first, *sorted(first.parent.glob("*.json"))]:
-        with suppress(OSError, ValueError), path.with_suffix(".lock").open() as lock:
-            if not _take(lock, fcntl.LOCK_SH):
+        with suppress(OSError, ValueError):
+            if _is_locked(path):
                 status: Status = json.loads(path.read_bytes())
                 age_s = time.time() - status["polled_at"]
                 if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
                     status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
                 return status
     return None
+
+
+def following(socket: str) -> Iterator[Status | None]:
+    """The status, or None while there is no new one. It ends when the daemon does."""
+    path, last = _path(socket), None
+    while True:
+        stamp = None
+        with suppress(OSError):  # a daemon that is killed or stuck posts nothing, so time counts
+            stamp = path.stat().st_mtime_ns, time.monotonic() // _READ_ANYWAY_S
+        if stamp and stamp == last:
+            yield None
+        elif _is_locked(path):
+            yield read(socket)
+        else:
+            return
+        last = stamp
+
+
+def _is_locked(path: Path) -> bool:
+    with suppress(OSError), path.with_suffix(".lock").open() as lock:
+        return not _take(lock, fcntl.LOCK_SH)
+    return False
 
 
 def _path(socket: str) -> Path:

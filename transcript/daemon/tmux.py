@@ -93,6 +93,9 @@ class Tmux(Protocol):
     async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
         """Each pane's text by its key. One that has closed meanwhile is left out."""
 
+    async def screen(self, pane_id: str) -> str:
+        """What the pane shows now, as plain text. Empty if it has closed."""
+
     async def jump(self, pane: PaneInfo) -> bool:
         """Make it the current pane of the client last used. False if no client is attached."""
 
@@ -147,6 +150,10 @@ class TmuxServer(Tmux):
         start = "0" if pane.alternate else str(-scrollback - 1)
         capture = ["capture-pane", "-p", "-e", "-J", "-S", start, "-t", pane.id]
         return [*capture, ";", "display-message", "-p", self._mark, ";"]
+
+    async def screen(self, pane_id: str) -> str:
+        output, _ = await self._run(["capture-pane", "-p", "-t", pane_id])
+        return output
 
     async def jump(self, pane: PaneInfo) -> bool:
         listed = await self._do(

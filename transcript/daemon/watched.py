@@ -1,10 +1,17 @@
 """One watched pane: its latest capture, its latest result, and the row that reports them."""
 
+from collections import deque
+
 from transcript import Frame, Pane, Policy, Result, Verdict
 from transcript.daemon.dialog import Dialog
 from transcript.daemon.poller import Capture
-from transcript.daemon.rows import DialogRow, PaneRow, QuestionRow
+from transcript.daemon.rows import DialogRow, EventRow, PaneRow, QuestionRow
 from transcript.daemon.summary_schedule import SummarySchedule
+from transcript.daemon.work import Work
+from transcript.screen.clean import one_line
+
+_RECENT_EVENTS = 8
+_TEXT_CHARS = 200
 
 
 class WatchedPane:
@@ -17,10 +24,16 @@ class WatchedPane:
         self.unread = True  # the capture is newer than any that has been classified
         self.calling = False
         self._since = self._classified_at = capture.at
+        self._title = _title(capture)
+        self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
+        self._work = Work()
 
     def update(self, capture: Capture) -> None:
-        self.unread |= capture.frame(0) != self.capture.frame(0)
-        self.capture = capture
+        before, self.capture = self.capture, capture
+        if capture is not before and capture.frame(0) != before.frame(0):
+            self.unread, self._title = True, _title(capture)
+        if capture.pane.looked_at:
+            self._work.seen()
 
     def needs_a_verdict(self, now: float) -> bool:
         clock_went_back = now < self._classified_at
@@ -48,11 +61,17 @@ class WatchedPane:
         before, self.result, self._classified_at = self.result, result, frame.at
         was, activity = before.verdict.activity if before else None, result.verdict.activity
         dialog = Dialog.on(frame) if activity == "waiting" else None
-        self._dialog = dialog.row() if dialog else None
+        asked_before, self._dialog = self._dialog, dialog.row() if dialog else None
+        self._events.extend(
+            EventRow(at=frame.at, text=one_line(event, _TEXT_CHARS)) for event in result.new_events
+        )
         if was != activity:
             self._since = result.changed_at
             self.summaries.activity_changed(was, activity, frame.at)
-        return before is None or result.source == "model" or _gist(before) != _gist(result)
+            self._work.activity_changed(activity, self._since, seen=self.capture.pane.looked_at)
+        if before is None or result.source == "model":
+            return True
+        return _gist(before) != _gist(result) or asked_before != self._dialog
 
     def row(self, now: float) -> PaneRow | None:
         """None until there is a verdict."""
@@ -66,12 +85,15 @@ class WatchedPane:
             "id": pane.key,
             "place": pane.place,
             "window": pane.window_name,
+            "window_id": pane.window_id,
+            "title": self._title,
             "command": pane.command,
             "activity": verdict.activity,
             "headline": verdict.headline,
             "question": QuestionRow(prompt=asked.prompt, options=asked.options) if asked else None,
             "dialog": self._dialog,
             "summary": self.summary,
+            "recent_events": list(self._events),
             "state": result.state,
             "cache": self.pane.state_at(now),
             "source": result.source,
@@ -84,11 +106,20 @@ class WatchedPane:
             "transcript_tokens": result.transcript_tokens,
             "since": self._since,
             "changed_at": result.changed_at,
+            "captured_at": self.capture.at,
             "stalled": verdict.activity == "running" and still_s > self._policy.stall_s,
+            "worked_s": self._work.worked_s(now),
+            "finished": self._work.finished,
+            "unseen": self._work.unseen,
+            "looked_at": pane.looked_at,
         }
 
     def _is_due_by(self, at: float) -> bool:
         return bool(self.result and self.result.due_at is not None and self.result.due_at <= at)
+
+
+def _title(capture: Capture) -> str | None:
+    return one_line(capture.pane.title, _TEXT_CHARS) if capture.pane.title else None
 
 
 def _gist(result: Result[Verdict]) -> object:

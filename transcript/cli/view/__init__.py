@@ -1,0 +1,1 @@
+"""Showing a status. `app` is the interactive view; Textual is loaded only with it."""

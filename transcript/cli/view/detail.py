@@ -1,0 +1,91 @@
+"""The selected pane: its question, its recent events and the bottom of its screen."""
+
+import time
+from itertools import zip_longest
+
+from rich.text import Text
+
+from transcript.cli.output import plain
+from transcript.cli.view import words
+from transcript.daemon.rows import DialogRow, PaneRow, span
+
+_SIDE_BY_SIDE = 130  # columns, from which a screen of 80 has room beside the rest
+
+
+def lines(row: PaneRow, position: str, screen: str, width: int, height: int) -> list[Text]:
+    """The question gets the room that it needs, and the screen at least half of the rest."""
+    heading, height = _heading(row, position, width), height - 1
+    if width >= _SIDE_BY_SIDE:
+        left = min(width - 83, width // 3)
+        asked = _question(row, left, height)
+        said = [*asked, *[Text()] * bool(asked), *_history(row, left, height - len(asked) - 1)]
+        pairs = zip_longest(said, _bottom(screen, height), fillvalue=Text())
+        return [heading, *(Text.assemble(words.fitted(a, left), " ", b) for a, b in pairs)]
+    asked = _question(row, width, height)
+    said = [*asked, *_history(row, width, (height - len(asked)) // (3 if asked else 2))]
+    return [heading, *said, *_bottom(screen, height - len(said))]
+
+
+def _heading(row: PaneRow, position: str, width: int) -> Text:
+    worked = f"worked {span(row['worked_s'])}" if row["finished"] else None
+    about = dict.fromkeys(filter(None, [row["window"], row["command"], worked, row["title"]]))
+    heading = Text.assemble(("── ", "dim"), plain(words.name(row), "bold"), " ")
+    heading += plain(f"{' · '.join(about)} ")
+    end = Text(f" {position} ──", "dim")
+    room = width - end.cell_len
+    return words.fitted(heading + Text("─" * (room - heading.cell_len), "dim"), room) + end
+
+
+def _question(row: PaneRow, width: int, height: int) -> list[Text]:
+    if dialog := row["dialog"]:
+        options = _options(dialog, width)
+        prompt = words.wrapped(dialog["prompt"], width, "bold yellow")
+        if len(prompt) + len(options) > height:
+            cut = Text("Space shows the rest of the question", "reverse")
+            return [*[*prompt, *options][: height - 1], cut]
+        return [*prompt, *options]
+    if row["question"]:  # only the model sees it, so its options are not offered
+        prompt = words.wrapped(row["question"]["prompt"], width, "yellow")
+        return [*prompt, Text("Enter jumps to the pane, to answer there", "dim")]
+    return []
+
+
+def _options(dialog: DialogRow, width: int) -> list[Text]:
+    """On one line if they fit."""
+    if not dialog["options"]:
+        typed = dialog["kind"] in ("line", "key")
+        return [Text("a types an answer" if typed else "Enter jumps to the pane", "dim")]
+    options = [
+        words.hanging(
+            plain(f"[{option['number']}] " if option["number"] else "- ", "bold"),
+            words.wrapped(option["label"], width - 5, "yellow"),
+        )
+        for option in dialog["options"]
+    ]
+    each = [line for option in options for line in option]
+    together = Text("   ").join(each)
+    return [together] if together.cell_len <= width else each
+
+
+def _history(row: PaneRow, width: int, height: int) -> list[Text]:
+    """The latest events, and above them as much of the summary as fits."""
+    if height <= 0:
+        return []
+    events = [
+        Text.assemble((_clock(event["at"]), "dim"), " ", plain(event["text"]))
+        for event in row["recent_events"][-height:]
+    ]
+    summary = words.wrapped(row["summary"], width, "italic") if row["summary"] else []
+    return [*summary[: height - len(events)], *(words.fitted(line, width) for line in events)]
+
+
+def _clock(at: float) -> str:
+    return time.strftime("%H:%M", time.localtime(at))
+
+
+def _bottom(screen: str, height: int) -> list[Text]:
+    """Where the screen does not fit, its blank lines go first."""
+    rows = screen.rstrip().split("\n")
+    if len(rows) > height:
+        rows = [row for row in rows if row.strip()][-height:] if height > 0 else []
+    return [Text.assemble(("│ ", "dim"), plain(row)) for row in rows + [""] * (height - len(rows))]

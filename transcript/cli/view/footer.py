@@ -1,0 +1,84 @@
+"""What the daemon has spent and saved, and what keeps it from calling the model."""
+
+import re
+from typing import Any
+
+from rich.text import Text
+
+from transcript import Failure
+from transcript.cli.output import percent, plain, usd
+from transcript.cli.view import words
+from transcript.daemon.rows import Status
+
+# A fix follows the provider's message as one sentence in brackets. A model's name may hold a pair.
+_FIX = re.compile(r"(.*) \(([A-Z](?:[^()]|\([^()]*\))*\.)\)", re.DOTALL)
+
+
+def totals(status: Status) -> list[Text]:
+    """The last lines of `watch`."""
+    stats = status["stats"]
+    return [
+        plain(f"Cache: {_tokens(stats)}; {percent(stats['hit_rate'])} hits; {_calls(stats)}"),
+        plain(f"Cost: {usd(stats['cost_usd'])}{_against_stateless(stats)} ({source(status)})"),
+    ]
+
+
+def source(status: Status) -> str:
+    return "offline rules, simulated costs" if status["stats"]["simulated"] else status["model"]
+
+
+def costs(status: Status, width: int) -> list[Text]:
+    stats = status["stats"]
+    hits = "" if stats["hit_rate"] is None else f", {percent(stats['hit_rate'])} cache hits"
+    cost = f"Cost: {usd(stats['cost_usd'])}{_against_stateless(stats)}; {_calls(stats)}{hits}"
+    with_tokens = f"{cost} ({_tokens(stats)})"
+    lines = [with_tokens if len(with_tokens) <= width else cost]
+    if stats["cost_usd"] is not None:
+        by_cache = stats["saved_by_explicit_cache_usd"] + stats["saved_by_implicit_cache_usd"]
+        lines.append(
+            f"Saved: {usd(stats['saved_by_pacing_usd'])} by calling less,"
+            f" {usd(by_cache)} by the cache, {usd(stats['saved_by_deltas_usd'])} by deltas"
+        )
+    return [words.fitted(Text(line, "dim"), width) for line in lines]
+
+
+def trouble(status: Status, width: int) -> list[Text]:
+    """A provider's message is cut to one line. What the user can do about it is never cut."""
+    lines = words.wrapped(status["problem"], width, "bold red") if status["problem"] else []
+    errors = [_with_fix(row["error"]) for row in status["panes"] if row["error"]]
+    if errors:
+        cause, fix = max(errors, key=lambda error: bool(error[1]))
+        lead = "Calls are paused (~ is by rules)" if fix else "Verdicts marked ~ are by rules"
+        lines.append(words.fitted(plain(f"{lead}: {cause}", "yellow"), width))
+        lines += words.wrapped(fix, width, "bold yellow") if fix else []
+    return lines
+
+
+def _with_fix(error: str) -> tuple[str, str]:
+    if error.startswith(f"{Failure.BUDGET}: "):
+        fix = "Calls resume at midnight. To spend more, raise daily_budget_usd in a policy."
+        return error.partition(": ")[2], fix
+    found = _FIX.fullmatch(error)
+    return (found[1], found[2]) if found else (error, "")
+
+
+def _calls(stats: dict[str, Any]) -> str:
+    return "1 call" if stats["calls"] == 1 else f"{stats['calls']:,} calls"
+
+
+def _against_stateless(stats: dict[str, Any]) -> str:
+    if not (share := stats["share_of_stateless"]):
+        return ""
+    return f", {percent(abs(1 - share))} {'less' if share < 1 else 'more'} than stateless"
+
+
+def _tokens(stats: dict[str, Any]) -> str:
+    kinds = {"read": "cached_tokens", "written": "written_tokens", "fresh": "fresh_tokens"}
+    return ", ".join(f"{_short(stats[key])} {word}" for word, key in kinds.items())
+
+
+def _short(count: int) -> str:
+    for unit, size in (("M", 1e6), ("k", 1e3)):
+        if count >= size:
+            return f"{count / size:.1f}{unit}"
+    return str(count)

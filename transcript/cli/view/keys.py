@@ -1,0 +1,54 @@
+"""The view's keys: what each does, and how that is told to the user."""
+
+from rich.text import Text
+from textual.binding import Binding
+
+from transcript.daemon.rows import PaneRow
+
+_ACTIONS = {
+    "down,j": "move(1)",
+    "up,k": "move(-1)",
+    "pagedown": "page(1)",
+    "pageup": "page(-1)",
+    "home,g": "end(-1)",
+    "end,G": "end(1)",
+    "enter": "jump",
+    **{key: f"pick('{key}')" for key in "0123456789yn"},
+    "a": "type_answer",
+    "space": "zoom",
+    "slash": "filter",
+    "escape": "cancel",
+    "question_mark": "help",
+    "q": "quit",
+    "ctrl+c": "interrupt",
+}
+# With priority, each key takes effect before the next is routed, however fast they are typed.
+BINDINGS = [Binding(keys, action, priority=True) for keys, action in _ACTIONS.items()]
+
+_EXPLAINED = {
+    "↑ ↓, k j": "Select a pane; also PgUp, PgDn, Home and End",
+    "Enter": "Jump to it",
+    "1-9, y n": "Answer its question with that option",
+    "a": "Type an answer: a line, or an option's name",
+    "Space": "Give it the whole view, or go back",
+    "/": "Filter by name, title, state or headline",
+    "Esc": "Cancel, clear the filter, or close the popup",
+    "q": "Quit",
+    "": "",
+    "*": "Finished, and you have not been there since",
+    "~": "By the rules, since the model gave no verdict",
+}
+
+
+def explained() -> Text:
+    lines = (Text.assemble((f"{key:10}", "bold"), what) for key, what in _EXPLAINED.items())
+    return Text("\n").join(lines)
+
+
+def hints(row: PaneRow | None) -> Text:
+    dialog = row["dialog"] if row else None
+    numbers = [option["number"] for option in dialog["options"]] if dialog else []
+    answering = f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 and all(numbers) else "a"
+    keys = {"Enter": "jump", **({answering: "answer"} if dialog else {})}
+    keys |= {"Space": "zoom", "/": "filter", "?": "keys", "q": "quit"}
+    return Text("  ").join(Text.assemble((key, "bold"), f" {what}") for key, what in keys.items())

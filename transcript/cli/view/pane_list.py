@@ -1,0 +1,82 @@
+"""The list of panes: their order, the filter, and a line for each."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from transcript.cli.output import COLOURS, plain
+from transcript.cli.view import words
+from transcript.daemon.rows import PaneRow, Status, rank, span, state_word
+
+_STYLES = COLOURS | {"finished": "bold cyan"}
+_GAUGE = 5
+_ROOMY = 110  # columns, from which there is room for titles and gauges
+
+
+def matches(row: PaneRow, wanted: str) -> bool:
+    """Whether each word is somewhere in what the row says."""
+    names = (words.name(row), row["window"], row["title"] or "", row["command"])
+    said = " ".join((*names, _state(row), row["activity"], row["headline"])).casefold()
+    return all(word in said for word in wanted.casefold().split())
+
+
+def counts(status: Status) -> Text:
+    found = Counter(map(state_word, sorted(status["panes"], key=rank)))
+    parts = [Text(f"{count} {word}", _STYLES[word]) for word, count in found.items()]
+    if status["unclassified"]:
+        parts.append(Text(f"{status['unclassified']} being read", "dim"))
+    return Text(", ").join(parts)
+
+
+def why_empty(status: Status | None) -> str:
+    if status and status["panes"]:
+        return "No pane matches. Esc clears the filter."
+    return "Looking..." if status is None or status["unclassified"] else "No panes to watch."
+
+
+class Table:
+    """Columns that fit these rows into this width."""
+
+    def __init__(self, rows: Sequence[PaneRow], width: int, cap_tokens: int) -> None:
+        def widest(heading: str, texts: Iterable[str], most: int) -> int:
+            return max(len(heading), min(most, max(map(cell_len, texts), default=0)))
+
+        self._cap_tokens, roomy = cap_tokens, width >= _ROOMY
+        titles = [row["title"] for row in rows if row["title"]]
+        widths = {
+            "PANE": widest("PANE", map(words.name, rows), width // 5),
+            "WINDOW": widest("WINDOW", (row["window"] for row in rows), width // 8),
+            "STATE": len("finished*"),
+            " FOR": 4,
+            "DOING": 0,
+            **({"TITLE": widest("TITLE", titles, width // 5)} if roomy and titles else {}),
+            "CACHE": len("warm ") + _GAUGE * roomy,
+        }
+        widths["DOING"] = max(10, width - sum(widths.values()) - len(widths) + 1)
+        self._widths = widths
+
+    def headings(self) -> Text:
+        cells = (words.fitted(Text(heading), width) for heading, width in self._widths.items())
+        return Text(" ", "bold").join(cells)
+
+    def line(self, row: PaneRow, now: float) -> Text:
+        filled = min(_GAUGE, -(-_GAUGE * row["transcript_tokens"] // self._cap_tokens))
+        gauge = "█" * filled + "░" * (_GAUGE - filled) if self._widths["CACHE"] > _GAUGE else ""
+        by_rules = "~ " if row["source"] == "fallback" else ""
+        cells = {
+            "PANE": plain(words.name(row)),
+            "WINDOW": plain(row["window"]),
+            "STATE": Text(_state(row), _STYLES[state_word(row)]),
+            " FOR": Text(f"{span(now - row['since']):>4}"),
+            "DOING": plain(by_rules + words.headline(row, now)),
+            "TITLE": plain(row["title"] or "", "dim"),
+            "CACHE": Text(f"{row['cache']} {gauge}", "dim"),
+        }
+        return Text(" ").join(words.fitted(cells[key], n) for key, n in self._widths.items())
+
+
+def _state(row: PaneRow) -> str:
+    """A star marks what has not been seen, so that it shows without colour too."""
+    return state_word(row) + "*" * row["unseen"]

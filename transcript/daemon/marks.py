@@ -1,0 +1,31 @@
+"""Keeping each pane's and window's activity in tmux options, for the user's own formats."""
+
+from transcript.daemon.rows import PaneRow, rank, state_word
+from transcript.daemon.tmux import OptionChange, Tmux
+
+ACTIVITY_OPTION = "@transcript-activity"
+# In a window's format, tmux finds its current pane's option first. No pane has this one.
+WINDOW_OPTION = "@transcript-window-activity"
+
+_Where = tuple[str, str, str]  # a server, since the next one gives out the same ids; an id; a name
+
+
+class Marks:
+    """A value is always one of our own five words, and so is safe in any format."""
+
+    def __init__(self, tmux: Tmux) -> None:
+        self._tmux = tmux
+        self._set: dict[_Where, str] = {}
+
+    async def update(self, rows: list[PaneRow]) -> None:
+        """A window gets the word of the pane that needs its owner most. No rows clears all."""
+        wanted: dict[_Where, str] = {}
+        for row in sorted(rows, key=rank, reverse=True):
+            server, word = row["id"].removesuffix(row["pane"]), state_word(row)
+            wanted[server, row["pane"], ACTIVITY_OPTION] = word
+            wanted[server, row["window_id"], ACTIVITY_OPTION] = word
+            wanted[server, row["window_id"], WINDOW_OPTION] = word
+        changed = [*(self._set.keys() - wanted), *dict(wanted.items() - self._set.items())]
+        self._set |= wanted  # so that they are cleared even if this is cancelled half way
+        await self._tmux.set_options([OptionChange(*at[1:], wanted.get(at)) for at in changed])
+        self._set = wanted
