@@ -97,7 +97,7 @@ def json_fields(cli, start):
     export = DATA / "billing/bigquery.jsonl"
     yield from fields("reconcile", cli("reconcile", export, "--db", "billed.db", "--json").json)
     daemon = WatchedFake(start(provider="offline"))
-    daemon.poll("$ ./deploy.sh\nGo? [y/N]")
+    daemon.poll("Go? [y/N]")
     yield from fields("watch", daemon.row())
 
 
