@@ -7,7 +7,6 @@ import click
 from transcript.cli import options
 from transcript.cli.output import percent, progress, say, say_json, table, usd
 from transcript.config import policy_as_written
-from transcript.core.policy import Policy
 from transcript.lab.bench import Bill, Run, baseline, forced_settings, prompt_of_size, simulate_all
 from transcript.lab.recordings import Recordings
 from transcript.lab.task import Task
@@ -45,10 +44,15 @@ def command(
     recordings = Recordings(files)
     task = replace(task, prompt=prompt_of_size(prompt_tokens) if prompt_tokens else prompt)
     forced, cells = forced_settings(), list(product(policies, caches))
-    runs = [Run(_policy(p, forced), BEHAVIOURS[c], recordings, task, seed) for p, c in cells]
+    runs = {
+        (p, c): Run(policy_as_written(p, **forced), BEHAVIOURS[c], recordings, task, seed)
+        for p, c in cells
+        if p.lower() != "stateless"  # which is the baseline itself, under every cache
+    }
     with progress("Simulating", len(runs) + 1) as advance:
-        stateless, *others = simulate_all([baseline(runs), *runs], advance)
-    bills = {cell: bill.against(stateless) for cell, bill in zip(cells, others, strict=True)}
+        stateless, *others = simulate_all([baseline(recordings, task), *runs.values()], advance)
+    simulated = dict(zip(runs, others, strict=True))
+    bills = {cell: simulated.get(cell, stateless).against(stateless) for cell in cells}
     if as_json:
         found = [{"policy": p, "cache": c, **bill.as_json()} for (p, c), bill in bills.items()]
         say_json({"simulated": True, "runs": found})
@@ -62,11 +66,6 @@ def command(
     rows = [(policy, *(_cell(bills[policy, cache]) for cache in caches)) for policy in policies]
     say(table(("Policy", *caches), rows))
     _print_details({policy: bills[policy, caches[0]] for policy in policies}, caches[0])
-
-
-def _policy(name: str, forced: dict[str, bool]) -> Policy:
-    """`stateless` is the baseline, and has no cache whatever the environment says."""
-    return policy_as_written(name, **({} if name.lower() == "stateless" else forced))
 
 
 def _assumptions(stateless: Bill, forced: dict[str, bool]) -> str:

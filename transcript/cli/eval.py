@@ -151,9 +151,8 @@ def _figures(score: dict[str, Any]) -> dict[str, str]:
 
 
 def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
-    ticks, mean, most = (
-        score[name] for name in ("ticks_to_notice", "wait_delay_mean_s", "wait_delay_max_s")
-    )
+    ticks, read = score["ticks_to_notice"], score["stop_delay_mean_s"]
+    mean, most = score["wait_delay_mean_s"], score["wait_delay_max_s"]
     return {
         "Accuracy": percent(score["accuracy"], 1),
         "Recall of waiting": percent(score["waiting_recall"], 1),
@@ -163,6 +162,7 @@ def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
         "Ticks to notice a change": "-" if ticks is None else f"{ticks:.2f}",
         "Changes never noticed": f"{score['changes_missed']} of {score['changes']}",
         f"Stops that the model read in {PROMPT_S} s": f"{score['stops_read']} of {score['stops']}",
+        "  their mean delay": "-" if read is None else f"{read:.1f} s",
         "Longest wait for a call": f"{score['longest_unsent_s']:.0f} s",
         "Agreement with a whole frame": percent(score["agreement"], 1),
         **{

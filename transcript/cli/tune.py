@@ -32,7 +32,7 @@ _SCORES = ("accuracy", "wait_delay_max_s", "stops", "stops_read", "longest_unsen
     "--min-warm",
     type=options.SHARE,
     help="The share of calls that must extend. 0 asks only for the cheapest."
-    f" [default: {MIN_WARM}, or a paced policy's own share if that is less]",
+    f" [default: {MIN_WARM}, or under pacing {MIN_WARM} of the policy's own share]",
 )
 @click.option(
     "--max-delay",

@@ -28,6 +28,8 @@ from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.screen import tokens
 from transcript.screen.clean import Cleaner
 
+_NO_CAP = 2_000_000  # the largest that a policy allows
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -166,11 +168,10 @@ def simulate_all(runs: Sequence[Run], advance: Callable[[], None] = lambda: None
     return bills
 
 
-def baseline(runs: Sequence[Run]) -> Run:
-    """What these runs are compared with: a stateless call for each change."""
-    cap = max(run.policy.cap_tokens for run in runs)
-    policy = policy_as_written("stateless", cap_tokens=cap)
-    return Run(policy, BEHAVIOURS["never"], runs[0].recordings, runs[0].task)
+def baseline(recordings: Recordings, task: Task) -> Run:
+    """What every run is compared with: the prompt and three whole frames, for each change."""
+    policy = policy_as_written("stateless", cap_tokens=_NO_CAP)  # a cap would drop older frames
+    return Run(policy, BEHAVIOURS["never"], recordings, task)
 
 
 def forced_settings() -> dict[str, bool]:

@@ -29,7 +29,7 @@ class Timeliness:
     wait_delays_s: list[float] = field(default_factory=list)
     false_alarms: int = 0
     stops: int = 0
-    stops_read: int = 0
+    stop_delays_s: list[float] = field(default_factory=list)
     longest_unsent_s: float = 0.0
     _panes: defaultdict[str, _Pane] = field(default_factory=lambda: defaultdict(_Pane))
 
@@ -48,7 +48,7 @@ class Timeliness:
             self.wait_delays_s.append(at - pane.unreported_wait)
             pane.unreported_wait = None
         if pane.unread_stop is not None and step.answered:
-            self.stops_read += at - pane.unread_stop <= PROMPT_S
+            self.stop_delays_s.append(at - pane.unread_stop)
             pane.unread_stop = None
 
     def _add_label(self, pane: _Pane, label: str, said: str, at: float) -> None:
@@ -60,13 +60,14 @@ class Timeliness:
             read = stopped and pane.called_at > pane.labelled_at
             self.waits += label == "waiting"
             self.stops += stopped
-            self.stops_read += read
+            self.stop_delays_s += [0.0] if read else []
             pane.unreported_wait = at if label == "waiting" else None
             pane.unread_stop = at if stopped and not read else None
         pane.label, pane.labelled_at, pane.false_alarm = label, at, false_alarm
 
     def as_json(self) -> dict[str, Any]:
         delays = [round(delay, 3) for delay in self.wait_delays_s]
+        prompt = [delay for delay in self.stop_delays_s if delay <= PROMPT_S]
         return {
             "waits": self.waits,
             "waits_missed": self.waits - len(delays),
@@ -74,6 +75,7 @@ class Timeliness:
             "wait_delay_max_s": max(delays, default=None),
             "false_alarms": self.false_alarms,
             "stops": self.stops,
-            "stops_read": self.stops_read,
+            "stops_read": len(prompt),
+            "stop_delay_mean_s": round(fmean(prompt), 3) if prompt else None,
             "longest_unsent_s": round(self.longest_unsent_s, 3),
         }

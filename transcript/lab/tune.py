@@ -27,6 +27,7 @@ _PACING = {
     "sample_s": (120, 240, 290),
     "max_calls_a_minute": (4, 8, 12),
 }
+_STOP_LUCK_S = 0.25  # a heartbeat that happens to land on a stop moves the mean delay this much
 _TOO_COLD = "too few calls extend"
 
 
@@ -59,11 +60,11 @@ def search(
 
     groups = [_transcript_settings(base.policy, prompt_tokens), *_pacing_settings(base.policy)]
     changes: list[dict[str, Any]] = [{}, *chain(*groups)]
-    stateless, *bills = simulate([baseline([base]), *runs(changes)])
+    stateless, *bills = simulate([baseline(base.recordings, base.task), *runs(changes)])
     if why := bills[0].score.get("unscored"):
         raise ConfigError(f"pacing cannot be tuned, since {why}")
     if min_warm is None:  # paced calls are far apart, and fewer of them extend
-        min_warm = min(MIN_WARM, bills[0].warm_share) if bills[0].paced else MIN_WARM
+        min_warm = MIN_WARM * bills[0].warm_share if bills[0].paced else MIN_WARM
     limits = Limits(min_warm, max_delay_s)
 
     def point(change: dict[str, Any], bill: Bill) -> Point:
@@ -117,7 +118,8 @@ def fault(bill: Bill, base: Bill, limits: Limits) -> str | None:
         late = ("waits_missed", "wait_delay_mean_s", "wait_delay_max_s")
         if any((new[figure] or 0) > (old[figure] or 0) for figure in late):
             return "reports waits later"
-        if new["stops_read"] < old["stops_read"]:
+        later_s = (new["stop_delay_mean_s"] or 0) - (old["stop_delay_mean_s"] or 0)
+        if new["stops_read"] < old["stops_read"] or later_s > _STOP_LUCK_S:
             return "reads stops later"
         if new["longest_unsent_s"] > max(old["longest_unsent_s"], limits.max_delay_s):
             return "sends lines too late"
