@@ -20,9 +20,9 @@ _DEAD_AFTER = 4  # calls of one size with no hit
 _CAP_SHARES = (0.125, 0.25, 0.5, 0.75)  # of the room that the prompt leaves
 _MIN_TURNS = (1, 2, 3, 4, 6, 10, 20)
 _SMALLEST_ROOM = 2000
+_THROTTLES_S = (15, 30, 60, 90, 120, 240)
 # A changed number should reach the model within five minutes, so `sample_s` stays under that.
-_PACING = {
-    "throttle_s": (15, 30, 60, 90, 120, 240),
+_PACING: dict[str, Sequence[int]] = {
     "settle_s": (1, 2, 4),
     "sample_s": (120, 240, 290),
     "max_calls_a_minute": (4, 8, 12),
@@ -58,7 +58,10 @@ def search(
     def runs(changes: Sequence[dict[str, Any]]) -> list[Run]:
         return [replace(base, policy=base.policy.model_copy(update=each)) for each in changes]
 
-    groups = [_transcript_settings(base.policy, prompt_tokens), *_pacing_settings(base.policy)]
+    groups = [
+        _transcript_settings(base.policy, prompt_tokens),
+        *_pacing_settings(base.policy, max_delay_s),
+    ]
     changes: list[dict[str, Any]] = [{}, *chain(*groups)]
     stateless, *bills = simulate([baseline(base.recordings, base.task), *runs(changes)])
     if why := bills[0].score.get("unscored"):
@@ -96,12 +99,15 @@ def _transcript_settings(base: Policy, prompt_tokens: int) -> list[dict[str, Any
     return [history | change for change in changes]
 
 
-def _pacing_settings(base: Policy) -> list[list[dict[str, Any]]]:
+def _pacing_settings(base: Policy, max_delay_s: float) -> list[list[dict[str, Any]]]:
     """A group for each key. Pacing is never turned on, since that changes what a caller gets."""
+    if base.pacing == "none":
+        return []
+    # A longer heartbeat would look free on recordings in which no pane prints for that long.
+    ranges = {"throttle_s": [each for each in _THROTTLES_S if each <= max_delay_s], **_PACING}
     return [
         [{key: value} for value in values if value != getattr(base, key)]
-        for key, values in _PACING.items()
-        if base.pacing != "none"
+        for key, values in ranges.items()
     ]
 
 
@@ -127,8 +133,9 @@ def fault(bill: Bill, base: Bill, limits: Limits) -> str | None:
 
 
 def _cheapest(points: Iterable[Point]) -> Point | None:
+    """A tie goes to the first, so a key that saves nothing is left alone."""
     allowed = (point for point in points if not point.fault)
-    return min(allowed, key=lambda point: point.bill.share, default=None)
+    return min(allowed, key=lambda point: round(point.bill.share, 4), default=None)
 
 
 def observed(rows: Iterable[LedgerRow], policy: Policy) -> tuple[Behaviour, int]:
