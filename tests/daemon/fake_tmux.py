@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from tests.screens import NOW
+from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Exclusions
-from transcript.daemon.tmux import PaneInfo
 from transcript.daemon.watcher import Watcher
 from transcript.store import names
 

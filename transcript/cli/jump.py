@@ -7,8 +7,9 @@ import click
 
 from transcript.cli import options
 from transcript.daemon import actions, naming, status_file
+from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.rows import PaneRow, rank
-from transcript.daemon.tmux import PaneInfo, TmuxServer
+from transcript.daemon.tmux import TmuxServer
 from transcript.errors import TranscriptError
 
 

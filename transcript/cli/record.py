@@ -9,9 +9,10 @@ from transcript.cli.signals import until_signal
 from transcript.config import load_policy
 from transcript.core.policy import style_of
 from transcript.daemon.naming import NoSuchPaneError, open_pane
+from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Exclusions, Poller
 from transcript.daemon.status_file import socket_path
-from transcript.daemon.tmux import PaneInfo, TmuxServer
+from transcript.daemon.tmux import TmuxServer
 from transcript.errors import ConfigError
 from transcript.lab.recorder import Recorder
 

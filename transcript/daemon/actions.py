@@ -11,8 +11,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from transcript.daemon.dialog import Dialog, NotAnsweredError, UnconfirmedError
+from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Capture
-from transcript.daemon.tmux import Key, NoServerError, PaneInfo, Tmux
+from transcript.daemon.tmux import Key, NoServerError, Tmux
 from transcript.errors import TranscriptError
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame, Screen

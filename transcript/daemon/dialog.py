@@ -11,9 +11,11 @@ from transcript.rules.reader import Reader
 from transcript.rules.reading import Question
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame, Screen
+from transcript.screen.style import Style
 
 _CONTEXT_LINES = 10  # that tell one "Overwrite? [y/N]" from the next
 _HINT_LINES = 3
+_PLAIN = Style()
 _CHECKBOX = r"(?:\[[ x✓✔]\]|[>›»❯] *[○◯◉●])"  # a dot with no cursor before it is the cursor
 _SPACE_TICKS = re.compile(r"\bspace\W*(?:to )?(?:select|toggle)", re.IGNORECASE)
 
@@ -32,9 +34,9 @@ class Dialog:
     screen: Screen
 
     @classmethod
-    def on(cls, frame: Frame) -> Self | None:
+    def on(cls, frame: Frame, style: Style = _PLAIN) -> Self | None:
         """From this frame alone, so that every process reads it in the same way."""
-        screen = Cleaner().screen(frame)
+        screen = Cleaner(style).screen(frame)
         question = Reader().read(screen, frame.at).question
         return cls(question, screen) if question else None
 
@@ -112,6 +114,15 @@ class Dialog:
     def _listed(self, indexes: list[int]) -> str:
         numbers, options = self.numbers(), self.question.options
         return "; ".join(f"{numbers[index]} {options[index].label}".strip() for index in indexes)
+
+
+def dialog_row(frame: Frame, secrets: Style) -> DialogRow | None:
+    """The words hide a policy's own secrets. The fingerprint is as `answer`, with none, has it."""
+    plain = Dialog.on(frame)
+    hidden = Dialog.on(frame, secrets) if plain and secrets.redact_patterns else plain
+    if not (plain and hidden) or plain.numbers() != hidden.numbers():
+        return None
+    return {**hidden.row(), "fingerprint": plain.fingerprint}
 
 
 def _folded(text: str) -> str:

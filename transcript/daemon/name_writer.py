@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from transcript import StoreError
-from transcript.daemon.tmux import PaneInfo
+from transcript.daemon.pane_info import PaneInfo
 from transcript.threads import in_thread
 
 SaveNames = Callable[[Mapping[str, tuple[str, str]]], None]

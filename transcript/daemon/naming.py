@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from transcript.daemon.tmux import PaneInfo
+from transcript.daemon.pane_info import PaneInfo
 from transcript.errors import ConfigError
 
 _KEY = re.compile(r"(?P<host>[^:]+):(?P<socket>.+):(?P<short>\d+\.\d+:(?P<tmux_id>%\d+))")

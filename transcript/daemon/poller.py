@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from transcript import Frame
-from transcript.daemon.tmux import PaneInfo, Tmux
+from transcript.daemon.pane_info import PaneInfo
+from transcript.daemon.tmux import Tmux
 
 # A screen can change with no output, as by `clear-history`, so all are captured now and then.
 _RECAPTURE_S = 60

@@ -5,37 +5,19 @@ import os
 import re
 import secrets
 import shutil
-import signal
-import socket
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol
 
 from transcript import TranscriptError
-from transcript.daemon import terminal
-
-IGNORE_OPTION = "@transcript-ignore"
+from transcript.daemon.pane_info import FIELDS, IGNORE_OPTION, PaneInfo, parse
 
 _TIMEOUT_S = 10
 _COMMANDS_AT_ONCE = 40  # tmux limits the length of a command line
 _OLDEST = (3, 0)  # the first with options for single panes
 _NO_SERVER = ("no server", "No such file", "refused", "server exited", "lost server")
-_FIELDS = (
-    *("pane_id", "socket_path", "start_time", "pid", "session_name", "window_index", "pane_index"),
-    *("pane_current_command", "pane_width", "pane_height", "alternate_on", "window_activity"),
-    *("history_size", "cursor_y", IGNORE_OPTION, "pane_title", "host", "pane_tty", "pane_pid"),
-    *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name", "window_id"),
-    *("session_id", "session_attached", "window_active", "pane_active"),
-    *("pane_in_mode", "pane_synchronized", "pane_input_off"),
-)
-# Each of these sends keys somewhere other than to the pane's program alone.
-_KEY_OBSTACLES = {
-    "pane_in_mode": "it is in copy mode, or another of tmux's modes",
-    "pane_synchronized": "its window has synchronize-panes on",
-    "pane_input_off": "its input is turned off",
-}
 
 Key = Literal["Enter", "Up", "Down", "Left", "Right", "BSpace"]
 
@@ -46,36 +28,6 @@ class NoServerError(TranscriptError):
 
 class StalledServerError(TranscriptError):
     """A server may be running, with all its panes, but it gives no answer."""
-
-
-@dataclass(frozen=True, slots=True)
-class PaneInfo:
-    id: str  # tmux's own, such as %3, which a restarted server gives out again
-    socket: str
-    server: str  # its start time and process id
-    session: str
-    place: str
-    command: str
-    cols: int
-    rows: int
-    alternate: bool
-    active_at: int  # the window's last output, in whole seconds
-    history: int
-    ignored: bool
-    cursor_row: int | None  # None on the alternate screen, where it says nothing about Enter
-    title: str | None = None  # None while it is the default, the host's name
-    exit_status: int | None = None
-    reads: terminal.Reads | None = None
-    # The rest say nothing about the screen, so a change in them calls for no capture.
-    window_name: str = field(default="", compare=False)
-    window_id: str = field(default="", compare=False)  # such as @2
-    session_id: str = field(default="", compare=False)  # such as $1
-    looked_at: bool = field(default=False, compare=False)  # it is a client's current pane
-    key_obstacle: str | None = field(default=None, compare=False)  # why no keys can be sent
-
-    @property
-    def key(self) -> str:
-        return f"{socket.gethostname()}:{self.socket}:{self.server}:{self.id}"
 
 
 class OptionChange(NamedTuple):
@@ -118,7 +70,7 @@ class TmuxServer(Tmux):
         self._mark = f"<{secrets.token_hex(8)}>"
 
     async def panes(self) -> list[PaneInfo]:
-        template = "".join(f"#{{{name}}}{self._mark}" for name in _FIELDS)
+        template = "".join(f"#{{{name}}}{self._mark}" for name in FIELDS)
         output, problem = await self._run(["list-panes", "-a", "-F", template])
         if problem is not None:
             if any(sign in problem for sign in _NO_SERVER):
@@ -127,8 +79,8 @@ class TmuxServer(Tmux):
                 f"the tmux server at {self.socket} gives no answer ({problem})"
             )
         values = output.split(self._mark)
-        starts = range(0, len(values) - len(_FIELDS), len(_FIELDS))
-        panes = [_pane(*values[start : start + len(_FIELDS)]) for start in starts]
+        starts = range(0, len(values) - len(FIELDS), len(FIELDS))
+        panes = [parse(values[start : start + len(FIELDS)]) for start in starts]
         current = {pane.id for pane in panes if pane.looked_at}  # in any of its sessions
         return [replace(pane, looked_at=True) if pane.id in current else pane for pane in panes]
 
@@ -254,44 +206,3 @@ def _whole_lines(pane: PaneInfo, text: str, scrollback: int) -> str:
     """Drop the first line, from one row too many: it may be the tail of a wrapped secret."""
     cut = not pane.alternate and pane.history > scrollback
     return text.partition("\n")[2] if cut and text.count("\n") > pane.rows else text
-
-
-def _pane(*values: str) -> PaneInfo:
-    found = dict(zip(_FIELDS, values, strict=True))
-    dead, pid = found["pane_dead"] == "1", int(found["pane_pid"])
-    ending = found["pane_dead_status"], found["pane_dead_signal"]
-    return PaneInfo(
-        id=found["pane_id"].strip(),
-        socket=found["socket_path"],
-        server=f"{found['start_time']}.{found['pid']}",
-        session=found["session_name"],
-        place=f"{found['session_name']}:{found['window_index']}.{found['pane_index']}",
-        command=found["pane_current_command"],
-        cols=int(found["pane_width"]),
-        rows=int(found["pane_height"]),
-        alternate=found["alternate_on"] == "1",
-        active_at=int(found["window_activity"] or 0),
-        history=int(found["history_size"] or 0),
-        ignored=found[IGNORE_OPTION].lower() not in ("", "0", "off", "no", "false"),
-        cursor_row=None if found["alternate_on"] == "1" else int(found["cursor_y"]),
-        title=None if found["pane_title"] == found["host"] else found["pane_title"],
-        exit_status=_exit_status(pid, *ending) if dead else None,
-        # A dead pane's terminal may since have been given to another.
-        reads=None if dead else terminal.reads(found["pane_tty"], pid),
-        window_name=found["window_name"],
-        window_id=found["window_id"],
-        session_id=found["session_id"],
-        looked_at="0" not in map(found.get, ("session_attached", "window_active", "pane_active")),
-        key_obstacle=next(
-            (why for flag, why in _KEY_OBSTACLES.items() if found[flag] not in ("", "0")), None
-        ),
-    )
-
-
-def _exit_status(pane_pid: int, status: str, killed_by: str) -> int | None:
-    """As a shell gives it: 128 more than a signal, which some systems give by name."""
-    if killed_by.isdecimal():
-        return 128 + int(killed_by)
-    if killed_by:
-        return 128 + int(getattr(signal, f"SIG{killed_by.upper()}", 0))
-    return int(status) if status else terminal.unreaped_status(pane_pid)

@@ -1,14 +1,16 @@
 """One watched pane: its latest capture, its latest result, and the row that reports them."""
 
+import re
 from collections import deque
 
 from transcript import Frame, Pane, Policy, Result, Verdict
-from transcript.daemon.dialog import Dialog
+from transcript.daemon.dialog import dialog_row
 from transcript.daemon.poller import Capture
 from transcript.daemon.rows import DialogRow, EventRow, PaneRow, QuestionRow
 from transcript.daemon.summary_schedule import SummarySchedule
 from transcript.daemon.work import Work
 from transcript.screen.clean import one_line
+from transcript.screen.style import Style
 
 _RECENT_EVENTS = 8
 _TEXT_CHARS = 200
@@ -24,14 +26,15 @@ class WatchedPane:
         self.unread = True  # the capture is newer than any that has been classified
         self.calling = False
         self._since = self._classified_at = capture.at
-        self._title = _title(capture)
+        self._secrets = Style(redact_patterns=tuple(map(re.compile, policy.redact_patterns)))
+        self._title = _title(capture, self._secrets)
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
         self._work = Work()
 
     def update(self, capture: Capture) -> None:
         before, self.capture = self.capture, capture
         if capture is not before and capture.frame(0) != before.frame(0):
-            self.unread, self._title = True, _title(capture)
+            self.unread, self._title = True, _title(capture, self._secrets)
         if capture.pane.looked_at:
             self._work.seen()
 
@@ -60,8 +63,8 @@ class WatchedPane:
         """Whether the result is news: the model's, a new failure, or another verdict."""
         before, self.result, self._classified_at = self.result, result, frame.at
         was, activity = before.verdict.activity if before else None, result.verdict.activity
-        dialog = Dialog.on(frame) if activity == "waiting" else None
-        asked_before, self._dialog = self._dialog, dialog.row() if dialog else None
+        dialog = dialog_row(frame, self._secrets) if activity == "waiting" else None
+        asked_before, self._dialog = self._dialog, dialog
         self._events.extend(
             EventRow(at=frame.at, text=one_line(event, _TEXT_CHARS)) for event in result.new_events
         )
@@ -118,8 +121,9 @@ class WatchedPane:
         return bool(self.result and self.result.due_at is not None and self.result.due_at <= at)
 
 
-def _title(capture: Capture) -> str | None:
-    return one_line(capture.pane.title, _TEXT_CHARS) if capture.pane.title else None
+def _title(capture: Capture, secrets: Style) -> str | None:
+    title = capture.pane.title
+    return one_line(secrets.without_own_secrets(title), _TEXT_CHARS) if title else None
 
 
 def _gist(result: Result[Verdict]) -> object:
