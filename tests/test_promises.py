@@ -6,6 +6,7 @@
 import dataclasses
 import enum
 import inspect
+import json
 import shutil
 from pathlib import Path
 
@@ -89,6 +90,8 @@ def json_fields(cli, start):
     ]
     for words in runs:
         yield from fields(words[0], cli(*words, "--json", stdin="Go? [y/N]").json)
+    for line in cli("log", "--json").out.splitlines():
+        yield from fields("log", json.loads(line))
     call = LedgerRow(
         at=1_797_098_400, kind="verdict", provider="vertex", model="gemini-3.1-flash-lite"
     )
@@ -129,3 +132,35 @@ def test_a_released_database_opens_whole(name, cli, start, db):
     result = start(provider="offline").pane("build").classify(log(7, at=NOW + 7))
     assert (result.source, result.state) == ("model", "warm")
     assert cli("verify", "--db", db).code == 0
+
+
+def test_the_verdicts_of_a_format_0001_database_are_in_the_log(cli, start, db):
+    shutil.copy(DATA / "format-0001.db", db)
+    start(provider="offline").pane("build").classify(log(6, at=NOW + 7), force=True)
+    entries = list(map(json.loads, cli("log", "--db", db, "--json").out.splitlines()))
+    assert [(each["id"], each["kind"]) for each in entries] == [
+        ("ask", "state"),
+        ("build", "state"),
+        *[("build", "update")] * 5,
+    ]
+    question = {"prompt": "請求書を削除しますか? [y/N]", "options": ["yes", "no"]}
+    assert entries[0]["question"] == question
+
+
+def test_a_format_0002_database_opens_whole(cli, start, db):
+    shutil.copy(DATA / "format-0002.db", db)
+    audit = cli("verify", "--db", db, "--json").json
+    assert audit == {"ok": True, "panes": 2, "epochs": 2, "turns": 4, "faults": []}
+    stats = cli("stats", "--db", db, "--json").json
+    assert (stats["calls"], stats["held_frames"]) == (5, 3)
+    assert stats["saved_by_pacing_usd"] > 0
+    entries = list(map(json.loads, cli("log", "api:1.0", "--db", db, "--json").out.splitlines()))
+    assert [(each["window"], each["activity"], each["lasted_s"]) for each in entries] == [
+        ("tests", "running", 4.5),
+        ("tests", "waiting", 6.0),
+        ("tests", None, None),
+    ]
+    assert rows(db, "SELECT * FROM forgotten") == [("gone", 1)]
+
+    result = start(provider="offline").pane("build").classify(log(2))
+    assert (result.source, result.state) == ("model", "warm")

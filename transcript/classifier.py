@@ -16,6 +16,7 @@ from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import ASYNC
 from transcript.calls.prompt_cache import PromptCache
 from transcript.calls.summaries import Summarizer
+from transcript.calls.timeline_writer import TimelineWriter
 from transcript.calls.trouble_log import TroubleLog
 from transcript.config import DEFAULT, load_policy
 from transcript.core.cap import TokenCap
@@ -177,6 +178,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             results=Results(prompt.schema, provider.model, idle_s, provider.simulated),
             ledger=ledger,
             trouble=TroubleLog(),
+            timeline=partial(TimelineWriter, self._database, prompt.schema),
             summarizer=Summarizer(gateway, store, ledger, cap, policy),
         )
 
@@ -200,7 +202,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             return self._panes[id]
 
     def panes(self) -> dict[str, float]:
-        """The id of every stored pane, and when it was last answered or given a note."""
+        """The id of every stored pane, and when it last had a new verdict or note."""
         return self._store.last_calls()
 
     def stats(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """One pane, and the path of a frame through it.
 
-    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> result
+    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> record
 
 `_classify` takes the first three steps, and `_ask_model` the rest. Pacing (`core/pacing.py`) says
 whether a call is due: on each change, or only for a stop, a doubt or a heartbeat.
@@ -19,6 +19,7 @@ from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import ASYNC, BLOCKING, IoMode, blocking
 from transcript.calls.lock import FifoLock
 from transcript.calls.summaries import Summarizer
+from transcript.calls.timeline_writer import TimelineWriter
 from transcript.calls.trouble_log import TroubleLog
 from transcript.core.backlog import PendingScreen
 from transcript.core.history import Transcript
@@ -57,11 +58,12 @@ class Pane(Generic[Model_co, Rules_co]):
         ledger: LedgerWriter,
         trouble: TroubleLog,
         summarizer: Summarizer,
+        timeline: Callable[[str], TimelineWriter],
     ) -> None:
         self.id = id
         self._resume, self._store, self._planner, self._gateway = resume, store, planner, gateway
         self._committer, self._results, self._ledger = committer, results, ledger
-        self._trouble, self._summarizer = trouble, summarizer
+        self._trouble, self._summarizer, self._timeline = trouble, summarizer, timeline(id)
         self._lock, self._cleaner, self._reader = FifoLock(), cleaner, Reader()
         self._live: LivePane | None = None  # loaded on first use
 
@@ -82,8 +84,10 @@ class Pane(Generic[Model_co, Rules_co]):
             reading = self._reader.read(screen, frame.at)
             pending = live.add(self._cleaner.for_model(frame, reading.screen), reading, frame.at)
             if force or live.call_is_due():
-                return await self._ask_model(live, pending, overtaken, io)
-            return await self._hold(live, pending, io)
+                result = await self._ask_model(live, pending, overtaken, io)
+            else:
+                result = await self._hold(live, pending, io)
+            return await self._record(live, pending, result, io)
 
     async def _ask_model(
         self, live: LivePane, pending: PendingScreen, overtaken: Callable[[], bool], io: IoMode
@@ -125,6 +129,15 @@ class Pane(Generic[Model_co, Rules_co]):
             with suppress(StoreError):
                 await io.database(self._committer.save_unsent, self.id, live)
         return self._results.without_call(live, pending)
+
+    async def _record(
+        self, live: LivePane, pending: PendingScreen, result: Result[Any, Any], io: IoMode
+    ) -> Result[Any, Any]:
+        """Add any news to the timeline, unless the frame is from before a `forget`."""
+        if result.source == "model":  # it was committed, so it came after any `forget` that was met
+            live = self._live or live
+        await self._timeline.record(result, pending, live.times_forgotten, io)
+        return result
 
     async def _loaded(self, io: IoMode) -> LivePane:
         if self._live is None:

@@ -6,6 +6,7 @@ from tests.loopback import count
 from tests.screens import LONG_PROMPT, entries, log
 from transcript import ConfigError, load_policy
 from transcript.core.forecast import CostForecast, Rates, stop_loss, stopped_paying, too_costly
+from transcript.core.ledger_row import RowSum
 from transcript.cost.totals import Totals
 from transcript.providers.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS
@@ -123,7 +124,7 @@ def test_an_unknown_model_is_unpriced_until_the_policy_prices_it(server, start, 
 
 def test_the_saving_is_split_by_source_as_the_server_billed_it(server, start, db):
     drive(start("hybrid", prompt=LONG_PROMPT).pane("a"), 20)
-    totals, discount = Totals.of(entries(db)), (0.25 - 0.025) / 1e6
+    totals, discount = Totals.of(map(RowSum.of, entries(db))), (0.25 - 0.025) / 1e6
     explicit = sum(call.explicit for call in server.calls)
     cache = server.calls[0].explicit * (0.25 + 0.25) / 1e6
     assert totals.savings_usd["explicit_cache"] == pytest.approx(

@@ -8,7 +8,7 @@ from tests.screens import NOW
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Exclusions
 from transcript.daemon.watcher import Watcher
-from transcript.store import names
+from transcript.store.watched import save_watched
 
 INFO = PaneInfo("%1", "/s", "1.2", "work", "work:0.0", "make", 80, 24, False, 0, 0, False, 0)
 POLL_S = 1.5
@@ -63,7 +63,7 @@ class WatchedFake:
             Exclusions(),
             self.events.append,
             lambda: self.now,
-            partial(names.save, classifier._database),
+            partial(save_watched, classifier._database),
         )
 
     def poll(self, text=None, **info):

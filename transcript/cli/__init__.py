@@ -21,6 +21,7 @@ COMMANDS = {
     "record": "Save tmux panes, redacted, as a recording.",
     "replay": "Feed recordings through the classifier.",
     "show": "Show a pane's verdict, summary and epochs.",
+    "log": "Tell what each pane did, and how long it waited.",
     "stats": "Report tokens, cost and savings from the ledger.",
     "bench": "Compare policies under simulated caches.",
     "tune": "Sweep the thresholds, and write a policy file.",

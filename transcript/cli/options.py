@@ -1,6 +1,9 @@
 """Options that several commands share."""
 
+import re
+import time
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,8 @@ MAX_PROMPT_BYTES = 1_000_000
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 SHARE = click.FloatRange(0, 1)
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def read_prompt(path: Path) -> str:
@@ -53,6 +58,22 @@ def task(command: Callable[..., None]) -> Callable[..., None]:
     return with_task
 
 
+def _since(_context: object, _option: object, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
+        return time.time() - float(span[1]) * _UNITS[span[2]]
+    try:
+        if clock := re.fullmatch(r"(\d?\d):(\d\d)", text.strip()):
+            text = time.strftime(f"%Y-%m-%d {clock[1]:0>2}:{clock[2]}")
+        day = time.strftime("%Y-%m-%d") if text.lower() == "today" else text
+        return datetime.fromisoformat(day).timestamp()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "write today, a span such as 2h or 7d, 12:30 or 2026-12-31"
+        ) from None
+
+
 db = click.option(
     "--db", metavar="PATH|URL", help="The database. [default: $TRANSCRIPT_DB or yours]"
 )
@@ -71,6 +92,9 @@ prompt_tokens = click.option(
     "--prompt-tokens",
     type=click.IntRange(1, 1_000_000),
     help="Simulate a system prompt of this size.",
+)
+since = click.option(
+    "--since", callback=_since, help="today, a span such as 2h or 7d, 12:30, or an ISO date."
 )
 seed = click.option("--seed", default=0, help="For the simulated cache's luck.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,40 +1,23 @@
 """The page that `stats --html` writes: one file, with its charts as SVG and no script."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import jinja2
 
-from transcript.core.ledger_row import OK, Kind, LedgerRow
-
-T = TypeVar("T")
+from transcript.cli import panes
+from transcript.cli.stats_lines import facts
+from transcript.core.ledger_row import LedgerRow
+from transcript.cost.totals import Totals
+from transcript.store.database import Database
+from transcript.store.ledger import Selection, answer_counts, last_answers
+from transcript.store.ledger_sums import dollars_over_time
 
 _WIDTH, _HEIGHT = 1000, 100  # a chart's own units; the page stretches it
 _CALLS_SHOWN = 500  # of a pane, beyond which its bars would be thinner than a pixel
-_POINTS = 1000
-
-
-class _Thinned(Generic[T]):
-    """Every nth of any number of points, and the last."""
-
-    def __init__(self) -> None:
-        self._kept: list[T] = []
-        self._last: list[T] = []
-        self._stride, self._seen = 1, 0
-
-    def add(self, point: T) -> None:
-        if self._seen % self._stride == 0:
-            self._kept.append(point)
-        if len(self._kept) > _POINTS:
-            self._kept, self._stride = self._kept[::2], self._stride * 2
-        self._last, self._seen = [point], self._seen + 1
-
-    def points(self) -> list[T]:
-        return self._kept + self._last
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,62 +29,57 @@ class _Bar:
     call: LedgerRow
 
 
-class Page:
-    def __init__(self) -> None:
-        self._calls = defaultdict[str, list[LedgerRow]](list)
-        self._counts = defaultdict[str, int](int)
-        self._curve = _Thinned[tuple[float, float, float]]()
-        self._ours = self._stateless = 0.0
+def render(database: Database, selection: Selection, stats: dict[str, Any]) -> str:
+    answers = answer_counts(database, selection)
+    sawtooths = [
+        _sawtooth(last_answers(database, selection._replace(pane=pane), _CALLS_SHOWN))
+        | {"name": label, "calls": answers[pane]}
+        for pane, label in sorted(panes.labels(database, answers).items())
+    ]
+    source = resources.files("transcript.cli").joinpath("page.html").read_text("utf-8")
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+    return template.render(
+        stats=stats,
+        facts=facts(stats),
+        curve=_cost_chart(dollars_over_time(database, selection, steps=_WIDTH)),
+        panes=sawtooths,
+        width=_WIDTH,
+        height=_HEIGHT,
+    )
 
-    def add(self, row: LedgerRow) -> None:
-        if row.kind in (Kind.VERDICT, Kind.CACHE):
-            self._ours += row.cost_usd or 0.0
-            self._stateless += row.stateless_usd
-            self._curve.add((row.at, self._ours, self._stateless))
-        if row.kind == Kind.VERDICT and row.outcome == OK:
-            self._counts[row.pane] += 1
-            calls = self._calls[row.pane]
-            calls.append(row)
-            del calls[:-_CALLS_SHOWN]
 
-    def render(self, stats: dict[str, Any], facts: Sequence[tuple[str, str]]) -> str:
-        source = resources.files("transcript.cli").joinpath("page.html").read_text("utf-8")
-        template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-        return template.render(
-            stats=stats,
-            facts=facts,
-            curve=self._cost_chart(),
-            panes=[self._sawtooth(pane, calls) for pane, calls in sorted(self._calls.items())],
-            width=_WIDTH,
-            height=_HEIGHT,
-        )
+def _cost_chart(steps: Sequence[LedgerRow]) -> dict[str, Any] | None:
+    totals = Totals()
+    curves: dict[str, list[float]] = {"ours": [], "made": [], "stateless": []}
+    for step in steps:
+        totals.add(step)
+        curves["ours"].append(totals.classifying_usd)
+        curves["made"].append(totals.stateless_usd - totals.pacing_saving_usd)
+        curves["stateless"].append(totals.stateless_usd)
+    if not (top := max(max(curve, default=0) for curve in curves.values())):
+        return None
+    if not totals.pacing_saving_usd:
+        del curves["made"]
+    start, end = steps[0].at, steps[-1].at
+    xs = [_WIDTH * (step.at - start) / (end - start or 1) for step in steps]
 
-    def _cost_chart(self) -> dict[str, Any] | None:
-        points, top = self._curve.points(), max(self._ours, self._stateless)
-        if not top:
-            return None
-        start, end = points[0][0], points[-1][0]
+    def line(curve: list[float]) -> str:
+        points = zip(xs, curve, strict=True)
+        return " ".join(f"{x:.1f},{_HEIGHT * (1 - usd / top):.2f}" for x, usd in points)
 
-        def line(costs: Iterable[tuple[float, float]]) -> str:
-            return " ".join(
-                f"{_WIDTH * (at - start) / (end - start or 1):.1f},{_HEIGHT * (1 - usd / top):.2f}"
-                for at, usd in costs
-            )
+    return {
+        **{name: line(curve) for name, curve in curves.items()},
+        **{f"{name}_usd": curve[-1] for name, curve in curves.items()},
+        "top": top,
+        "times": [time.strftime("%Y-%m-%d %H:%M", time.localtime(at)) for at in (start, end)],
+    }
 
-        return {
-            "ours": line((at, ours) for at, ours, _ in points),
-            "stateless": line((at, stateless) for at, _, stateless in points),
-            "ours_usd": self._ours,
-            "stateless_usd": self._stateless,
-            "top": top,
-            "times": [time.strftime("%Y-%m-%d %H:%M", time.localtime(at)) for at in (start, end)],
-        }
 
-    def _sawtooth(self, pane: str, calls: Sequence[LedgerRow]) -> dict[str, Any]:
-        top = max(call.input_tokens for call in calls) or 1
-        width, scale = _WIDTH / max(len(calls), 20), _HEIGHT / top
-        bars = [
-            _Bar(n * width, width, call.input_tokens * scale, call.cached_tokens * scale, call)
-            for n, call in enumerate(calls)
-        ]
-        return {"name": pane, "top": top, "calls": self._counts[pane], "bars": bars}
+def _sawtooth(calls: Sequence[LedgerRow]) -> dict[str, Any]:
+    top = max(call.input_tokens for call in calls) or 1
+    width, scale = _WIDTH / max(len(calls), 20), _HEIGHT / top
+    bars = [
+        _Bar(n * width, width, call.input_tokens * scale, call.cached_tokens * scale, call)
+        for n, call in enumerate(calls)
+    ]
+    return {"top": top, "bars": bars}

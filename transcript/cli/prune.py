@@ -18,7 +18,7 @@ from transcript.store.transcripts import Transcripts
 @options.policy
 @options.as_json
 def command(days: float | None, whole: bool, db: str | None, policy: str, as_json: bool) -> None:
-    """Remove closed epochs older than the retention. The cost totals stay."""
+    """Remove closed epochs and log entries older than the retention. The cost totals stay."""
     days = load_policy(policy).retention_days if days is None else days
     if days is None:
         raise ConfigError("the policy's retention_days is null, so pass --days")
@@ -31,3 +31,4 @@ def command(days: float | None, whole: bool, db: str | None, policy: str, as_jso
         say_json({"epochs": epochs, "panes": panes})
     else:
         say(f"Removed {epochs:,} closed epochs" + (f" and {panes:,} panes." if whole else "."))
+        say(f"The log now goes back {days:g} days at most.")

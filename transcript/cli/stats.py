@@ -5,23 +5,22 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from typing import Any, TextIO
 
 import click
 
 from transcript.cli import options, panes
-from transcript.cli.output import SIMULATED, counts, latency, percent, say, say_json, table, usd
-from transcript.cli.page import Page
-from transcript.core.ledger_row import LedgerRow
+from transcript.cli.output import SIMULATED, counts, percent, say, say_json, table, usd
+from transcript.cli.stats_lines import facts
+from transcript.core.ledger_row import LedgerRow, RowSum
 from transcript.cost.totals import Totals
 from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
 from transcript.screen.escapes import printable
-from transcript.store import ledger
 from transcript.store.database import Database
+from transcript.store.ledger import Selection, has_rows
+from transcript.store.ledger_sums import by_day, by_owner
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _GROUPS: dict[str, Callable[[LedgerRow], str]] = {
     "pane": lambda row: row.pane or "(shared)",
     "host": lambda row: row.host,
@@ -31,21 +30,9 @@ _GROUPS: dict[str, Callable[[LedgerRow], str]] = {
 }
 
 
-def _since(_context: object, _option: object, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower()):
-        return time.time() - float(span[1]) * _UNITS[span[2]]
-    try:
-        day = time.strftime("%Y-%m-%d") if text.lower() == "today" else text
-        return datetime.fromisoformat(day).timestamp()
-    except (ValueError, OverflowError):
-        raise click.BadParameter("write today, a span such as 2h or 7d, or 2026-12-31") from None
-
-
 @click.command("stats")
 @click.argument("name", metavar="[PANE]", required=False)
-@click.option("--since", callback=_since, help="today, a span such as 2h or 7d, or an ISO date.")
+@options.since
 @click.option("--by", type=click.Choice(_GROUPS), default="pane", show_default=True)
 @click.option("--simulated", is_flag=True, help="Report the offline calls, not the real ones.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a row for each group.")
@@ -73,30 +60,25 @@ def command(
     if as_csv + as_json + (html is not None) > 1:
         raise click.UsageError("choose one of --json, --csv and --html")
 
-    totals, groups, page = Totals(), defaultdict[str, Totals](Totals), Page()
     with Database(db, create=False) as database:
-        pane = name  # the ledger keeps the ids of forgotten panes
-        with suppress(NoSuchPaneError):
-            pane = name and panes.find(database, name)
+        selection = Selection(since, _pane(database, name) if name else None)
+        sums = list((by_day if by == "day" else by_owner)(database, selection))
         # Simulated dollars are never added to real ones.
-        kinds = ledger.simulated_or_not(database, since=since, pane=pane)
-        if name and not ledger.simulated_or_not(database, pane=pane):
-            raise ConfigError(f"the ledger has nothing for a pane {name!r}")
+        kinds = {alike.row.simulated for alike in sums}
         simulated = simulated or kinds == {True}
-        for row in ledger.rows(database, since=since, pane=pane, simulated=simulated):
-            totals.add(row)
-            groups[_GROUPS[by](row)].add(row)
-            if html:
-                page.add(row)
-        labels = panes.labels(database, groups) if by == "pane" else {}
+        sums = [alike for alike in sums if alike.row.simulated == simulated]
+        overall = Totals.of(sums).as_json()
+        if html:
+            from transcript.cli.page import render  # its templates are slow to load
 
-    overall = totals.as_json()
-    grouped = {group: each.as_json() for group, each in sorted(groups.items())}
-    for group, label in labels.items():
-        grouped[group]["name"] = label
-    if html:
-        html.write(page.render(overall, facts(overall)))
-    elif as_json:
+            selection = selection._replace(simulated=simulated)
+            html.write(render(database, selection, overall))
+            return
+        grouped = _grouped(sums, by)
+        for group, label in (panes.labels(database, grouped) if by == "pane" else {}).items():
+            grouped[group]["name"] = label
+
+    if as_json:
         say_json(overall | {"by": by, "groups": grouped})
     elif as_csv:
         _write_csv(by, grouped | {"(total)": overall | ({"name": ""} if by == "pane" else {})})
@@ -106,36 +88,20 @@ def command(
             say("Offline calls are left out; --simulated shows them.")
 
 
-def facts(stats: dict[str, Any]) -> list[tuple[str, str]]:
-    """The report's lines, for the terminal and the page."""
+def _pane(database: Database, name: str) -> str:
+    pane = name  # the ledger keeps the ids of forgotten panes
+    with suppress(NoSuchPaneError):
+        pane = panes.find(database, name)
+    if not has_rows(database, Selection(pane=pane)):
+        raise ConfigError(f"the ledger has nothing for a pane {name!r}")
+    return pane
 
-    def dollars(**parts: str) -> str:
-        return ", ".join(
-            f"{word.replace('_', ' ')} {usd(stats[key])}" for word, key in parts.items()
-        )
 
-    spent = {part: f"{part}_usd" for part in ("verdicts", "caches", "summaries", "probes")}
-    spent = {part: key for part, key in spent.items() if stats[key]}
-    unpriced = (
-        f"; {stats['unpriced_calls']:,} calls are unpriced" if stats["unpriced_calls"] else ""
-    )
-    sources = {s: f"saved_by_{s}_usd" for s in ("explicit_cache", "implicit_cache", "deltas")}
-    share = f"; these cost {percent(stats['share_of_stateless'])} of that"
-    tokens = "{cached_tokens:,} read from cache, {written_tokens:,} written, {fresh_tokens:,} fresh"
-    return [
-        ("Calls", f"{stats['calls']:,}, of which {stats['warm_calls']:,} warm"),
-        ("Failures", counts(stats["failures"])),
-        ("Skipped", f"{stats['skipped_frames']:,} unchanged frames, not counted in the saving"),
-        ("Input tokens", tokens.format(**stats)),
-        ("Output tokens", "{output_tokens:,}, and {thought_tokens:,} of thought".format(**stats)),
-        ("Hit rate", f"{percent(stats['hit_rate'])} of warm calls"),
-        ("Misses", f"{counts(stats['misses'])}; {usd(stats['rebilled_usd'])} re-billed"),
-        ("Resets", counts(stats["resets"])),
-        ("Latency", latency(stats)),
-        ("Cost", usd(stats["cost_usd"]) + (f" ({dollars(**spent)})" if spent else "") + unpriced),
-        ("Stateless", usd(stats["stateless_usd"]) + (share if stats["stateless_usd"] else "")),
-        ("Saved by", dollars(**sources)),
-    ]
+def _grouped(sums: list[RowSum], by: str) -> dict[str, dict[str, Any]]:
+    groups = defaultdict[str, Totals](Totals)
+    for alike in sums:
+        groups[_GROUPS[by](alike.row)].add_sum(alike)
+    return {group: totals.as_json() for group, totals in sorted(groups.items())}
 
 
 def _print(overall: dict[str, Any], by: str, grouped: dict[str, dict[str, Any]]) -> None:

@@ -19,7 +19,7 @@ from transcript.daemon.poller import Exclusions
 from transcript.daemon.rows import PaneEvent, Status
 from transcript.daemon.tmux import TmuxServer, own_pane_ignored
 from transcript.daemon.watcher import Watcher
-from transcript.store import names
+from transcript.store.watched import save_watched
 
 if TYPE_CHECKING:
     from transcript.cli.view.display import Interactive
@@ -134,8 +134,8 @@ async def _watch(
         if notifier:
             await notifier.drained()
 
-    save_names = partial(names.save, classifier._database)
-    watcher = Watcher(classifier, server, exclusions, on_event, save_names=save_names)
+    save_panes = partial(save_watched, classifier._database)
+    watcher = Watcher(classifier, server, exclusions, on_event, save_panes=save_panes)
     async with classifier:
         work = [watcher.run(), publish(post), display.run()] if post else [once()]
         try:

@@ -1,5 +1,6 @@
 """One row of the ledger. docs/database.md explains each column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -19,7 +20,8 @@ OK = "ok"
 
 # Providers round down what they reuse, so a history under this share of the request can earn
 # nothing from a cache that works.
-_MEASURABLE_SHARE = 0.2
+MEASURABLE_SHARE = 0.2
+HIT_SHARE = 0.5  # of a shorter history: if that much was reused all the same, the call counts
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -82,10 +84,37 @@ class LedgerRow:
         return min(1.0, (self.cached_tokens - self.explicit_tokens) / possible)
 
     @property
+    def has_history(self) -> bool:
+        """Whether it has enough to show how the cache did. `ledger_sums` has the same in SQL."""
+        history = self.reusable_tokens - self.explicit_tokens
+        is_long = history > MEASURABLE_SHARE * self.reusable_tokens
+        return is_long or (self.reused_share or 0) >= HIT_SHARE
+
+    @property
     def counts_for_hit_rate(self) -> bool:
         """Whether this call can be counted as a hit or a miss."""
-        history = self.reusable_tokens - self.explicit_tokens
-        measurable = (
-            history > _MEASURABLE_SHARE * self.reusable_tokens or (self.reused_share or 0) >= 0.5
+        return self.state == State.WARM and self.has_history
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RowSum:
+    """Rows that have the same kind, outcome, state, reset reason and miss."""
+
+    row: LedgerRow  # with what they share, and the sums of their frames, tokens and dollars
+    rows: int
+    unpriced: int
+    estimated: int
+    with_history: int
+    # Counts by two significant digits, so that a daemon's totals stay the same size for months.
+    latencies_ms: Mapping[float, int]
+
+    @classmethod
+    def of(cls, row: LedgerRow) -> "RowSum":
+        return cls(
+            row=row,
+            rows=1,
+            unpriced=row.cost_usd is None,
+            estimated=row.estimated,
+            with_history=row.has_history,
+            latencies_ms={float(f"{row.latency_ms:.2g}"): 1},
         )
-        return self.state == State.WARM and measurable

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from transcript.core.ledger_row import OK, Kind, LedgerRow
+from transcript.core.ledger_row import OK, Kind, LedgerRow, RowSum
 from transcript.core.machine import State
 
 
@@ -42,29 +42,31 @@ class Totals:
     resets: Counter[str] = field(default_factory=Counter)
     misses: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
-    # Counts by two significant digits, so that a daemon's totals stay the same size for months.
     latencies_ms: Counter[float] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, rows: Iterable[LedgerRow]) -> "Totals":
+    def of(cls, sums: Iterable[RowSum]) -> "Totals":
         totals = cls()
-        for row in rows:
-            totals.add(row)
+        for alike in sums:
+            totals.add_sum(alike)
         return totals
 
     def add(self, row: LedgerRow) -> None:
-        cost = row.cost_usd or 0.0
+        self.add_sum(RowSum.of(row))
+
+    def add_sum(self, alike: RowSum) -> None:
+        row, cost = alike.row, alike.row.cost_usd or 0.0
         self.simulated |= row.simulated
-        self.unpriced_calls += row.cost_usd is None
-        self.estimated_calls += row.estimated
+        self.unpriced_calls += alike.unpriced
+        self.estimated_calls += alike.estimated
         self.add_uncalled(row.skipped, row.held, row.pacing_saving_usd)
         if row.kind == Kind.VERDICT:
-            self._add_verdict(row)
+            self._add_verdicts(alike)
         elif row.kind == Kind.CACHE:
             self.caches_usd += cost
             self.written_tokens += row.input_tokens
         elif row.kind == Kind.SUMMARY:
-            self.summaries += 1
+            self.summaries += alike.rows
             self.summaries_usd += cost
         else:
             self.probes_usd += cost
@@ -76,8 +78,9 @@ class Totals:
         self.pacing_saving_usd += saving_usd
         self.stateless_usd += saving_usd
 
-    def _add_verdict(self, row: LedgerRow) -> None:
-        self.calls += 1
+    def _add_verdicts(self, alike: RowSum) -> None:
+        row, calls = alike.row, alike.rows
+        self.calls += calls
         self.cached_tokens += row.cached_tokens
         self.written_tokens += row.written_tokens
         self.fresh_tokens += row.input_tokens - row.cached_tokens - row.written_tokens
@@ -89,16 +92,17 @@ class Totals:
         self.explicit_discount_usd += row.explicit_saving_usd
         self.implicit_saving_usd += row.implicit_saving_usd
         if row.outcome != OK:
-            self.failed_calls += 1
-            self.failures[row.outcome] += 1
+            self.failed_calls += calls
+            self.failures[row.outcome] += calls
             return
-        self.latencies_ms[float(f"{row.latency_ms:.2g}")] += 1
-        self.warm_calls += row.state == State.WARM
-        self.hits += row.counts_for_hit_rate and not row.miss
+        self.latencies_ms.update(alike.latencies_ms)
+        if row.state == State.WARM:
+            self.warm_calls += calls
+            self.hits += 0 if row.miss else alike.with_history
         if row.reset_reason:
-            self.resets[row.reset_reason] += 1
+            self.resets[row.reset_reason] += calls
         if row.miss:
-            self.misses[row.miss] += 1
+            self.misses[row.miss] += calls
 
     @property
     def classifying_usd(self) -> float:

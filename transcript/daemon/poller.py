@@ -51,12 +51,13 @@ class Poller:
     def __init__(self, tmux: Tmux, exclusions: Exclusions, scrollback: int) -> None:
         self._tmux, self._exclusions, self._scrollback = tmux, exclusions, scrollback
         self._last: dict[str, Capture] = {}
+        self.excluded: set[str] = set()  # the keys of the panes that the last poll left out
 
     async def poll(self, now: float) -> dict[str, Capture]:
         """Every pane that is watched, by its key. Raises `NoServerError`."""
         listed = await self._tmux.panes()
-        excluded = {pane.key for pane in listed if self._exclusions.cover(pane)}
-        panes = {pane.key: pane for pane in listed if pane.key not in excluded}
+        self.excluded = {pane.key for pane in listed if self._exclusions.cover(pane)}
+        panes = {pane.key: pane for pane in listed if pane.key not in self.excluded}
         stale = [pane for pane in panes.values() if self._may_have_changed(pane, now)]
         texts = await self._tmux.capture(stale, self._scrollback)
         self._last = {

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from transcript import Classifier, Frame, StoreError, Verdict
-from transcript.daemon.name_writer import NameWriter, SaveNames
+from transcript.daemon.pane_writer import PaneWriter, SavePanes
 from transcript.daemon.poller import Capture, Exclusions, Poller
 from transcript.daemon.retention import enforce_retention
 from transcript.daemon.rows import EventKind, PaneEvent, PaneRow, Status
@@ -25,12 +25,12 @@ class Watcher:
         exclusions: Exclusions,
         on_event: Callable[[PaneEvent], None],
         clock: Callable[[], float] = time.time,
-        save_names: SaveNames = lambda _: None,
+        save_panes: SavePanes = lambda *_: None,
     ) -> None:
         self._classifier, self._policy, self._tmux = classifier, classifier.policy, tmux
         self._poller = Poller(tmux, exclusions, self._policy.scrollback_lines)
         self._on_event, self._clock = on_event, clock
-        self._names = NameWriter(save_names)
+        self._writer = PaneWriter(save_panes)
         self._watched: dict[str, WatchedPane] = {}
         self._calls = asyncio.Semaphore(self._policy.concurrency)
         self._summaries = asyncio.Semaphore(1)  # their own, so that they never hold up a verdict
@@ -42,16 +42,19 @@ class Watcher:
     async def once(self) -> None:
         """Classify each pane once. Raises `NoServerError`."""
         self._update(await self._poller.poll(self._clock()))
-        await asyncio.gather(self._names.write(), *map(self._classify, self._watched.values()))
+        await asyncio.gather(self._writer.write(), *map(self._classify, self._watched.values()))
 
     async def run(self) -> None:
         """Until cancelled. It outlives the server, and takes up the next one on its socket."""
-        async with asyncio.TaskGroup() as group:
-            group.create_task(enforce_retention(self._classifier, self._tmux))
-            while True:
-                started = time.monotonic()
-                await self.poll(group)
-                await asyncio.sleep(self._policy.poll_s - (time.monotonic() - started))
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(enforce_retention(self._classifier, self._tmux))
+                while True:
+                    started = time.monotonic()
+                    await self.poll(group)
+                    await asyncio.sleep(self._policy.poll_s - (time.monotonic() - started))
+        finally:
+            await self._writer.stop(self._clock())
 
     async def poll(self, group: asyncio.TaskGroup) -> None:
         """Capture the panes, and start the work that is due in `group`."""
@@ -66,8 +69,8 @@ class Watcher:
             self._problem = str(error)
             self.changed.set()
             return
-        if self._names.unsaved and ("", "names") not in self._tasks:
-            self._start(group, ("", "names"), self._names.write())
+        if self._writer.has_unsaved and ("", "write") not in self._tasks:
+            self._start(group, ("", "write"), self._writer.write())
         now = self._clock()
         for key, watched in self._watched.items():
             if (key, "verdict") not in self._tasks and watched.needs_a_verdict(now):
@@ -95,7 +98,8 @@ class Watcher:
         }
 
     def _update(self, captures: dict[str, Capture]) -> None:
-        self._names.update(capture.pane for capture in captures.values())
+        panes = (capture.pane for capture in captures.values())
+        self._writer.update(panes, self._poller.excluded, self._clock())
         for key in self._watched.keys() - captures.keys():
             for job in ("verdict", "summary"):
                 if task := self._tasks.get((key, job)):
@@ -129,7 +133,7 @@ class Watcher:
             result = await watched.pane.aclassify(frame)
         watched.calling = False
         if result.reset_reason == "first_call":
-            self._names.save_again(watched.pane.id)
+            self._writer.name_again(watched.pane.id)
         if watched.classified(result, frame):
             self._emit("verdict", watched)
         self.changed.set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select
 
@@ -12,33 +12,58 @@ from transcript.store.schema import ledger
 
 _FIELDS = tuple(field.name for field in fields(LedgerRow))
 _ROWS = select(*ledger.c[_FIELDS])
+_ANSWERED = (ledger.c.kind == Kind.VERDICT) & (ledger.c.outcome == OK)
 _NEW = insert(ledger)
+
+
+class Selection(NamedTuple):
+    """Which rows to read. None selects any."""
+
+    since: float | None = None
+    pane: str | None = None
+    simulated: bool | None = None
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        if self.since is not None:
+            yield ledger.c.at >= self.since
+        if self.pane is not None:
+            yield ledger.c.pane == self.pane
+        if self.simulated is not None:
+            yield ledger.c.simulated == self.simulated
 
 
 def add(connection: Connection, rows: Sequence[LedgerRow]) -> None:
     connection.execute(_NEW, [{name: getattr(row, name) for name in _FIELDS} for row in rows])
 
 
-def rows(
-    database: Database,
-    *,
-    since: float | None = None,
-    pane: str | None = None,
-    simulated: bool | None = None,
-) -> Iterator[LedgerRow]:
+def rows(database: Database) -> Iterator[LedgerRow]:
     """Oldest first."""
-    query = _ROWS.where(*_matching(since, pane, simulated)).order_by(ledger.c.at, ledger.c.id)
+    query = _ROWS.order_by(ledger.c.at, ledger.c.id)
     with database.reading() as connection:
         yield from map(_row, connection.execute(query.execution_options(yield_per=1000)))
 
 
-def simulated_or_not(
-    database: Database, *, since: float | None = None, pane: str | None = None
-) -> set[bool]:
-    """Which of the two kinds of row there are."""
-    query = select(ledger.c.simulated).distinct().where(*_matching(since, pane, None))
+def has_rows(database: Database, selection: Selection) -> bool:
     with database.reading() as connection:
-        return set(connection.scalars(query))
+        return bool(
+            connection.scalar(select(select(ledger).where(*selection.conditions()).exists()))
+        )
+
+
+def answer_counts(database: Database, selection: Selection) -> dict[str, int]:
+    """By pane, the number of answered calls for verdicts."""
+    query = select(ledger.c.pane, func.count()).where(*selection.conditions(), _ANSWERED)
+    with database.reading() as connection:
+        return dict(connection.execute(query.group_by(ledger.c.pane)).all())
+
+
+def last_answers(database: Database, selection: Selection, limit: int) -> list[LedgerRow]:
+    """The last answered calls for verdicts, oldest first."""
+    last = select(ledger.c.id).where(*selection.conditions(), _ANSWERED).correlate(None)
+    last = last.order_by(ledger.c.at.desc(), ledger.c.id.desc()).limit(limit)
+    query = _ROWS.where(ledger.c.id.in_(last)).order_by(ledger.c.at, ledger.c.id)
+    with database.reading() as connection:
+        return list(map(_row, connection.execute(query)))
 
 
 def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:
@@ -53,12 +78,7 @@ def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:
 
 def recent_verdicts(database: Database, provider: str, model: str, limit: int) -> list[LedgerRow]:
     """One model's last answered calls, oldest first."""
-    query = _ROWS.where(
-        ledger.c.provider == provider,
-        ledger.c.model == model,
-        ledger.c.kind == Kind.VERDICT,
-        ledger.c.outcome == OK,
-    )
+    query = _ROWS.where(ledger.c.provider == provider, ledger.c.model == model, _ANSWERED)
     with database.reading() as connection:
         found = connection.execute(query.order_by(ledger.c.id.desc()).limit(limit)).all()
     return [_row(row) for row in reversed(found)]
@@ -70,17 +90,6 @@ def spent(database: Database, start: float, end: float, *, simulated: bool) -> f
     )
     with database.reading() as connection:
         return connection.scalar(query) or 0.0
-
-
-def _matching(
-    since: float | None, pane: str | None, simulated: bool | None
-) -> Iterator[ColumnElement[bool]]:
-    if since is not None:
-        yield ledger.c.at >= since
-    if pane is not None:
-        yield ledger.c.pane == pane
-    if simulated is not None:
-        yield ledger.c.simulated == simulated
 
 
 def _row(row: Sequence[Any]) -> LedgerRow:

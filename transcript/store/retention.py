@@ -4,14 +4,19 @@ from sqlalchemy import delete, exists, select, update
 
 from transcript.errors import StoreError
 from transcript.store.database import Database
-from transcript.store.schema import epochs, forgotten, panes, turns
+from transcript.store.schema import epochs, forgotten, panes, timeline, turns
 from transcript.store.transcripts import ensure_pane, upsert
 
-_EPOCHS_AT_ONCE = 200  # a short transaction, so that running daemons are not held up
+# Short transactions, so that running daemons are not held up.
+_EPOCHS_AT_ONCE = 200
+_ENTRIES_AT_ONCE = 5000
 
 
 def prune(database: Database, before: float) -> int:
-    """Remove the closed epochs whose every turn is older than `before`. Returns how many."""
+    """Remove the timeline's entries from before `before`, and the closed epochs that ended by then.
+
+    Returns the number of epochs.
+    """
     with database.reading() as connection:
         names = connection.scalars(select(panes.c.id).where(panes.c.first_epoch < panes.c.epoch))
         candidates = names.all()
@@ -19,13 +24,13 @@ def prune(database: Database, before: float) -> int:
     for pane in candidates:
         while batch := _prune_oldest(database, pane, before):
             removed += batch
-    if removed:
+    if _prune_timeline(database, before) or removed:
         database.scrub()
     return removed
 
 
 def forget(database: Database, pane: str) -> bool:
-    """Remove a pane, with all its epochs and turns. False if there was none."""
+    """Remove a pane, with its name, epochs, turns and timeline. False if there was none."""
     with database.writing() as connection:
         found = connection.scalar(select(panes.c.id).where(panes.c.id == pane)) is not None
         ensure_pane(connection, pane)  # on PostgreSQL this waits for a first turn in mid-commit
@@ -40,6 +45,17 @@ def forget(database: Database, pane: str) -> bool:
             " so its text may remain in the -wal file until that program closes"
         )
     return found
+
+
+def _prune_timeline(database: Database, before: float) -> int:
+    old = select(timeline.c.id).where(timeline.c.at < before).limit(_ENTRIES_AT_ONCE)
+    removed = 0
+    while True:
+        with database.writing() as connection:
+            batch = connection.execute(delete(timeline).where(timeline.c.id.in_(old))).rowcount
+        removed += batch
+        if batch < _ENTRIES_AT_ONCE:
+            return removed
 
 
 def _prune_oldest(database: Database, pane: str, before: float) -> int:

@@ -73,6 +73,32 @@ turns = Table(
     ForeignKeyConstraint(["pane", "epoch"], ["epochs.pane", "epochs.number"], ondelete="CASCADE"),
 )
 
+timeline = Table(
+    "timeline",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("pane", Text, ForeignKey("panes.id", ondelete="CASCADE"), nullable=False),
+    Column("at", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("source", Text),
+    Column("activity", Text),
+    *(
+        Column(name, Text, nullable=False)
+        for name in ("headline", "question", "options", "dialog", "events")
+    ),
+    Index("timeline_by_time", "at"),
+    Index("timeline_by_pane", "pane", "id"),
+)
+
+# `stats` adds up the amounts for each owner and case.
+LEDGER_OWNERS = ("pane", "simulated", "host", "model", "experiment")
+LEDGER_CASES = ("kind", "outcome", "state", "reset_reason", "miss")
+LEDGER_AMOUNTS = (
+    *("skipped", "held", "input_tokens", "cached_tokens", "written_tokens", "output_tokens"),
+    *("thought_tokens", "cost_usd", "stateless_usd", "explicit_saving_usd", "implicit_saving_usd"),
+    *("pacing_saving_usd", "rebilled_usd"),
+)
+
 ledger = Table(
     "ledger",
     metadata,
@@ -100,4 +126,12 @@ ledger = Table(
     Column("estimated", Boolean, nullable=False),
     Index("ledger_by_time", "at"),
     Index("ledger_by_model", "provider", "model", "id"),
+    # SQLite groups rows by sorting them, unless an index has all that is read in the right order.
+    Index(
+        "ledger_for_sums",
+        *LEDGER_OWNERS,
+        *LEDGER_CASES,
+        *("at", "estimated", "latency_ms", "explicit_tokens", "reusable_tokens"),
+        *LEDGER_AMOUNTS,
+    ).ddl_if(dialect="sqlite"),
 )

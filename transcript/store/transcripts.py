@@ -149,7 +149,7 @@ class Transcripts:
         return found
 
     def last_calls(self) -> dict[str, float]:
-        """Each pane, and when it was last answered or given a note."""
+        """Each pane, and when it last had a new verdict or note."""
         with self._database.reading() as connection:
             found = connection.execute(select(panes.c.id, panes.c.at).order_by(panes.c.at))
             return dict(found.all())
@@ -170,6 +170,12 @@ def ensure_pane(connection: Connection, pane: str) -> None:
     blank = {"id": pane, "state": State.COLD.value, "head": "", "notes": "[]", "memory": "{}"}
     counts = {"epoch": 0, "first_epoch": 1, "closed_epoch": 0, "resets": 0, "at": time.time()}
     connection.execute(upsert(connection, panes).on_conflict_do_nothing(), blank | counts)
+
+
+def touch(connection: Connection, pane: str, at: float, times_forgotten: int) -> bool:
+    """Note that the pane has news. False, with the transaction undone, if it has been forgotten."""
+    known = Transcript(pane, times_forgotten=times_forgotten)
+    return _update(connection, _IF_KEPT, known, {"at": at})
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

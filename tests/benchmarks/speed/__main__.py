@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks.speed import calls, daemon, growth, scale
+from tests.benchmarks.speed import calls, daemon, growth, reports, scale
 
 PARTS = {
     "calls": calls.against_the_sdk,
@@ -13,6 +13,8 @@ PARTS = {
     "turns": scale.stored_turns,
     "panes": scale.many_panes,
     "memory": scale.memory,
+    "stats": reports.stats,
+    "log": reports.log,
     "growth": growth.ten_times_the_input,
 }
 

@@ -1,0 +1,136 @@
+"""How `log` prints entries: as lines for a person, or as one JSON object on each line."""
+
+import json
+import time
+from collections.abc import Collection, Iterator, Sequence
+from textwrap import wrap
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+
+from transcript.cli.output import COLOURS, console
+from transcript.cli.panes import labels
+from transcript.core.timeline import ENDINGS, Entry, EntryKind
+from transcript.screen.escapes import printable
+from transcript.store import names
+from transcript.store.database import Database
+from transcript.store.timeline_search import Found
+
+_NOTICES: dict[str, str] = {
+    EntryKind.RESUMED: "Watched again, with no change.",
+    EntryKind.CLOSED: "The pane closed.",
+    EntryKind.EXCLUDED: "The pane was excluded from watching.",
+    EntryKind.STOPPED: "The daemon stopped.",
+}
+_STATE_WIDTH = len("waiting 59m 59s+")
+_LEAST_ROOM = 24
+
+
+class JsonLines:
+    def of(self, entries: Sequence[Found], database: Database) -> Iterator[str]:
+        known = names.load(database)
+        for found in entries:
+            entry, name = found.entry, known.get(found.pane)
+            question = {"prompt": entry.question, "options": entry.options}
+            fields = {
+                "at": entry.at,
+                "id": found.pane,
+                "place": name and name.place,
+                "window": name and name.window,
+                "kind": entry.kind,
+                "activity": entry.activity,
+                "lasted_s": found.lasted_s,
+                "headline": entry.headline or None,
+                "question": question if entry.question else None,
+                "events": entry.events,
+                "source": entry.source,
+            }
+            yield json.dumps(fields) + "\n"
+
+
+class Lines:
+    """`watched` are the panes whose last state is known to last until now."""
+
+    def __init__(self, watched: Collection[str], *, one_pane: bool) -> None:
+        self._watched, self._one_pane = watched, one_pane
+        terminal = console()
+        self._colour = terminal.is_terminal and not terminal.no_color
+        self._width, self._day = terminal.width, ""
+        self._headlines: dict[str, str] = {}  # by pane, the last one printed
+        self._open_waits: dict[str, float] = {}  # by pane, the start of one printed with no end
+
+    def of(self, entries: Sequence[Found], database: Database) -> Iterator[str]:
+        called = labels(database, [*self._headlines, *(found.pane for found in entries)])
+        called = {pane: printable(label) for pane, label in called.items()}
+        width = 0 if self._one_pane else max(map(cell_len, called.values())) + 2
+        for found in entries:
+            moment = time.localtime(found.entry.at)
+            if (day := time.strftime("%a %Y-%m-%d", moment)) != self._day:
+                self._day = day
+                title = f"{day}  {called[found.pane]}" if self._one_pane else day
+                yield self._styled(title, "bold") + "\n"
+            lead = time.strftime("%H:%M:%S  ", moment) + set_cell_size(called[found.pane], width)
+            state = self._state(found).ljust(_STATE_WIDTH)
+            margin = lead + self._styled(state, _style(found.entry))
+            indent = cell_len(lead + state)
+            for text in self._wrapped(self._texts(found), indent + 2) or [""]:
+                yield f"{margin}  {text}".rstrip() + "\n"
+                margin = " " * indent
+
+    def _wrapped(self, texts: Iterator[str], indent: int) -> list[str]:
+        """A pipe gets each text on one line, as does a terminal that has too little room."""
+        room = self._width - indent
+        lines = list(map(printable, texts))
+        if room < _LEAST_ROOM or all(len(line) <= room for line in lines):
+            return lines
+        return [part for line in lines for part in wrap(line, room, subsequent_indent="  ")]
+
+    def _state(self, found: Found) -> str:
+        entry = found.entry
+        if entry.kind in ENDINGS:
+            return entry.kind
+        activity = printable(entry.activity or "-")
+        if found.lasted_s is not None:
+            return f"{activity:7} {_span(found.lasted_s)}"
+        if entry.kind != EntryKind.UPDATE and found.pane in self._watched:
+            return f"{activity:7} {_span(time.time() - entry.at)}+"
+        return activity
+
+    def _texts(self, found: Found) -> Iterator[str]:
+        entry, pane = found.entry, found.pane
+        before, self._headlines[pane] = self._headlines.get(pane), entry.headline
+        is_state = entry.kind == EntryKind.STATE
+        asked = entry.question if is_state else ""
+        if entry.kind in _NOTICES:
+            yield _NOTICES[entry.kind]
+        elif (is_state or entry.headline != before) and entry.headline not in asked:
+            yield entry.headline
+        if asked:
+            yield f"? {asked}"
+        if asked and entry.options:
+            yield f"  [{' / '.join(entry.options)}]"
+        yield from (f"- {event}" for event in entry.events)
+        if entry.kind != EntryKind.UPDATE:
+            if (began := self._open_waits.pop(pane, None)) is not None:
+                yield f"(It waited {_span(entry.at - began)}.)"
+            if entry.activity == "waiting" and found.until is None:
+                self._open_waits[pane] = entry.at
+
+    def _styled(self, text: str, style: str) -> str:
+        return Style.parse(style).render(text) if self._colour and style else text
+
+
+def _style(entry: Entry) -> str:
+    return "dim" if entry.kind == EntryKind.UPDATE else COLOURS.get(entry.activity or "", "")
+
+
+def _span(seconds: float) -> str:
+    """In its two largest units."""
+    minutes, second = divmod(round(max(0, seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    days, hour = divmod(hours, 24)
+    if days:
+        return f"{days}d {hour}h"
+    if hours:
+        return f"{hours}h {minute:02}m"
+    return f"{minute}m {second:02}s" if minute else f"{second}s"
