@@ -1,8 +1,8 @@
 """One pane, and the path of a frame through it.
 
-    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> record
+    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> log -> result
 
-`_classify` takes the first three steps, and `_ask_model` the rest. Pacing (`core/pacing.py`) says
+`_classify` shows the path, and `_ask_model` the steps of a call. Pacing (`core/pacing.py`) says
 whether a call is due: on each change, or only for a stop, a doubt or a heartbeat.
 
 A call that fails adds no turn, and the rules give the verdict meanwhile. Its lines stay in the
@@ -87,7 +87,7 @@ class Pane(Generic[Model_co, Rules_co]):
                 result = await self._ask_model(live, pending, overtaken, io)
             else:
                 result = await self._hold(live, pending, io)
-            return await self._record(live, pending, result, io)
+            return await self._log(live, pending, result, io)
 
     async def _ask_model(
         self, live: LivePane, pending: PendingScreen, overtaken: Callable[[], bool], io: IoMode
@@ -130,7 +130,7 @@ class Pane(Generic[Model_co, Rules_co]):
                 await io.database(self._committer.save_unsent, self.id, live)
         return self._results.without_call(live, pending)
 
-    async def _record(
+    async def _log(
         self, live: LivePane, pending: PendingScreen, result: Result[Any, Any], io: IoMode
     ) -> Result[Any, Any]:
         """Add any news to the timeline, unless the frame is from before a `forget`."""
