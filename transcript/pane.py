@@ -1,6 +1,6 @@
 """One pane, and the path of a frame through it.
 
-    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> log -> result
+    clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> log
 
 `_classify` shows the path, and `_ask_model` the steps of a call. Pacing (`core/pacing.py`) says
 whether a call is due: on each change, or only for a stop, a doubt or a heartbeat.
