@@ -249,7 +249,7 @@ def test_forget_does_not_take_a_replayed_copy_for_the_pane(tmux, run, stored):
     run("record", "r.jsonl", "--seconds", 0)
     on_db = stored()
     on_db("replay", "r.jsonl")
-    for command in ("forget", "show", "stats"):
+    for command in ("forget", "show", "stats", "log"):
         refused = on_db(command, "%0")
         assert refused.code == 1 and "=%0" in refused.err and "at api:0.0 (shell)" in refused.err
     assert on_db("forget", "=%0").out == "Forgot %0.\n"
