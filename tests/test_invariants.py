@@ -83,6 +83,7 @@ class Panes(RuleBasedStateMachine):
             extend_when_cold=cold,
             bottom_lines=2,
             keep=setup["keep"],
+            redact=False,  # it depends on earlier frames, and has tests of its own
         )
         self.classifier = Classifier(self.db, policy, provider, setup["prompt"])
 

@@ -94,17 +94,19 @@ class Pane(Generic[Model_co, Rules_co]):
     ) -> Result[Any, Any]:
         plan: Plan | None = None
         errors: list[CallError] = []
+        live.begin_call()
         while not errors or (errors[-1].failure in _PLAN_AGAIN and len(errors) < _MOST_PLANS):
             try:
                 transcript = await io.database(self._store.load, self.id)
                 if transcript.times_forgotten != live.times_forgotten:
                     live = self._live = self._resume(transcript)  # all that it knew must go
                     if errors:  # and so must this frame, which is from before `forget`
-                        break
+                        return self._results.failed(live, pending, plan, errors)
                     pending = live.add(pending.screen, pending.reading, pending.at)
+                    live.begin_call()
                 if overtaken():  # by a blocking call on the event loop, which skips the lock
                     errors.append(CallError(Failure.SUPERSEDED, "a newer frame was taken first"))
-                    break
+                    return self._results.failed(live, pending, plan, errors)
                 explicit = self._gateway.expects_explicit_cache(pending.at)
                 plan = self._planner.plan(transcript, pending, explicit=explicit)  # the machine
                 answer = await self._gateway.verdict(plan, io)
@@ -127,7 +129,8 @@ class Pane(Generic[Model_co, Rules_co]):
         self._ledger.count_uncalled(self.id, pending.at, live.tokens_not_sent(pending))
         if pending.lost_lines:  # the pane no longer has them, so a restart could not find them
             with suppress(StoreError):
-                await io.database(self._committer.save_unsent, self.id, live)
+                if not await io.database(self._committer.save_unsent, self.id, live):
+                    self._live = None  # it was forgotten
         return self._results.without_call(live, pending)
 
     async def _log(
@@ -194,6 +197,7 @@ class Pane(Generic[Model_co, Rules_co]):
         if self._live and self._live.has_unsaved:
             self._committer.save_unsent(self.id, self._live)
         self._ledger.record_uncalled(self.id)
+        self._live = None
 
 
 def _as_frame(frame: Frame | str) -> Frame:

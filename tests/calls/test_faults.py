@@ -108,7 +108,7 @@ def test_a_blocking_call_on_the_loops_thread_is_not_followed_by_older_frames(ser
     newest, *older = asyncio.run(both())
     assert newest.source == "model" and audit(db).turns == len(server.calls) - 1 == 1
     assert all("a newer frame was taken first" in result.error for result in older)
-    assert pane.classify(log(3)).state == "warm"
+    assert pane.classify(log(3)).state == "warm" and pane.classify(log(3)).source == "unchanged"
 
 
 def test_a_storm_loses_no_line_and_the_epoch_goes_on_after_it(server, start, capsys):

@@ -85,3 +85,10 @@ def test_a_reset_during_a_call_closes_the_epoch_that_gets_its_turn(watcher, othe
 def test_prune_keeps_a_pane_that_has_only_a_note(other, cli, any_db):
     other.pane("a").note("Be brief.")
     assert cli("prune", "--panes", "--db", any_db, "--json").json["panes"] == 0
+
+
+def test_a_pane_object_that_is_kept_has_no_verdict_from_before(watcher):
+    pane = watcher.pane("a")
+    pane.classify("$ ls")
+    watcher.forget("a")
+    assert pane.classify("$ ls").reset_reason == "first_call"

@@ -1,7 +1,9 @@
 """When calls are made, seen through `classify` on the frames' own clock."""
 
+import asyncio
 import json
 import random
+from contextlib import suppress
 
 import pytest
 from pydantic import BaseModel
@@ -189,7 +191,8 @@ def test_the_model_overrules_sure_rules_only_by_saying_so_twice(pane, second, st
 def test_calls_a_minute_are_bounded_but_force_always_calls(pane):
     pane.activity = "waiting"
     pane.show("Delete all? [y/N]", 100), pane.show("Delete all? [y/N]")
-    assert pane.calls([f"Delete file {n}? [y/N]" for n in range(50)], 1) == 11
+    dialogs = [f"Delete file {n}? [y/N]" if n % 6 else log(n).text for n in range(1, 51)]
+    assert pane.calls(dialogs, 1) == 11
     assert pane.show("Delete the last? [y/N]", 0).verdict.question.prompt.startswith("Delete the l")
     assert pane.calls(["Delete the last? [y/N]"] * 3, 0, force=True) == 3
 
@@ -244,3 +247,85 @@ def test_what_calling_less_saved_is_counted_apart(pane):
 def test_the_default_budget_does_not_stop_an_unpriced_model(server, start, capsys):
     assert start("paced", model="no-such-model").pane("a").classify("one").source == "model"
     assert "no budget can be kept" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("policy", ["paced", "hybrid"])
+@pytest.mark.parametrize(
+    "dialog",
+    ["Plan: {} to destroy.\nApply it? [y/N]", "Run\n  sleep {}s\nGo on?\n❯ 1. Yes\n  2. No"],
+)
+def test_a_number_above_a_question_or_one_that_looks_like_a_timer_counts_too(start, policy, dialog):
+    pane = Driver(start, policy)
+    pane.activity = "waiting"
+    assert pane.calls([dialog.format(1), dialog.format(40)]) == 2
+
+
+@pytest.mark.parametrize("policy", ["paced", "hybrid"])
+@pytest.mark.parametrize(
+    ("dialog", "most"), [("Asked {}s ago\nGo on? [y/N]", 3), ("{} of 900 copied\nStop? [y/N]", 11)]
+)
+def test_a_dialog_with_a_timer_or_a_counter_is_soon_only_sampled(start, policy, dialog, most):
+    pane = Driver(start, policy)
+    pane.activity = "waiting"
+    assert pane.calls([dialog.format(n) for n in range(300)], 1) <= most
+
+
+def test_after_a_failure_due_at_lies_ahead_and_a_restart_still_falls_back(start):
+    for policy in ("hybrid", "paced"):
+        pane = Driver(start, policy, db=":memory:")
+        pane.activity = "nonsense"
+        assert pane.show("Delete it? [y/N]").due_at == pane.now + 10
+    pane = Driver(start)
+    pane.activity = "waiting"
+    pane.show("Delete it? [y/N]")
+    pane.activity = "nonsense"
+    pane.show("Drop it all? [y/N]")
+    pane.classifier.close()
+    pane.classifier = pane.open()
+    result = pane.show("Drop it all? [y/N]")
+    assert (result.source, result.verdict.question.prompt) == ("fallback", "Drop it all? [y/N]")
+
+
+def test_a_log_that_once_misled_does_not_delay_a_later_dialog(pane):
+    lines = [f"select {word} from t where id=?" for word in WORDS[:60]]
+    pane.calls(["\n".join(lines[:n]) for n in range(1, 60) for _ in range(4)])
+    pane.calls([log(step, lines=1).text for step in range(200)], 3)
+    assert pane.show("Overwrite it? [y/N]").due_at <= pane.now + 1
+
+
+def test_a_frame_observed_during_a_call_is_not_taken_as_sent(start):
+    requests = []
+
+    class Slow(Scripted):
+        async def agenerate(self, request):
+            requests.append(request)
+            if len(requests) == 1:
+                pane.observe(Frame("Drop it all? [y/N]", at=NOW + 1))
+            return Reply('{"activity": "waiting"}', Usage(100))
+
+    pane = start("paced", Slow()).pane("a")
+    asyncio.run(pane.aclassify(Frame("Delete it? [y/N]", at=NOW)))
+    assert asyncio.run(pane.aclassify(Frame("Drop it all? [y/N]", at=NOW + 2))).source == "model"
+
+
+def test_cancelled_calls_count_toward_the_limit(start):
+    requests = []
+
+    class Cancelled(Scripted):
+        async def agenerate(self, request):
+            requests.append(request)
+            raise asyncio.CancelledError
+
+    pane = start("paced", Cancelled()).pane("a")
+    for step in range(50):
+        with suppress(asyncio.CancelledError):
+            assert asyncio.run(pane.aclassify(log(step))).source == "fallback"
+    assert len(requests) == 12
+
+
+def test_a_new_word_in_a_short_row_and_a_new_unit_are_changes(pane):
+    table = "NAME READY STATUS RESTARTS AGE\nweb 1/1 Running 0 5m\napi {}"
+    pane.show(table.format("1/1 Running 0 5m"), force=True)
+    assert pane.show(table.format("0/1 Crashing 1 5m")).due_at == pane.now + 60
+    pane.show("free: 5 GB", force=True)
+    assert pane.show("free: 5 kB").due_at is not None

@@ -70,12 +70,14 @@ class Committer:
             with suppress(StoreError):
                 self.store.save_memory(plan.transcript, memory)
 
-    def save_unsent(self, pane: str, live: LivePane) -> None:
-        """For the next process that takes the pane up."""
+    def save_unsent(self, pane: str, live: LivePane) -> bool:
+        """For the next process that takes the pane up. False if the pane has been forgotten."""
         with suppress(StoreError):
             stored = self.store.load(pane)
-            if stored.times_forgotten == live.times_forgotten:
-                self.store.save_memory(stored, live.with_unsent(stored.memory))
+            if stored.times_forgotten != live.times_forgotten:
+                return False
+            self.store.save_memory(stored, live.with_unsent(stored.memory))
+        return True
 
     def add_note(self, pane: str, instruction: str) -> None:
         text = one_line(style_of(self.policy).without_own_secrets(instruction), _NOTE_CHARS)

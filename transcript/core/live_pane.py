@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from transcript.core import pacing
 from transcript.core.backlog import Backlog, PendingScreen
@@ -11,11 +11,19 @@ from transcript.core.history import FrameSize, Memory, Transcript
 from transcript.core.pacing import Cause, Due, Pace
 from transcript.core.policy import Policy
 from transcript.core.prompt import Prompt
-from transcript.core.request import CallError, Usage
+from transcript.core.request import CallError, Failure, Usage
 from transcript.rules.reading import Reading
 from transcript.screen import tokens
 from transcript.screen.churn import Change
 from transcript.screen.frame import Screen
+
+
+class _Call(NamedTuple):
+    """How things stood when a call began. Frames, notes and resets can come during it."""
+
+    pace: Pace
+    cause: Cause
+    requests: int
 
 
 class LivePane:
@@ -30,9 +38,12 @@ class LivePane:
         self.pace = stored.memory.pace or _pace_of_unpaced(stored.memory)
         self.verdict: Any = None  # the model's last
         self.error: str | None = None  # of the last call, if that failed
-        # Notes and resets each request a call. One can come during a call, so they are counted.
+        if self.pace.failures:
+            self.error = f"{Failure.UNAVAILABLE}: the last call before a restart failed"
+        # Notes and resets each request a call.
         self._requests = int(stored.closed or stored.notes != stored.memory.notes)
-        self._requests_met = self._requests_at_frame = 0
+        self._requests_met = 0
+        self._call = _Call(self.pace, Cause.CHANGE, 0)
         self._reply_tokens = 0
         if stored.prefix == prompt.prefix:
             with suppress(CallError):
@@ -43,7 +54,6 @@ class LivePane:
         pending = self.backlog.add(screen, reading, at)
         flooded = self.backlog.is_nearly_full(self._cap.for_keyframe)
         self.pace = pacing.after_frame(self.pace, reading, pending.change, at, flooded=flooded)
-        self._requests_at_frame = self._requests
         doubted = self.is_disputed and self.pace.unseen < Change.WORDS
         return replace(pending, second_look=True) if doubted else pending
 
@@ -51,13 +61,24 @@ class LivePane:
         self._requests += 1
 
     def next_call(self) -> Due | None:
-        if self._requests > self._requests_met or (self.verdict is None and self.error is None):
-            return Due(self.pace.at, Cause.CHANGE)
+        now = Due(self.pace.at, Cause.CHANGE)
+        if self._requests > self._requests_met:
+            return now
+        if self.verdict is None and self.error is None:
+            return pacing.within_limit(now, self.pace, self._policy)
         return pacing.next_call(self.pace, self._policy, rules_report=self.rules_report)
 
     def call_is_due(self) -> bool:
+        if self.error and self._policy.pacing == "none":
+            return True  # any frame tries again, though none need be sent before the next call
         due = self.next_call()
         return due is not None and due.at <= self.pace.at
+
+    def begin_call(self) -> None:
+        due = self.next_call()
+        cause = due.cause if due and due.at <= self.pace.at else Cause.CHANGE
+        self.pace = pacing.after_asking(self.pace, self._policy)
+        self._call = _Call(self.pace, cause, self._requests)
 
     @property
     def verdict_stands(self) -> bool:
@@ -81,24 +102,29 @@ class LivePane:
         return Usage(self.memory.prefix_tokens + frames, output_tokens=self._reply_tokens)
 
     def pace_after(self, verdict: object) -> Pace:
-        due = self.next_call()
-        cause = due.cause if due and due.at <= self.pace.at else Cause.CHANGE
-        return pacing.after_answer(self.pace, cause, self._schema.activity(verdict), self._policy)
+        call, activity = self._call, self._schema.activity(verdict)
+        pace = pacing.after_answer(call.pace, call.cause, activity, self._policy)
+        if self.pace is call.pace:
+            return pace
+        return replace(pace, unseen=Change.WORDS, unseen_since=pace.at)  # a frame came meanwhile
 
     def answered(self, pending: PendingScreen, reply: str, verdict: object, memory: Memory) -> None:
         self.backlog.mark_sent(pending)
         self.memory, self.answered_at, self.pace = memory, pending.at, memory.pace or self.pace
         self.verdict, self._reply_tokens = verdict, tokens.estimate(reply)
-        self.error, self._requests_met = None, self._requests_at_frame
+        self.error, self._requests_met = None, self._call.requests
 
     def failed(self, error: CallError) -> None:
-        self.pace = pacing.after_failure(self.pace, self._policy)
-        self.error = f"{error} ({error.fix})" if error.fix else str(error)
-        self._requests_met = self._requests_at_frame
+        self.pace = pacing.after_failure(self.pace)
+        self.error, self._requests_met = error_with_fix(error), self._call.requests
 
     def with_unsent(self, memory: Memory) -> Memory:
         """`memory` with all that the next process needs to go on from here."""
         return memory.model_copy(update={"backlog": self.backlog.lines, "pace": self.pace})
+
+
+def error_with_fix(error: CallError) -> str:
+    return f"{error} ({error.fix})" if error.fix else str(error)
 
 
 def _pace_of_unpaced(memory: Memory) -> Pace:

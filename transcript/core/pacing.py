@@ -1,23 +1,25 @@
 """Pacing: when a pane is next worth a call. Pure functions of its frames and their times.
 
-`Pace` is all that is known of a pane's recent frames and calls. `after_frame`, `after_answer` and
-`after_failure` move it on, and `next_call` reads it. A call is made once a frame comes whose time
-has reached that of the next call.
+`Pace` is all that is known of a pane's recent frames and calls. The `after_` functions move it on,
+and `next_call` reads it. A call is made once a frame comes whose time has reached that of the next
+call.
 """
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from transcript.core.policy import Policy
+from transcript.core.subject import Subject, subject_of
 from transcript.rules.reading import Reading
 from transcript.screen.churn import Change
 
 _MINUTE_S = 60
 _FLOOD_SHARE = 0.25  # of `throttle_s`, for a pane that would otherwise lose lines to the cap
 _SHORTEST_WORK_S = 2  # anything quicker is a command that the user watched
+# A dialog is replaced this quickly only so many times before it has to hold still for that long.
+_QUICK_S, _QUICK_REPLACEMENTS = 5, 8
 _MOST_DOUBLINGS = 20
 
 
@@ -45,9 +47,11 @@ class Pace:
     # The latest frame, as the rules read it.
     at: float = 0.0
     activity: str = ""
-    subject: str = ""  # a hash of the dialog's question, or of the failing line
+    subject: Subject = field(default_factory=Subject)
     sure: bool = False
     since: float = 0.0  # when that activity and subject began
+    ticking: bool = False  # the subject has a timer in it that moves
+    replacements: int = 0  # dialogs in a row that quickly took the place of another
     printed_at: float = 0.0  # when it last had new words
     # What the model has not seen.
     unseen: Change = Change.NONE
@@ -71,16 +75,24 @@ def next_call(pace: Pace, policy: Policy, *, rules_report: bool) -> Due | None:
     if policy.pacing == "none":
         return min(_unpaced(pace, policy), default=None)
     due = min(_paced(pace, policy, rules_report), default=None)
-    if due and len(pace.calls) >= policy.max_calls_a_minute:
-        free_at = pace.calls[-policy.max_calls_a_minute] + _MINUTE_S
-        return due._replace(at=max(due.at, free_at))
-    return due
+    return due and within_limit(due, pace, policy)
+
+
+def within_limit(due: Due, pace: Pace, policy: Policy) -> Due:
+    """The call, put off for as long as `max_calls_a_minute` requires."""
+    if policy.pacing == "none" or len(pace.calls) < policy.max_calls_a_minute:
+        return due
+    return due._replace(at=max(due.at, pace.calls[-policy.max_calls_a_minute] + _MINUTE_S))
 
 
 def _unpaced(pace: Pace, policy: Policy) -> Iterator[Due]:
-    new_dialog = pace.is_news and pace.activity == "waiting" and pace.unseen
-    if pace.unseen >= Change.ROWS or new_dialog or pace.failures:
+    if pace.failures:
+        yield _retry(pace, policy)
+    if pace.unseen >= Change.ROWS:
         yield Due(pace.at, Cause.CHANGE)
+    if pace.is_news and pace.activity == "waiting":
+        restless = pace.replacements > _QUICK_REPLACEMENTS
+        yield Due(pace.since + (_QUICK_S if restless else 0), Cause.CHANGE)
     if pace.unseen:
         yield Due(_called_at(pace) + policy.sample_s, Cause.SAMPLE)
 
@@ -90,8 +102,7 @@ def _paced(pace: Pace, policy: Policy, rules_report: bool) -> Iterator[Due]:
     trusted = _is_trusted(pace)
 
     if pace.failures:
-        wait_s = min(_doubled(policy.backoff_s, pace.failures), policy.max_backoff_s)
-        yield Due(called_at + wait_s, Cause.RETRY)
+        yield _retry(pace, policy)
     if rules_report and pace.disputed and pace.unseen < Change.WORDS:
         yield Due(called_at + policy.settle_s, Cause.SECOND_LOOK)
     if not pace.unseen:
@@ -124,6 +135,8 @@ def _for_news(pace: Pace, policy: Policy, rules_report: bool) -> Due | None:
         return Due(pace.since, Cause.CHANGE) if nobody_says_so else None
     if pace.activity == "idle" and rules_report and not pace.worked:
         return None  # no work has finished: a dialog was declined, or someone is typing
+    if pace.replacements > _QUICK_REPLACEMENTS:
+        return Due(pace.since + _QUICK_S, Cause.STOP)
 
     replaces_dialog = pace.activity == pace.asked_in == "waiting"
     sure_and_unreported = policy.pacing == "throttle" and _is_trusted(pace)
@@ -134,21 +147,46 @@ def _for_news(pace: Pace, policy: Policy, rules_report: bool) -> Due | None:
     return Due(began + _doubled(policy.settle_s, pace.false_stops), Cause.STOP)
 
 
+def _retry(pace: Pace, policy: Policy) -> Due:
+    wait_s = min(_doubled(policy.backoff_s, pace.failures), policy.max_backoff_s)
+    return Due(_called_at(pace) + wait_s, Cause.RETRY)
+
+
 def after_frame(pace: Pace, reading: Reading, change: Change, at: float, *, flooded: bool) -> Pace:
     """`change` is from the frame before."""
     if at < pace.at:
         pace = _shifted(pace, at - pace.at)
-    subject = _subject(reading)
-    if (reading.activity, subject) != (pace.activity, pace.subject):
-        worked = pace.worked or (pace.activity == "running" and at - pace.since >= _SHORTEST_WORK_S)
-        pace = replace(pace, activity=reading.activity, subject=subject, since=at)
-        pace = replace(pace, is_news=True, worked=worked)
+    pace = _with_reading(pace, reading, at)
     if change is Change.WORDS:
         first = pace.unseen < Change.WORDS
         pace = replace(pace, printed_at=at, unseen_since=at if first else pace.unseen_since)
     unseen = max(pace.unseen, change)
     is_news = pace.is_news and unseen > Change.NONE  # or the model has seen this very screen
     return replace(pace, at=at, sure=reading.sure, unseen=unseen, is_news=is_news, flooded=flooded)
+
+
+def _with_reading(pace: Pace, reading: Reading, at: float) -> Pace:
+    subject, lasted_s = subject_of(reading), at - pace.since
+    same_activity = reading.activity == pace.activity
+    but_for_timers = same_activity and subject.without_timers == pace.subject.without_timers
+    # The first time, what looks like a timer may be another dialog: `sleep 5s`, then `sleep 50s`.
+    if but_for_timers and (pace.ticking or subject == pace.subject):
+        return pace
+    return replace(
+        pace,
+        activity=reading.activity,
+        subject=subject,
+        since=at,
+        is_news=True,
+        ticking=but_for_timers,
+        replacements=pace.replacements + 1 if same_activity and lasted_s < _QUICK_S else 0,
+        worked=pace.worked or (pace.activity == "running" and lasted_s >= _SHORTEST_WORK_S),
+    )
+
+
+def after_asking(pace: Pace, policy: Policy) -> Pace:
+    """A call counts from its start, so that one which is cancelled counts too."""
+    return replace(pace, calls=(*pace.calls, pace.at)[-policy.max_calls_a_minute :])
 
 
 def after_answer(pace: Pace, cause: Cause, activity: str | None, policy: Policy) -> Pace:
@@ -162,8 +200,10 @@ def after_answer(pace: Pace, cause: Cause, activity: str | None, policy: Policy)
         empty_pauses += 1
     elif answer != "running" and (cause is Cause.STOP or answer != pace.answer):
         false_stops = empty_pauses = 0
+    elif cause is Cause.HEARTBEAT and not pace.is_news:  # nothing has looked like a stop lately
+        false_stops = 0
     return replace(
-        _after_call(pace, policy),
+        _all_seen(pace),
         failures=0,
         answer=answer,
         overruled=overruled,
@@ -176,29 +216,18 @@ def after_answer(pace: Pace, cause: Cause, activity: str | None, policy: Policy)
     )
 
 
-def after_failure(pace: Pace, policy: Policy) -> Pace:
+def after_failure(pace: Pace) -> Pace:
     """The retry stands in for all that was due, and the lines wait for it in the backlog."""
-    return replace(_after_call(pace, policy), failures=pace.failures + 1, disputed=False)
+    return replace(_all_seen(pace), failures=pace.failures + 1, disputed=False)
 
 
-def _after_call(pace: Pace, policy: Policy) -> Pace:
-    calls = (*pace.calls, pace.at)[-policy.max_calls_a_minute :]
+def _all_seen(pace: Pace) -> Pace:
     seen = replace(pace, unseen=Change.NONE, is_news=False, worked=False, flooded=False)
-    return replace(seen, calls=calls, asked_in=pace.activity)
+    return replace(seen, asked_in=pace.activity)
 
 
 def _is_trusted(pace: Pace) -> bool:
     return pace.sure and not pace.overruled
-
-
-def _subject(reading: Reading) -> str:
-    if reading.question:
-        text = repr((reading.question.prompt, reading.question.options, reading.question.body))
-    elif reading.activity == "error":
-        text = reading.headline
-    else:
-        return ""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _called_at(pace: Pace) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 from transcript.core import carry_over
 from transcript.core.backlog import PendingScreen
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.live_pane import LivePane
+from transcript.core.live_pane import LivePane, error_with_fix
 from transcript.core.machine import State, state_at
 from transcript.core.planner import Plan
 from transcript.core.request import CallError, Reply, Usage
@@ -30,7 +30,7 @@ class Results:
         return state_at(at, live.answered_at, self.idle_s)
 
     def without_call(self, live: LivePane, pending: PendingScreen) -> Result[Any, Any]:
-        if live.error:
+        if live.error or live.verdict is None:
             return replace(self.by_rules(live, pending), error=live.error)
         if live.verdict_stands or not live.rules_report:
             return self._result(live, pending, live.verdict, "unchanged")
@@ -81,7 +81,7 @@ class Results:
             state=plan.state if plan else result.state,
             usage=reply.usage if reply else Usage(),
             cost_usd=_sum([error.attempt.cost_usd for error in errors]),
-            error=live.error,
+            error=error_with_fix(errors[-1]),
             latency_ms=sum(error.attempt.latency_ms for error in errors),
             raw_reply=reply.text if reply else None,
         )

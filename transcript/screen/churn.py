@@ -7,10 +7,11 @@ from enum import IntEnum
 from transcript.screen.change import only_ticked
 from transcript.screen.frame import Screen
 
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"\d+ ?[^\W\d_]{0,3}")  # with its unit
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FEWEST_ROWS = 3  # of a table
-_FEWEST_CELLS = 5  # of a row that counts as figures, at least half of them being numbers
+_FEWEST_CELLS = 8  # of a row that counts as figures, at least half of them being numbers
+_HEADING_ROWS = 20  # a table's heading is among these
 _SCROLL_ROWS = 3  # this many rows that kept their order while moving up are a scroll
 
 
@@ -54,7 +55,9 @@ def _has_scrolled(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
         return False  # a scroll brings a new line in at the bottom
     if new[first] not in old[first + 1 : end]:
         # No row is left to follow. A flood of lines has no heading that stays as it is.
-        return len({_words(line) for line in new}) < _FEWEST_ROWS
+        return not any(
+            a == b and new.count(a) == 1 for a, b in zip(old[:_HEADING_ROWS], new, strict=False)
+        )
     kept = old[old.index(new[first], first + 1) : end]
     return len(kept) >= min(_SCROLL_ROWS, len(moved) - 1) and new[first : first + len(kept)] == kept
 

@@ -1,9 +1,9 @@
 """From a raw frame to a screen: no escapes, padding, borders or secrets."""
 
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import takewhile
-from operator import not_
+from operator import attrgetter, not_
 
 from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
@@ -16,6 +16,7 @@ MAX_FRAME_LINES = 20_000
 MAX_COMMAND_CHARS = 80
 MAX_TITLE_CHARS = 80
 
+_ALL_BUT_TIME = attrgetter(*(each.name for each in fields(Frame) if each.name != "at"))
 _PLAIN = Style()
 _TORN_WORD = re.compile(r"\S{0,4096}")
 
@@ -27,8 +28,17 @@ class Cleaner:
         self._style = style
         self._known: dict[int, str] = {}
         self._redactor = PaneRedactor()
+        self._key: int | None = None
+        self._screen = Screen()
 
     def screen(self, frame: Frame) -> Screen:
+        """The very same screen as last time, if nothing but the frame's time differs."""
+        key = hash(_ALL_BUT_TIME(frame))
+        if key != self._key:
+            self._key, self._screen = key, self._cleaned(frame)
+        return self._screen
+
+    def _cleaned(self, frame: Frame) -> Screen:
         lines, own = self.lines(frame.text), self._style.without_own_secrets
         fold = max(0, len(lines) - frame.rows) if frame.rows else 0
         blank_rows = sum(1 for _ in takewhile(not_, reversed(lines[fold:])))
