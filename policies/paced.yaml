@@ -4,7 +4,7 @@ extends: hybrid
 pacing: full
 throttle_s: 60
 max_calls_a_minute: 12
-daily_budget_usd: 10
+daily_budget_usd: 30    # about twice what ten agents cost if they are busy around the clock
 stop_loss_frames: 1     # calls are far apart, so one with no history would send only the newest frame
 summary_after_s: 60     # someone who answers sooner than this has read the pane already
 summary_gap_s: 900

@@ -71,7 +71,10 @@ def _print(shown: dict[str, Any]) -> None:
         *([("Summary", shown["summary"])] if shown["summary"] else []),
         *(("Note", note) for note in shown["notes"]),
         ("Transcript", f"{shown['transcript_tokens']:,} tokens; {shown['state']} now"),
-        ("Cost", f"{usd(stats['cost_usd'])} for {stats['calls']:,} calls"),
+        (
+            "Cost",
+            f"{usd(stats['cost_usd'])} for {stats['calls']:,} call{'s' * (stats['calls'] != 1)}",
+        ),
         ("Resets", counts(stats["resets"])),
     ]
     say(table(("", ""), facts, left=2))
