@@ -13,7 +13,7 @@ from typing import Any, get_args
 from transcript.config import load_policy, policy_as_written
 from transcript.core.forecast import UNPRICED, Rates
 from transcript.core.history import FrameSize
-from transcript.core.policy import Policy
+from transcript.core.policy import Policy, style_of
 from transcript.core.request import Reply, Request, Usage
 from transcript.core.verdict import Activity
 from transcript.cost.prices import cost_of, rates_of
@@ -135,7 +135,7 @@ def simulate(run: Run) -> Bill:
             if step.result.error:
                 raise ConfigError(f"a simulated call failed{_cause(run.task)}: {step.result.error}")
             if step.answered:
-                frame_tokens += sum(FrameSize.of(Cleaner().screen(step.frame)))
+                frame_tokens += sum(FrameSize.of(Cleaner(style_of(run.policy)).screen(step.frame)))
             if run.scored:
                 score.add(step)
         stats = classifier.stats()
