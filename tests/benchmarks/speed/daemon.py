@@ -1,6 +1,8 @@
 """What the commands that run all day cost."""
 
 import os
+import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -8,7 +10,7 @@ from pathlib import Path
 
 from tests.benchmarks.speed.timing import medians, ratio
 from tests.screens import entries
-from tests.tmux import Daemon, Tmux, eventually
+from tests.tmux import Tmux, eventually
 
 QUIET_PANES, QUIET_S = 50, 65  # long enough to take in one of the periodic full captures
 
@@ -30,16 +32,30 @@ def processor_s(pid):
 
 
 def quiet_panes(folder):
-    with Tmux() as tmux:
+    """The view is open in a pane of the server that it watches, with a client attached."""
+    watch = f"exec {shlex.quote(sys.executable)} -m transcript watch"
+    with Tmux() as tmux, Tmux() as terminal:
         for _ in range(QUIET_PANES):
             tmux.type(tmux.open(), "seq 300")
         time.sleep(2)
-        words = ("--db", f"{folder}/db", "--provider", "offline", "--interval", 1.5)
-        with Daemon(tmux, *words) as daemon:
-            eventually(lambda: len(daemon.events) == QUIET_PANES)
-            pids = daemon.process.pid, int(tmux("display", "-p", "#{pid}"))
+        pids = [int(tmux("display", "-p", "#{pid}"))]
+        for session in ("first", "second"):  # the first is the daemon, and stays for the second
+            view = tmux.open(f"{watch} --db {folder}/db --provider offline", session)
+            terminal.open(f"env -u TMUX tmux -S {tmux.socket} attach -t {session}")
+            tmux.shows(view, f"{QUIET_PANES} idle")
+            pids.append(int(tmux("display", "-p", "-t", view, "#{pane_pid}")))
             used, calls = sum(map(processor_s, pids)), len(entries(f"{folder}/db"))
             time.sleep(QUIET_S)
             used, calls = sum(map(processor_s, pids)) - used, len(entries(f"{folder}/db")) - calls
-    yield "share of a core for 50 quiet panes", used / QUIET_S, 0.05, "the daemon and tmux together"
-    yield "calls for them", calls, 0, f"in {QUIET_S} s"
+            yield (
+                f"share of a core, 50 quiet panes: {session} view",
+                used / QUIET_S,
+                0.01,
+                f"{used / QUIET_S:.2%}, with tmux",
+            )
+            yield "calls for them", calls, 0, f"in {QUIET_S} s"
+        for pid in reversed(pids[1:]):  # before their folder goes
+            os.kill(pid, signal.SIGTERM)
+            eventually(
+                lambda pid=pid: str(pid) not in tmux("list-panes", "-aF", "#{pane_pid}").split()
+            )
