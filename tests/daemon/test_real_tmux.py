@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import shutil
 import signal
 import time
@@ -154,6 +155,17 @@ def test_output_in_the_same_second_as_a_capture_is_seen_and_a_quiet_pane_is_left
         tmux.shows(pane, word)
         assert word in poll().text
     eventually(lambda: poll().at == poll().at)
+
+
+def test_output_ends_a_silence_without_tmux_being_asked(tmux):
+    pane, poller = tmux.open("cat"), Poller(TmuxServer(tmux.socket), Exclusions(), 10)
+    (capture,) = asyncio.run(poller.poll(time.time())).values()
+    assert not poller.is_silent(time.time())
+    object.__setattr__(capture.pane, "active_at", 0)  # as if it had been quiet for long
+    os.utime(capture.pane.tty, (0, 0))
+    assert poller.is_silent(time.time())
+    tmux.type(pane, "hello")
+    eventually(lambda: not poller.is_silent(time.time()))
 
 
 def test_status_and_wait_read_the_daemons_status_file(tmux, watch, cli):

@@ -48,6 +48,7 @@ class PaneInfo:
     window_id: str = field(default="", compare=False)  # such as @2
     session_id: str = field(default="", compare=False)  # such as $1
     looked_at: bool = field(default=False, compare=False)  # it is a client's current pane
+    tty: str = field(default="", compare=False)
     key_obstacle: str | None = field(default=None, compare=False)  # why no keys can be sent
 
     @property
@@ -79,6 +80,7 @@ def parse(values: Sequence[str]) -> PaneInfo:
         # A dead pane's terminal may since have been given to another.
         reads=None if dead else terminal.reads(found["pane_tty"], pid),
         window_name=found["window_name"],
+        tty=found["pane_tty"],
         window_id=found["window_id"],
         session_id=found["session_id"],
         looked_at="0" not in map(found.get, ("session_attached", "window_active", "pane_active")),

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from transcript import Frame
+from transcript.daemon import terminal
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.tmux import Tmux
 
 # A screen can change with no output, as by `clear-history`, so all are captured now and then.
 _RECAPTURE_S = 60
+_SILENT_S = 10  # more than the blur of a terminal's time
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,12 @@ class Poller:
         }
         self._last |= {key: Capture(panes[key], text, now) for key, text in texts.items()}
         return self._last
+
+    def is_silent(self, since: float) -> bool:
+        """Whether no pane has printed since a while before then. This does not ask tmux."""
+        panes = [last.pane for last in self._last.values() if last.pane.exit_status is None]
+        times = (max(pane.active_at, terminal.written_at(pane.tty)) for pane in panes)
+        return bool(panes) and all(at < since - _SILENT_S for at in times)
 
     def _may_have_changed(self, pane: PaneInfo, now: float) -> bool:
         last = self._last.get(pane.key)

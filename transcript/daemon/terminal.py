@@ -4,6 +4,7 @@ None means that it is not known: there is no /proc, the job is another user's, o
 several things at once, as `ssh` and most full-screen programs do.
 """
 
+import math
 import os
 import termios
 from collections.abc import Iterator
@@ -46,6 +47,14 @@ def reads(tty: str, pane_pid: int) -> Reads | None:
         return "password" if waits & {"reads", "hidden", "unnamed"} else None
     # A server may keep one thread on the terminal while the others serve.
     return "line" if any("reads" in each and "polls" not in each for each in job) else None
+
+
+def written_at(tty: str) -> float:
+    """When it last had output, to within 8 s: Linux blurs this. Infinite if it is not known."""
+    try:
+        return os.stat(tty).st_mtime
+    except OSError:
+        return math.inf
 
 
 def unreaped_status(pid: int) -> int | None:

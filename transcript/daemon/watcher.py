@@ -53,6 +53,9 @@ class Watcher:
                     started = time.monotonic()
                     await self.poll(group)
                     await asyncio.sleep(self._policy.poll_s - (time.monotonic() - started))
+                    # Asking tmux is most of a quiet daemon's cost, so it skips every other poll.
+                    if self._poller.is_silent(self._polled_at):
+                        await asyncio.sleep(self._policy.poll_s)
         finally:
             await self._writer.stop(self._clock())
 

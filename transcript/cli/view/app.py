@@ -18,7 +18,7 @@ from transcript.cli.view.driver import Driver
 from transcript.cli.view.selection import Selection
 from transcript.cli.view.widgets import Help, Lines
 from transcript.daemon import actions
-from transcript.daemon.rows import PaneRow, Status, span
+from transcript.daemon.rows import PaneRow, Status
 from transcript.daemon.tmux import Tmux
 
 _STDERR = 2
@@ -70,8 +70,8 @@ class View(App[None]):
         now = time.time()
         if self._notice and now > self._notice_until:
             self._notice = Text()
-        # Most polls change nothing but the time, which shows only in whole minutes.
-        ages = [(span(now - row["since"]), words.headline(row, now)) for row in status["panes"]]
+        # Most polls change nothing but the time, which is shown rounded.
+        ages = [(words.age(row, now), words.headline(row, now)) for row in status["panes"]]
         drawn = {**status, "polled_at": None}, ages, self._notice
         if drawn != self._drawn:
             self._drawn = drawn

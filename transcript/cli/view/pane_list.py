@@ -8,7 +8,7 @@ from rich.text import Text
 
 from transcript.cli.output import COLOURS, plain
 from transcript.cli.view import words
-from transcript.daemon.rows import PaneRow, Status, rank, span, state_word
+from transcript.daemon.rows import PaneRow, Status, rank, state_word
 
 _STYLES = COLOURS | {"finished": "bold cyan"}
 _GAUGE = 5
@@ -69,7 +69,7 @@ class Table:
             "PANE": plain(words.name(row)),
             "WINDOW": plain(row["window"]),
             "STATE": Text(_state(row), _STYLES[state_word(row)]),
-            " FOR": Text(f"{span(now - row['since']):>4}"),
+            " FOR": Text(f"{words.age(row, now):>4}"),
             "DOING": plain(by_rules + words.headline(row, now)),
             "TITLE": plain(row["title"] or "", "dim"),
             "CACHE": Text(f"{row['cache']} {gauge}", "dim"),

@@ -20,6 +20,12 @@ def headline(row: PaneRow, now: float) -> str:
     return f"{still}{row['headline']}"
 
 
+def age(row: PaneRow, now: float) -> str:
+    """In tens of seconds after the first ten, so that a quiet view is seldom painted."""
+    seconds = now - row["since"]
+    return span(seconds if seconds < 10 else seconds // 10 * 10)
+
+
 def question(asked: QuestionRow) -> str:
     prompt, options = asked["prompt"], asked["options"]
     obvious = [option.lower() for option in options] in ([], ["yes", "no"])
