@@ -137,6 +137,15 @@ async def test_keys_answer_the_selected_question(view, screen, reads, keys, sent
 
 
 @in_a_loop
+async def test_after_an_answer_the_next_question_is_selected(view):
+    async with view() as user:
+        await user.sees(MENU, "Go on? [y/N]")
+        await user.presses("1")
+        await user.sees()
+        assert user.selected == "%2" and "[1] yes   [2] no" in user.lines
+
+
+@in_a_loop
 async def test_a_password_is_not_shown_as_it_is_typed(view):
     async with view() as user:
         await user.sees("Password:", reads="password")
@@ -191,6 +200,8 @@ async def test_200_panes_scroll_and_can_be_filtered(view):
         await user.sees(*[PROMPT] * 199, "building")
         await user.presses("pagedown", "up")
         assert user.selected == "%8" and " 8/200 " in user.text
+        await user.pilot.click("#list", offset=(5, 2))
+        assert user.selected == "%3"
         await user.presses("end")
         assert user.selected == "%200" and len(user.lines) == 24
         await user.presses(*"/WIN17 idle", "enter")

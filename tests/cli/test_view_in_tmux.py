@@ -89,6 +89,14 @@ def test_the_documented_formats_show_a_question_in_a_pane_that_is_not_current(tm
     assert tmux("show", "-w", "-t", asks) + tmux("show", "-p", "-t", asks) == ""
 
 
+def test_once_in_a_terminal_prints_the_list_with_each_question(tmux, db):
+    asks = tmux.open("read -p 'May I delete the folder and everything that is in it? [y/N] '")
+    tmux.shows(asks, "May I")
+    once = tmux.open(f"{WATCH} --once --db {db}; cat")
+    tmux.shows(once, "hits; 1 call\n")
+    assert "\n    May I delete the folder and everything that is in it? [y/N]" in tmux.screen(once)
+
+
 def test_neither_status_nor_a_daemon_with_no_view_imports_textual():
     code = "import sys, transcript.cli.status, transcript.cli.watch; exit('textual' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

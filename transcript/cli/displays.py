@@ -4,6 +4,7 @@ import asyncio
 import time
 
 import click
+from rich.padding import Padding
 
 from transcript.cli.output import console, plain, say, say_json, usd
 from transcript.cli.view import footer, pane_list, words
@@ -72,9 +73,9 @@ class Snapshot(Display):
         table = pane_list.Table(status["panes"], width, status["cap_tokens"])
         say(table.headings() if status["panes"] else pane_list.why_empty(status))
         for row in sorted(status["panes"], key=rank):
-            say(table.line(row, now))
-            if row["question"]:
-                say(plain(f"    {words.question(row['question'])}", "yellow"))
+            say(line := table.line(row, now))
+            if row["question"] and (asked := words.question(row["question"])) not in line.plain:
+                say(Padding.indent(plain(asked, "yellow"), 4))
         for line in footer.trouble(status, width):
             say(line)
         super().finish(status)

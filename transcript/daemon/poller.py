@@ -85,6 +85,7 @@ class Poller:
 
 
 def _is_own(pane: PaneInfo) -> bool:
+    if pane.id != os.environ.get("TMUX_PANE"):
+        return False
     socket, _, rest = os.environ.get("TMUX", "").partition(",")
-    same_server = socket == pane.socket and pane.server.endswith(f".{rest.partition(',')[0]}")
-    return same_server and pane.id == os.environ.get("TMUX_PANE")
+    return socket == pane.socket and pane.server.endswith(f".{rest.partition(',')[0]}")

@@ -33,7 +33,8 @@ class WatchedPane:
 
     def update(self, capture: Capture) -> None:
         before, self.capture = self.capture, capture
-        if capture is not before and capture.frame(0) != before.frame(0):
+        recaptured = capture.text is not before.text or capture.pane != before.pane
+        if recaptured and capture.frame(0) != before.frame(0):
             self.unread, self._title = True, _title(capture, self._secrets)
         if capture.pane.looked_at:
             self._work.seen()

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -10,9 +9,10 @@ from pathlib import Path
 
 from tests.benchmarks.speed.timing import medians, ratio
 from tests.screens import entries
-from tests.tmux import Tmux, eventually
+from tests.tmux import Daemon, Tmux, eventually
 
 QUIET_PANES, QUIET_S = 50, 65  # long enough to take in one of the periodic full captures
+SETTLE_S = 5  # for the first verdicts to be stored
 
 
 def start_up(folder):
@@ -33,29 +33,28 @@ def processor_s(pid):
 
 def quiet_panes(folder):
     """The view is open in a pane of the server that it watches, with a client attached."""
-    watch = f"exec {shlex.quote(sys.executable)} -m transcript watch"
+    words = "--db", f"{folder}/db", "--provider", "offline", "--interval", "1.5"
+    watch = shlex.join([sys.executable, "-m", "transcript", "watch", *words])
     with Tmux() as tmux, Tmux() as terminal:
         for _ in range(QUIET_PANES):
             tmux.type(tmux.open(), "seq 300")
-        time.sleep(2)
-        pids = [int(tmux("display", "-p", "#{pid}"))]
-        for session in ("first", "second"):  # the first is the daemon, and stays for the second
-            view = tmux.open(f"{watch} --db {folder}/db --provider offline", session)
-            terminal.open(f"env -u TMUX tmux -S {tmux.socket} attach -t {session}")
+        time.sleep(SETTLE_S)
+
+        def with_the_view(what, *pids):
+            view = tmux.open(f"exec {watch}")
+            terminal.open(f"env -u TMUX tmux -S {tmux.socket} attach -t {view}")
             tmux.shows(view, f"{QUIET_PANES} idle")
-            pids.append(int(tmux("display", "-p", "-t", view, "#{pane_pid}")))
+            pids += tuple(tmux("display", "-p", "-t", view, "#{pid} #{pane_pid}").split())
+            time.sleep(SETTLE_S)
             used, calls = sum(map(processor_s, pids)), len(entries(f"{folder}/db"))
             time.sleep(QUIET_S)
             used, calls = sum(map(processor_s, pids)) - used, len(entries(f"{folder}/db")) - calls
-            yield (
-                f"share of a core, 50 quiet panes: {session} view",
-                used / QUIET_S,
-                0.01,
-                f"{used / QUIET_S:.2%}, with tmux",
-            )
+            yield f"50 quiet panes, {what}", 100 * used / QUIET_S, 1, "% of a core, with tmux's"
             yield "calls for them", calls, 0, f"in {QUIET_S} s"
-        for pid in reversed(pids[1:]):  # before their folder goes
-            os.kill(pid, signal.SIGTERM)
-            eventually(
-                lambda pid=pid: str(pid) not in tmux("list-panes", "-aF", "#{pane_pid}").split()
-            )
+            tmux("send-keys", "-t", view, "q")
+            eventually(lambda: view not in tmux("list-panes", "-aF", "#{pane_id}").split())
+
+        yield from with_the_view("the view as the daemon")
+        with Daemon(tmux, *words) as daemon:
+            eventually(lambda: daemon.events)
+            yield from with_the_view("a daemon and a view of it", daemon.process.pid)

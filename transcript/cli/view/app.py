@@ -288,6 +288,7 @@ class View(App[None]):
         shown = row["dialog"]["fingerprint"] if row["dialog"] else ""
         try:
             label = await actions.answer(self._tmux, row["id"], choice, shown)
+            self._selection.done_with(row)
             self.tell(f"Answered {row['place']}" + (f": {label}" if label else "."), "green")
         except TranscriptError as error:
             self.tell(f"{row['place']}: {error}", "bold red")

@@ -9,20 +9,22 @@ from transcript.cli.output import plain
 from transcript.cli.view import words
 from transcript.daemon.rows import DialogRow, PaneRow, span
 
-_SIDE_BY_SIDE = 130  # columns, from which a screen of 80 has room beside the rest
+_SCREEN_WIDTH = 123  # a pane of 120 columns, and its margin
+_SIDE_BY_SIDE = _SCREEN_WIDTH + 40
+_HEADLINE_LINES = 2
 
 
 def lines(row: PaneRow, position: str, screen: str, width: int, height: int) -> list[Text]:
-    """The question gets the room that it needs, and the screen at least half of the rest."""
+    """The question gets the room that it needs, and the screen most of the rest."""
     heading, height = _heading(row, position, width), height - 1
     if width >= _SIDE_BY_SIDE:
-        left = min(width - 83, width // 3)
+        left = min(width - _SCREEN_WIDTH, width // 3)
         asked = _question(row, left, height)
-        said = [*asked, *[Text()] * bool(asked), *_history(row, left, height - len(asked) - 1)]
+        said = [*asked, Text(), *_history(row, left, height - len(asked) - 1)]
         pairs = zip_longest(said, _bottom(screen, height), fillvalue=Text())
         return [heading, *(Text.assemble(words.fitted(a, left), " ", b) for a, b in pairs)]
     asked = _question(row, width, height)
-    said = [*asked, *_history(row, width, (height - len(asked)) // (3 if asked else 2))]
+    said = [*asked, *_history(row, width, (height - len(asked)) // 3)]
     return [heading, *said, *_bottom(screen, height - len(said))]
 
 
@@ -37,6 +39,7 @@ def _heading(row: PaneRow, position: str, width: int) -> Text:
 
 
 def _question(row: PaneRow, width: int, height: int) -> list[Text]:
+    """Or the headline, which the list may have cut, if nothing is asked."""
     if dialog := row["dialog"]:
         options = _options(dialog, width)
         prompt = words.wrapped(dialog["prompt"], width, "bold yellow")
@@ -47,13 +50,13 @@ def _question(row: PaneRow, width: int, height: int) -> list[Text]:
     if row["question"]:  # only the model sees it, so its options are not offered
         prompt = words.wrapped(row["question"]["prompt"], width, "yellow")
         return [*prompt, Text("Enter jumps to the pane, to answer there", "dim")]
-    return []
+    return words.wrapped(row["headline"], width, "bold")[:_HEADLINE_LINES]
 
 
 def _options(dialog: DialogRow, width: int) -> list[Text]:
     """On one line if they fit."""
     if not dialog["options"]:
-        typed = dialog["kind"] in ("line", "key")
+        typed = dialog["kind"] not in ("menu", "buttons")
         return [Text("a types an answer" if typed else "Enter jumps to the pane", "dim")]
     options = [
         words.hanging(

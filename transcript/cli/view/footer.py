@@ -30,7 +30,8 @@ def source(status: Status) -> str:
 def costs(status: Status, width: int) -> list[Text]:
     stats = status["stats"]
     hits = "" if stats["hit_rate"] is None else f", {percent(stats['hit_rate'])} cache hits"
-    cost = f"Cost: {usd(stats['cost_usd'])}{_against_stateless(stats)}; {_calls(stats)}{hits}"
+    label = "Simulated cost" if stats["simulated"] else "Cost"
+    cost = f"{label}: {usd(stats['cost_usd'])}{_against_stateless(stats)}; {_calls(stats)}{hits}"
     with_tokens = f"{cost} ({_tokens(stats)})"
     lines = [with_tokens if len(with_tokens) <= width else cost]
     if stats["cost_usd"] is not None:

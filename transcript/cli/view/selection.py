@@ -48,6 +48,12 @@ class Selection:
             self.index = max(0, min(self.index + by, len(self.rows) - 1))
             self._picked = self.rows[self.index]["id"]
 
+    def done_with(self, row: PaneRow) -> None:
+        """Go back to the first row, which will be the next question, unless the user has moved."""
+        if self._picked == row["id"]:
+            self._picked = None
+            self.update(self._all)
+
     def visible(self, room: int) -> list[PaneRow]:
         """As many rows as there is room for, scrolled no further than shows the selected one."""
         self.top = max(0, self.index - room + 1, min(self.top, self.index, len(self.rows) - room))
