@@ -47,6 +47,8 @@ def test_with_no_colour_it_skips_itself_answers_and_quits(tmux, db):
 
 def test_in_a_popup_enter_jumps_to_finished_work_and_closes_it(tmux, db, cli):
     tmux.open(session="home")
+    if "display-popup" not in tmux("list-commands"):
+        pytest.skip("popups need tmux 3.2")
     job = tmux.open(session="job")
     tmux("bind", "W", "display-popup", "-E", "-w", "90%", "-h", "80%", WATCH)
     with Tmux() as terminal, Daemon(tmux, "--db", db) as daemon:
