@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, case, func, or_, select
+from sqlalchemy import ColumnElement, Select, case, func, select
 
 from transcript.core.timeline import Entry, EntryKind
 from transcript.store.database import Database
@@ -28,6 +28,9 @@ _NEXT_CHANGE = (
     .scalar_subquery()
 )
 _ENTRIES = select(timeline, case((_OPENS_A_STATE, _NEXT_CHANGE)).label("until"))
+_TEXT = (func.coalesce(timeline.c.activity, "") + "\n" + timeline.c.headline + "\n") + (
+    timeline.c.question + "\n" + timeline.c.options + "\n" + timeline.c.events
+)
 
 
 class Found(NamedTuple):
@@ -106,9 +109,7 @@ class Search:
 
 def _contains(word: str) -> ColumnElement[bool]:
     """In any case. `LIKE` is quick, but knows the cases of ASCII letters only."""
-    columns = timeline.c["activity", "headline", "question", "options", "events"]
     if word.isascii():
-        return or_(*(column.icontains(word, autoescape=True) for column in columns))
+        return _TEXT.icontains(word, autoescape=True)
     cases = (sorted({letter, letter.lower(), letter.upper()}) for letter in word)
-    pattern = "".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases)
-    return or_(*(column.regexp_match(pattern) for column in columns))
+    return _TEXT.regexp_match("".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases))

@@ -3,6 +3,7 @@
 import random
 import resource
 import sqlite3
+import statistics
 import subprocess
 import sys
 import time
@@ -22,6 +23,10 @@ KINDS_OF_ROW = 50_000
 
 
 def cpu_s(*words):
+    return statistics.median(one_run_cpu_s(words) for _ in range(3))
+
+
+def one_run_cpu_s(words):
     def spent():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
