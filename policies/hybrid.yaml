@@ -21,6 +21,7 @@ thinking: null          # low, medium or high; null, none and minimal are the le
 temperature: null       # 0 to 2; null sends none, and some models refuse any other
 max_output_tokens: 512  # a verdict takes about 60; raise this for a long reply, or for thinking
 send_schema: true       # false checks each reply against the schema, but does not send the schema
+events_field: events    # the list in a reply of your own that holds its events
 
 # --- Pacing
 settle_s: 1             # a stop must hold still this long before the model is asked about it
@@ -64,7 +65,6 @@ miss_below: 0.5           # a warm call that reuses less of the last request tha
 warn_after_misses: 20     # warn once if this many warm calls have gone by without a hit
 
 # --- What the model sees of a screen (docs/moving.md)
-clean: true             # false sends each line as it is given, for text that you have prepared
 keep: []                # any of indentation, spacing, blank_lines, borders, repeats, dim, links, long_lines
 redact: true            # false sends and stores the secrets on a screen
 redact_patterns: []     # regular expressions of your own; what they match in a line is redacted

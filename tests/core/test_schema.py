@@ -117,3 +117,25 @@ def test_two_arms_on_one_pane_are_told_once_how_to_keep_apart(server, start, cap
     for step in (2, 4):
         arms[0].pane("%3").classify(log(step))
     assert capsys.readouterr().err.count("its own pane ids") == 1
+
+
+@pytest.mark.parametrize(
+    ("own", "message"),
+    [
+        ({"schema": Report, "from_rules": lambda v: v}, "from_rules must return a Report"),
+        ({"schema": SCHEMA, "from_rules": lambda v: {}}, "from_rules, for a pane that is running"),
+        (
+            {"schema": dict, "from_rules": lambda v: {}, "activity_of": lambda r: "busy"},
+            "activity_of must return running, waiting, idle, error or None, not 'busy'",
+        ),
+    ],
+)
+def test_a_wrong_translation_is_refused_before_it_is_needed(start, own, message):
+    with pytest.raises(ConfigError, match=message):
+        start(**own)
+
+
+def test_events_may_be_in_a_field_of_another_name(server, start):
+    server.script.extend(Act(json.dumps({"news": news})) for news in (["a"], ["a", "b"]))
+    pane = start(schema=dict, events_field="news").pane("a")
+    assert [pane.classify(text).new_events for text in ("one", "two")] == [("a",), ("b",)]

@@ -15,7 +15,7 @@ from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
 from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.screen import turns
-from transcript.screen.clean import Cleaner, one_line
+from transcript.screen.clean import PaneCleaner, one_line
 from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
 
@@ -37,7 +37,10 @@ class Summarizer:
         replies = ReplySchema(Summary if schema is None else schema)
         wire = replies.wire if self.policy.send_schema or schema is None else None
         system = with_legend(shipped_prompt("summary") if prompt is None else prompt)
-        screen, room = Cleaner(style_of(self.policy)).screen(frame), self.cap.beside(system, wire)
+        screen, room = (
+            PaneCleaner(style_of(self.policy)).for_model(frame),
+            self.cap.beside(system, wire),
+        )
         draft = turns.keyframe(screen, screen.scrollback, [], room)
         request = Request(system, (), draft.text, wire, frame.at, pane)
         row = self.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)

@@ -54,7 +54,7 @@ def command(
     """
     # Only the end of a flood is used, so only the end is kept.
     text = "".join(deque(iter(lambda: file.read(MAX_FRAME_CHARS), ""), maxlen=2))
-    frame = Frame(text, foreground, rows, **evidence)
+    frame = task.prepared(Frame(text, foreground, rows, **evidence))
     with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
         result = classifier.pane(pane).classify(frame, force=force)
     reading = Reader().read(Cleaner().screen(frame), frame.at) if explain else None

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
@@ -49,11 +50,20 @@ def task(command: Callable[..., None]) -> Callable[..., None]:
         metavar="CODE",
         help="A function from your reply to running, waiting, idle or error, named likewise.",
     )
+    @click.option(
+        "--prepare",
+        metavar="CODE",
+        help="A function from a captured screen to the text that your model gets, named likewise.",
+    )
     @wraps(command)
     def with_task(
-        schema: str | None, from_rules: str | None, activity_of: str | None, **others: Any
+        schema: str | None,
+        from_rules: str | None,
+        activity_of: str | None,
+        prepare: str | None,
+        **others: Any,
     ) -> None:
-        command(task=Task.of(schema, from_rules, activity_of), **others)
+        command(task=replace(Task.of(schema, from_rules, activity_of), prepare=prepare), **others)
 
     return with_task
 

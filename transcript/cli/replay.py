@@ -115,7 +115,7 @@ def report(
 ) -> None:
     stories, replies, error = defaultdict[str, _Story](_Story), task.replies(), None
     with progress("Replaying", len(recordings)) as advance:
-        for step in replay(classifier, recordings):
+        for step in replay(classifier, recordings, task):
             cell = min(_WIDTH - 1, int(step.tick.t / (recordings.duration_s + 1) * _WIDTH))
             stories[step.tick.pane].add(cell, step, activity_in(step.result.verdict, replies))
             error = step.result.error or error

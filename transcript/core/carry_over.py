@@ -13,21 +13,21 @@ _WORDS_CHARS = 160
 _JSON_CHARS = 400
 
 
-def events(verdict: object) -> dict[str, Any]:
-    """Each of the verdict's events, by the line that stands for it. Repeats count once."""
-    return {_line(event): event for event in listed_events(verdict)}
+def events(verdict: object, name: str = "events") -> dict[str, Any]:
+    """Each event in the field `name`, by the line that stands for it. Repeats count once."""
+    return {_line(event): event for event in listed_events(verdict, name)}
 
 
-def listed_events(verdict: object) -> list[Any]:
-    found = field(verdict, "events")
+def listed_events(verdict: object, name: str = "events") -> list[Any]:
+    found = field(verdict, name)
     return list(found) if isinstance(found, list | tuple) else []
 
 
-def gist(verdict: object) -> str:
+def gist(verdict: object, events_field: str = "events") -> str:
     activity, headline = (_jsonable(field(verdict, name)) for name in ("activity", "headline"))
     if isinstance(activity, str) and isinstance(headline, str):
         return _line(f"{activity}: {headline}")
-    return _line({name: value for name, value in _jsonable(verdict).items() if name != "events"})
+    return _line({name: v for name, v in _jsonable(verdict).items() if name != events_field})
 
 
 def _line(value: object) -> str:

@@ -33,8 +33,9 @@ def after_answer(
         prefix = old.prefix_tokens
         rebought = old.rebought_tokens + old.input_tokens - prefix
 
-    fresh = [event for event in carry_over.events(verdict) if event not in old.events]
-    looping = len(carry_over.listed_events(verdict)) > 2 * len(fresh)
+    name = plan.prompt.events_field
+    fresh = [event for event in carry_over.events(verdict, name) if event not in old.events]
+    looping = len(carry_over.listed_events(verdict, name)) > 2 * len(fresh)
     # Resets that carry events over must not hide a loop, but a loop's own reset ends it.
     repeats = 0 if plan.reason is ResetReason.REPETITION else old.repeats
     return Memory(
@@ -49,7 +50,7 @@ def after_answer(
         rebought_tokens=rebought,
         notes=_notes_told(plan),
         repeats=repeats + 1 if looping else 0,
-        gist=carry_over.gist(verdict),
+        gist=carry_over.gist(verdict, name),
         events=(*old.events, *fresh)[-_EVENTS_KEPT:],
         pace=pace,
         writers=_writers(plan),

@@ -84,6 +84,7 @@ class Policy(_Strict):
     second_look: bool = True
     counters_are_changes: bool = False
     send_schema: bool = True
+    events_field: Annotated[str, Field(min_length=1)] = "events"
 
     history: bool
     whole_frames: Annotated[int, Field(ge=1, le=20), _Number]
@@ -111,7 +112,6 @@ class Policy(_Strict):
     miss_below: Share
     warn_after_misses: Count
 
-    clean: bool = True
     keep: Annotated[tuple[Annotated[Detail, _AnyCase], ...], _Words] = ()
     redact: bool = True
     redact_patterns: Annotated[
@@ -157,4 +157,4 @@ class Policy(_Strict):
 
 def style_of(policy: Policy) -> Style:
     patterns = tuple(map(re.compile, policy.redact_patterns))
-    return Style(policy.clean, frozenset(policy.keep), policy.redact, patterns)
+    return Style(keep=frozenset(policy.keep), redact=policy.redact, redact_patterns=patterns)

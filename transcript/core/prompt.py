@@ -18,6 +18,7 @@ class Prompt:
             settings.append(policy.temperature)
         declared, wire = (schema.declared, schema.wire) if policy.send_schema else (None, None)
         self.system, self.schema, self.wire_schema = system, schema, wire
+        self.events_field = policy.events_field
         self.prefix = Prefix(provider, model, *map(digest, (system, declared, settings)))
         self.text = system + json.dumps(wire)  # all of it that counts toward the cap
         self.writer = digest(self.prefix, policy.model_dump())[:12]  # tells A/B arms apart

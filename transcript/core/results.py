@@ -53,7 +53,8 @@ class Results:
         row: LedgerRow,
         errors: Sequence[CallError],
     ) -> Result[Any, Any]:
-        events, known = carry_over.events(live.verdict), plan.transcript.memory.events
+        events = carry_over.events(live.verdict, plan.prompt.events_field)
+        known = plan.transcript.memory.events
         result = self._result(live, plan.pending, live.verdict, "model")
         return replace(
             self.without_call(live, plan.pending) if live.is_disputed else result,

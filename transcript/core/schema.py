@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json, to_jsonable_python
+from pydantic_core import from_json, to_json, to_jsonable_python
 
 from transcript.core.request import CallError, Failure, JsonSchema, wire_schema
 from transcript.core.verdict import Activity, Verdict
@@ -43,6 +43,27 @@ class ReplySchema:
             raise ConfigError(
                 f"schema must be a pydantic model class, a JSON Schema or dict, not {schema!r}"
             )
+        if from_rules:
+            self._try_translations(schema if isinstance(schema, type) else dict)
+
+    def _try_translations(self, kind: type) -> None:
+        """A mistake in them would otherwise show only on the day that the provider is down."""
+        for activity in get_args(Activity):
+            question = {"prompt": "Go on?", "options": ["Yes"]} if activity == "waiting" else None
+            fields = {"activity": activity, "headline": "A trial", "question": question}
+            if not isinstance(verdict := self.from_rules(fields), kind):
+                raise ConfigError(f"from_rules must return a {kind.__name__}, not {verdict!r:.60}")
+            if kind is dict:
+                try:
+                    self.parse(to_json(verdict, serialize_unknown=True).decode())
+                except CallError as error:
+                    raise ConfigError(
+                        f"from_rules, for a pane that is {activity}: {error}"
+                    ) from None
+            found = self._activity_of(verdict) if self._activity_of else None
+            if found not in (*get_args(Activity), None):
+                words = ", ".join(get_args(Activity))
+                raise ConfigError(f"activity_of must return {words} or None, not {found!r:.60}")
 
     def parse(self, text: str) -> Any:
         """Errors never quote the reply, since they are logged and it may quote the screen."""

@@ -26,7 +26,7 @@ from transcript.prompt_files import shipped_prompt
 from transcript.providers.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.screen import tokens
-from transcript.screen.clean import Cleaner
+from transcript.screen.clean import PaneCleaner
 
 _NO_CAP = 2_000_000  # the largest that a policy allows
 
@@ -131,11 +131,13 @@ def simulate(run: Run) -> Bill:
     with run.task.classifier(":memory:", without_budget(run.policy), provider) as classifier:
         if run.contradicts:
             provider.contradict(random.Random(run.seed))
-        for step in replay(classifier, run.recordings):
+        for step in replay(classifier, run.recordings, run.task):
             if step.result.error:
                 raise ConfigError(f"a simulated call failed{_cause(run.task)}: {step.result.error}")
             if step.answered:
-                frame_tokens += sum(FrameSize.of(Cleaner(style_of(run.policy)).screen(step.frame)))
+                frame_tokens += sum(
+                    FrameSize.of(PaneCleaner(style_of(run.policy)).for_model(step.frame))
+                )
             if run.scored:
                 score.add(step)
         stats = classifier.stats()

@@ -56,7 +56,7 @@ def evaluate(
             stack.enter_context(candidate.task.classifier(":memory:", policy))
             for policy in (candidate.policy, candidate.whole_frame)
         )
-        for step in replay(ours, recordings):
+        for step in replay(ours, recordings, candidate.task):
             last = step.result
             if not failed_with(last, Failure.BUDGET):
                 score.add(step)

@@ -10,9 +10,11 @@ from transcript.classifier import Classifier
 from transcript.core.request import Failure
 from transcript.core.result import Result
 from transcript.lab.recordings import Recordings, Tick
+from transcript.lab.task import Task
 from transcript.pane import Pane
 from transcript.screen.frame import Frame
 
+_OURS = Task()
 _PATIENCE_S = 120  # enough for a per-minute quota, and not for a daily one
 
 
@@ -28,7 +30,9 @@ class Step(NamedTuple):
         return self.result.raw_reply is not None and self.result.source != "fallback"
 
 
-def replay(classifier: Classifier[Any, Any], recordings: Recordings) -> Iterator[Step]:
+def replay(
+    classifier: Classifier[Any, Any], recordings: Recordings, task: Task = _OURS
+) -> Iterator[Step]:
     """The recording is placed so that it ends now, which keeps the ledger out of the future."""
     policy, patient = classifier.policy, Patience()
     # A recording's last frame may be a stop, which gets its call and its second look.
@@ -37,7 +41,7 @@ def replay(classifier: Classifier[Any, Any], recordings: Recordings) -> Iterator
     polls = _Polls(policy.poll_s)
 
     def step(tick: Tick, *, recorded: bool) -> Step:
-        frame = tick.frame(start)
+        frame = task.prepared(tick.frame(start))
         result = patient.classify(classifier.pane(tick.pane), frame)
         due_s = math.inf if result.due_at is None else result.due_at - start
         polls.plan(tick, due_s, recordings.ends_s[tick.pane] + tail_s)

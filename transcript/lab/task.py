@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
@@ -21,6 +21,7 @@ from transcript.core.verdict import Activity, Verdict
 from transcript.errors import ConfigError
 from transcript.providers import ProviderChoice
 from transcript.providers.offline import Offline
+from transcript.screen.frame import Frame
 from transcript.store.database import Location
 
 MAX_SCHEMA_BYTES = 1_000_000
@@ -42,6 +43,7 @@ class Task:
     schema: str | dict[str, Any] | None = None
     from_rules: str | None = None
     activity_of: str | None = None
+    prepare: str | None = None
 
     @classmethod
     def of(cls, schema: str | None, from_rules: str | None, activity_of: str | None) -> "Task":
@@ -56,6 +58,8 @@ class Task:
         try:
             ReplySchema(**arguments)
         except ConfigError as error:
+            if str(error).startswith("--"):  # from one of the functions, which it names
+                raise
             raise ConfigError(f"--schema {schema}: {str(error).removeprefix('schema: ')}") from None
         return task
 
@@ -73,6 +77,13 @@ class Task:
             made.close()
             raise ConfigError(NEEDS_FROM_RULES)
         return made
+
+    def prepared(self, frame: Frame) -> Frame:
+        if self.prepare is None:
+            return frame
+        if not isinstance(text := _function("--prepare", self.prepare)(frame.text), str):
+            raise ConfigError(f"--prepare {self.prepare}: it must return a str")
+        return replace(frame, prepared=text)
 
     def replies(self) -> ReplySchema:
         return ReplySchema(**self._arguments())

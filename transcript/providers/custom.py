@@ -51,7 +51,8 @@ def _unfit(provider: Any) -> str | None:
         return f"{provider.__name__} is a class, so pass an instance of it"
     kind = type(provider).__name__
     if not callable(getattr(provider, "generate", None)):
-        return f"this {kind} has no `generate` method"
+        hint = "; for an OpenAI-compatible server, set base_url" if "OpenAI" in kind else ""
+        return f"this {kind} has no `generate` method{hint}"
     for name in ("name", "model"):
         if not (isinstance(value := getattr(provider, name, None), str) and value):
             return f"this {kind} needs a string in `{name}`"

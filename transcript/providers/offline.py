@@ -34,12 +34,11 @@ class Offline(Adapter):
         self, policy: Policy, behaviour: Behaviour = BEHAVIOURS["probed"], seed: int = 0
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
-        self._is_clean = policy.clean and not policy.keep
         self.translate: Callable[[dict[str, Any]], object] = dict  # into a caller's schema
 
     def generate(self, request: Request) -> Reply:
         sent = [*(turn.content for turn in request.history), request.content]
-        *before, screen = map(self._cleaned, deque(turns.rebuild(sent), maxlen=2))
+        *before, screen = map(_cleaned, deque(turns.rebuild(sent), maxlen=2))
         verdict = read_marked(screen, *before).fields()
         if request.schema != _VERDICT:  # a caller's own question may forbid it
             verdict.get("question", {}).pop("selected", None)
@@ -47,12 +46,6 @@ class Offline(Adapter):
         reply = {"summary": _summary(screen, verdict)} if summary else self.translate(verdict)
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
-
-    def _cleaned(self, screen: Screen) -> Screen:
-        """The rules cannot read the details that a policy may keep for the model."""
-        if self._is_clean:
-            return screen
-        return replace(screen, lines=tuple(filter(None, map(Style().line, screen.lines))))
 
     async def agenerate(self, request: Request) -> Reply:
         return self.generate(request)
@@ -62,6 +55,11 @@ class Offline(Adapter):
 
     async def aclose(self) -> None:
         """It holds no connection."""
+
+
+def _cleaned(screen: Screen) -> Screen:
+    """The rules cannot read the details that a caller may keep for the model."""
+    return replace(screen, lines=tuple(filter(None, map(Style(redact=False).line, screen.lines))))
 
 
 def _summary(screen: Screen, verdict: dict[str, Any]) -> str:

@@ -76,19 +76,23 @@ class PaneCleaner:
     """The rules always read a fully cleaned screen. The model's keeps what the style says."""
 
     def __init__(self, style: Style) -> None:
-        plain = replace(style, clean=True, keep=frozenset())
-        self._for_rules = Cleaner(plain)
-        self._for_model = None if style == plain else Cleaner(style)
+        self._for_rules = Cleaner(replace(style, keep=frozenset()))
+        self._styled = Cleaner(style) if style.keep else None
+        self._verbatim = Cleaner(replace(style, clean=False))
 
     def for_rules(self, frame: Frame) -> Screen:
         return self._for_rules.screen(frame)
 
-    def for_model(self, frame: Frame, read: Screen) -> Screen:
+    def for_model(self, frame: Frame, read: Screen | None = None) -> Screen:
         """`read` is the rules' screen, with the evidence that they have left on it."""
-        if self._for_model is None:
-            return read
-        styled = self._for_model.screen(frame)
-        return replace(read, lines=styled.lines, scrollback=styled.scrollback)
+        read = read or self.for_rules(frame)
+        if frame.prepared is not None:
+            shown = self._verbatim.screen(Frame(frame.prepared, at=frame.at))
+        else:
+            shown = self._styled.screen(frame) if self._styled else read
+        return (
+            read if shown is read else replace(read, lines=shown.lines, scrollback=shown.scrollback)
+        )
 
 
 def one_line(text: str, limit: int) -> str:

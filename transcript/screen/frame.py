@@ -21,6 +21,7 @@ class Frame:
     counted from 0 at the top of the screen, tells a command that was entered from one being typed.
     `title` is the pane's title, `exit_status` that of a dead pane, and `reads` what the foreground
     job is waiting to read from the terminal. Leave out whatever is not known.
+    `prepared` is sent to the model in place of the cleaned `text`, which the rules still read.
     """
 
     text: str = field(repr=False)
@@ -32,13 +33,16 @@ class Frame:
     exit_status: int | None = field(default=None, kw_only=True)
     reads: Reads | None = field(default=None, kw_only=True)
 
+    prepared: str | None = field(default=None, kw_only=True, repr=False)
+
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
             raise TypeError(f"Frame.text must be a str, not {type(self.text).__name__}")
         if self.rows is not None and self.rows < 1:
             raise ValueError(f"Frame.rows must be at least 1, not {self.rows}")
-        if not isinstance(self.title, str | None):
-            raise TypeError(f"Frame.title must be a str, not {type(self.title).__name__}")
+        for name, value in {"title": self.title, "prepared": self.prepared}.items():
+            if not isinstance(value, str | None):
+                raise TypeError(f"Frame.{name} must be a str, not {type(value).__name__}")
         if self.exit_status is not None and type(self.exit_status) is not int:
             raise TypeError(f"Frame.exit_status must be an int, not {self.exit_status!r}")
         if self.reads is not None and self.reads not in get_args(Reads):
