@@ -143,7 +143,7 @@ class Loopback:
             if count(text) < self.minimum:
                 sizes = f"total_token_count={count(text)}, min_total_token_count={self.minimum}"
                 return error(400, f"Cached content is too small. {sizes}")
-            name = f"c{len(self.cache_requests)}"
+            name = f"c{len(self.cache_requests):04}"
             self.caches[name] = {"text": text, "label": body["displayName"], "created": now}
         if name not in self.caches:
             return GONE

@@ -133,7 +133,7 @@ def simulate(run: Run) -> Bill:
             provider.contradict(random.Random(run.seed))
         for step in replay(classifier, run.recordings, run.task):
             if step.result.error:
-                raise ConfigError(f"a simulated call failed{_cause(run.task)}: {step.result.error}")
+                raise ConfigError(f"a simulated call failed: {step.result.error}")
             if step.answered:
                 frame_tokens += sum(
                     FrameSize.of(PaneCleaner(style_of(run.policy)).for_model(step.frame))
@@ -151,10 +151,6 @@ def simulate(run: Run) -> Bill:
         score=score.as_json() if run.scored else {},
         stateless_usd=stats["stateless_usd"],
     )
-
-
-def _cause(task: Task) -> str:
-    return f" on the reply that {task.from_rules} made" if task.from_rules else ""
 
 
 def simulate_all(runs: Sequence[Run], advance: Callable[[], None] = lambda: None) -> list[Bill]:

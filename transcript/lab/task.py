@@ -13,9 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, get_args
 
+from pydantic_core import to_json
+
 from transcript.classifier import Classifier
 from transcript.core.history import digest
 from transcript.core.policy import Policy
+from transcript.core.request import CallError
 from transcript.core.schema import ReplySchema
 from transcript.core.verdict import Activity, Verdict
 from transcript.errors import ConfigError
@@ -54,11 +57,10 @@ class Task:
             return cls()
         is_file = schema != "dict" and (Path(schema).exists() or not _is_reference(schema))
         task = cls(None, _read_schema(Path(schema)) if is_file else schema, from_rules, activity_of)
-        arguments = task._arguments()
         try:
-            ReplySchema(**arguments)
+            task.replies()
         except ConfigError as error:
-            if str(error).startswith("--"):  # from one of the functions, which it names
+            if str(error).startswith("--"):  # it names its flag already
                 raise
             raise ConfigError(f"--schema {schema}: {str(error).removeprefix('schema: ')}") from None
         return task
@@ -94,7 +96,7 @@ class Task:
             schema = dict if schema == "dict" else _load("--schema", schema)
         return {
             "schema": schema,
-            "from_rules": self.from_rules and _function("--from-rules", self.from_rules),
+            "from_rules": self.from_rules and _reply_function(self.from_rules, schema),
             "activity_of": self.activity_of and _activity_function(self.activity_of),
         }
 
@@ -166,6 +168,20 @@ def _function(flag: str, reference: str) -> Callable[[Any], Any]:
             return function(argument)
         except Exception as error:
             raise ConfigError(f"{flag} {reference}: {type(error).__name__}: {error}") from None
+
+    return call
+
+
+def _reply_function(reference: str, schema: object) -> Callable[[Any], Any]:
+    """Through JSON, since a file that is named twice, or also imported, has its classes twice."""
+    function, replies = _function("--from-rules", reference), ReplySchema(schema)
+
+    def call(verdict: Verdict) -> Any:
+        reply = to_json(function(verdict), by_alias=True, serialize_unknown=True)
+        try:
+            return replies.parse(reply.decode())
+        except CallError as error:
+            raise ConfigError(f"--from-rules: the reply that {reference} made is {error}") from None
 
     return call
 
