@@ -139,6 +139,8 @@ def _listed(lines: Sequence[str], rows: dict[int, re.Match[str]], cursor: int) -
 
 def _buttons(line: str, row: int) -> Menu | None:
     cells = [cell.strip() for cell in line.split("  ") if cell.strip()]
+    if len(cells) < 2:
+        return None
     buttons = [_parse(cell) for cell in cells if _is_answer(cell) and len(cell) < _BUTTON_CHARS]
     options = tuple(Option(each["label"].strip("<>[] "), _key(each, "")) for each in buttons)
     menu = Menu(row, row + 1, options, _selected(buttons), "buttons")
