@@ -23,7 +23,7 @@ from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
 from transcript.threads import in_thread
 
 # Calls wait this long for a refresh, and then go on with the prompt inline.
-_PATIENCE_S = 4.0
+_LONGEST_WAIT_S = 4.0
 _CALLS_KEPT = 1000  # far more than any cache needs to pay for itself
 
 _Clock = Callable[[], float]
@@ -56,14 +56,14 @@ class PromptCache:
         """The cache for a call at that time, or None to send the prompt inline."""
         with self._lock:
             running_s = time.monotonic() - self._refresh_began
-            stuck = running_s > self._policy.explicit_retry_s + _PATIENCE_S
+            stuck = running_s > self._policy.explicit_retry_s + _LONGEST_WAIT_S
             idle = self._refreshing is None or self._refreshing.done() or stuck
             if idle and self._needs_refresh(at):
                 self._refresh_began, running_s = time.monotonic(), 0.0
                 self._refreshing = in_thread(lambda: self._refresh(_clock_from(at)))
             refreshing = self._refreshing
-        if refreshing and not refreshing.done() and running_s < _PATIENCE_S:
-            await io.wait_for(refreshing, _PATIENCE_S - running_s)
+        if refreshing and not refreshing.done() and running_s < _LONGEST_WAIT_S:
+            await io.wait_for(refreshing, _LONGEST_WAIT_S - running_s)
         return self._usable(at)
 
     def answered(self, at: float, *, used: bool) -> None:

@@ -45,7 +45,7 @@ _ASSUMED = (
 
 
 @dataclass(slots=True)
-class _Story:
+class _PaneReplay:
     """One pane's replay, in a fixed number of cells along the recording's clock."""
 
     cells: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -113,11 +113,11 @@ def command(
 def report(
     classifier: Classifier[Any, Any], task: Task, recordings: Recordings, *, as_json: bool
 ) -> None:
-    stories, replies, error = defaultdict[str, _Story](_Story), task.replies(), None
+    panes, replies, error = defaultdict[str, _PaneReplay](_PaneReplay), task.replies(), None
     with progress("Replaying", len(recordings)) as advance:
         for step in replay(classifier, recordings, task):
             cell = min(_WIDTH - 1, int(step.tick.t / (recordings.duration_s + 1) * _WIDTH))
-            stories[step.tick.pane].add(cell, step, activity_in(step.result.verdict, replies))
+            panes[step.tick.pane].add(cell, step, activity_in(step.result.verdict, replies))
             error = step.result.error or error
             if step.recorded:
                 advance()
@@ -125,13 +125,13 @@ def report(
     hourly = stats["cost_usd"] / hours if hours and stats["cost_usd"] is not None else None
     stats |= {"pane_hours": hours, "usd_per_pane_hour": hourly, "last_error": error}
     if as_json:
-        say_json(stats | {"panes": {pane: story.as_json() for pane, story in stories.items()}})
+        say_json(stats | {"panes": {pane: replayed.as_json() for pane, replayed in panes.items()}})
     else:
-        _print_panes(stories)
-        if not task.activity_of and any(s.activities.total() < s.frames for s in stories.values()):
+        _print_panes(panes)
+        if not task.activity_of and any(s.activities.total() < s.frames for s in panes.values()):
             say(f"Verdicts are left blank where {NEEDS_ACTIVITY_OF}.\n")
         _print_bill(stats)
-    if error and not any(story.states for story in stories.values()):
+    if error and not any(replayed.states for replayed in panes.values()):
         raise TranscriptError(f"the model gave no verdict: {error}")
 
 
@@ -140,13 +140,13 @@ def headline(verdict: object) -> str:
     return verdict.headline if isinstance(verdict, Verdict) else to_json(verdict).decode()
 
 
-def _print_panes(stories: dict[str, _Story]) -> None:
-    for pane, story in sorted(stories.items()):
-        calls = f"{story.frames:,} frames; calls: {counts(story.states)}"
-        last = ": ".join(filter(None, (story.activity, headline(story.verdict))))
-        say(plain(pane, "bold") + plain(f"  {calls}; {usd(story.cost_usd)}"))
-        say(Text("  verdicts ") + story.strip(_VERDICTS))
-        say(Text("  states   ") + story.strip(_STATES))
+def _print_panes(panes: dict[str, _PaneReplay]) -> None:
+    for pane, replayed in sorted(panes.items()):
+        calls = f"{replayed.frames:,} frames; calls: {counts(replayed.states)}"
+        last = ": ".join(filter(None, (replayed.activity, headline(replayed.verdict))))
+        say(plain(pane, "bold") + plain(f"  {calls}; {usd(replayed.cost_usd)}"))
+        say(Text("  verdicts ") + replayed.strip(_VERDICTS))
+        say(Text("  states   ") + replayed.strip(_STATES))
         say(Text("  last     ") + plain(last[:_WIDTH]))
     say("\n? waiting   ! error   > running   . idle       C cold   - warm   K compacting\n")
 

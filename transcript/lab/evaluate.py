@@ -12,7 +12,7 @@ from transcript.core.request import Failure, Usage
 from transcript.cost.prices import cost_of, rates_of
 from transcript.lab.bench import Bill, Run, simulate_all, without_budget
 from transcript.lab.recordings import Recordings
-from transcript.lab.replay import Patience, failed_with, replay
+from transcript.lab.replay import RateLimitWaiter, failed_with, replay
 from transcript.lab.score import Score
 from transcript.lab.task import Task
 from transcript.providers import connect
@@ -50,7 +50,7 @@ def evaluate(
     candidate: Candidate, recordings: Recordings, *, compare: bool, advance: Callable[[], None]
 ) -> dict[str, Any]:
     """In a database of its own, so that no candidate starts with what another has learnt."""
-    score, patient, stopped = Score(candidate.task), Patience(), None
+    score, waiter, stopped = Score(candidate.task), RateLimitWaiter(), None
     with ExitStack() as stack:
         ours, reference = (
             stack.enter_context(candidate.task.classifier(":memory:", policy))
@@ -61,7 +61,7 @@ def evaluate(
             if not failed_with(last, Failure.BUDGET):
                 score.add(step)
             if compare and step.answered and not score.unscored:
-                last = patient.classify(reference.pane(step.tick.pane), step.frame, force=True)
+                last = waiter.classify(reference.pane(step.tick.pane), step.frame, force=True)
                 score.compare(step, last)
             if failed_with(last, Failure.BUDGET):
                 scored = f"{score.readings:,} of {len(recordings):,} ticks"

@@ -15,7 +15,7 @@ from transcript.pane import Pane
 from transcript.screen.frame import Frame
 
 _OURS = Task()
-_PATIENCE_S = 120  # enough for a per-minute quota, and not for a daily one
+_LONGEST_WAIT_S = 120  # enough for a per-minute quota, and not for a daily one
 
 
 class Step(NamedTuple):
@@ -34,7 +34,7 @@ def replay(
     classifier: Classifier[Any, Any], recordings: Recordings, task: Task = _OURS
 ) -> Iterator[Step]:
     """The recording is placed so that it ends now, which keeps the ledger out of the future."""
-    policy, patient = classifier.policy, Patience()
+    policy, waiter = classifier.policy, RateLimitWaiter()
     # A recording's last frame may be a stop, which gets its call and its second look.
     tail_s = 2 * (policy.settle_s + policy.poll_s)
     start = time.time() - recordings.duration_s - tail_s
@@ -42,7 +42,7 @@ def replay(
 
     def step(tick: Tick, *, recorded: bool) -> Step:
         frame = task.prepared(tick.frame(start))
-        result = patient.classify(classifier.pane(tick.pane), frame)
+        result = waiter.classify(classifier.pane(tick.pane), frame)
         due_s = math.inf if result.due_at is None else result.due_at - start
         polls.plan(tick, due_s, recordings.ends_s[tick.pane] + tail_s)
         return Step(tick, frame, result, recorded)
@@ -76,7 +76,7 @@ class _Polls:
                 yield self._planned.pop(pane)
 
 
-class Patience:
+class RateLimitWaiter:
     """A replay runs faster than life, so it waits out a 429 where a daemon would move on."""
 
     def __init__(self) -> None:
@@ -86,7 +86,7 @@ class Patience:
         self, pane: Pane[Any, Any], frame: Frame, *, force: bool = False
     ) -> Result[Any, Any]:
         result = pane.classify(frame, force=force)
-        while failed_with(result, Failure.RATE_LIMITED) and self._waited_s < _PATIENCE_S:
+        while failed_with(result, Failure.RATE_LIMITED) and self._waited_s < _LONGEST_WAIT_S:
             # The waits double, since each try counts toward the pane's calls a minute.
             time.sleep(wait_s := self._waited_s + 1)
             self._waited_s += wait_s
