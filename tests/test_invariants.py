@@ -94,6 +94,12 @@ class Panes(RuleBasedStateMachine):
             self.called_at = {"a": [], "b": []}
         self.start(setup or self.setup)
 
+    @rule(pane=st.sampled_from("ab"), word=st.sampled_from(WORDS))
+    def only_the_model_changes(self, pane, word):
+        self.show(pane, [f"before {word}? [y/N]"])
+        self.restart(self.setup | {"model": "two" if self.setup["model"] == "one" else "one"})
+        self.show(pane, [f"after {word}? [y/N]"])
+
     @rule(seconds=st.sampled_from([1, 10, 400, -400]))
     def pause(self, seconds):
         self.now += seconds
