@@ -16,6 +16,7 @@ from sqlalchemy import make_url
 
 from tests.extension import ExtensionCheck
 from tests.loopback import Loopback
+from tests.tmux import Tmux
 from transcript import Classifier, load_policy
 from transcript.cli import main
 
@@ -68,6 +69,13 @@ def server(monkeypatch):
         for name, value in loopback.environment().items():
             monkeypatch.setenv(name, value)
         yield loopback
+
+
+@pytest.fixture
+def tmux():
+    """A real tmux server, on a private socket."""
+    with Tmux() as server:
+        yield server
 
 
 @pytest.fixture

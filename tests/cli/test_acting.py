@@ -23,12 +23,6 @@ DOC = Path(__file__).parents[2] / "docs/acting.md"
 
 
 @pytest.fixture
-def tmux():
-    with Tmux() as server:
-        yield server
-
-
-@pytest.fixture
 def run(cli, tmux):
     return lambda command, *words, **how: cli(command, "--socket", tmux.socket, *words, **how)
 

@@ -17,12 +17,6 @@ pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not in
 WATCH = f"{shlex.quote(sys.executable)} -m transcript watch --interval 0.1"
 
 
-@pytest.fixture
-def tmux():
-    with Tmux() as server:
-        yield server
-
-
 def test_with_no_colour_it_skips_itself_answers_and_quits(tmux, db):
     asks = tmux.open("read -p 'Delete the 請求書 folder? [y/N] ' it; echo got-$it; cat", "asks")
     view = tmux.open(f"NO_COLOR=1 {WATCH} --db {db}; echo left-$?; cat", "view")

@@ -20,12 +20,6 @@ MENU = Path(__file__).with_name("menu.py")
 AWKWARD = ["a;", ";", "#(touch pwned)", "Enter", "-n", "C-c", "$(touch pwned) 'é\\;"]
 
 
-@pytest.fixture
-def tmux():
-    with Tmux() as server:
-        yield server
-
-
 def listed(tmux, pane):
     return next(each for each in asyncio.run(TmuxServer(tmux.socket).panes()) if each.id == pane)
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.loopback import Act
 from tests.screens import entries, rows
-from tests.tmux import Daemon, Tmux, eventually
+from tests.tmux import Daemon, eventually
 from transcript import Frame
 from transcript.daemon.poller import Exclusions, Poller
 from transcript.daemon.tmux import TmuxServer
@@ -19,12 +19,6 @@ from transcript.daemon.tmux import TmuxServer
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 FULL_SCREEN = r"printf '\033[?1049h\033[HSave changes? [y/n]'; read; printf '\033[?1049l'"
-
-
-@pytest.fixture
-def tmux():
-    with Tmux() as server:
-        yield server
 
 
 @pytest.fixture
