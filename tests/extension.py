@@ -1,36 +1,48 @@
-"""The first invariant, checked under every test."""
+"""The first invariant, checked under every test, where requests leave for the provider."""
 
-from transcript.calls.commit import Committer
-from transcript.calls.gateway import Gateway
+from collections import defaultdict
+
+from transcript.providers.custom import Custom
+from transcript.providers.offline import Offline
+from transcript.providers.sdk import SdkAdapter
 
 
 class ExtensionCheck:
+    """A request with history must be an answered request, plus its reply, plus one turn."""
+
     def __init__(self, monkeypatch):
         self.broken = []
-        self._answered = {}  # by pane and database: the last answered request, and its reply
-        ask, commit = Gateway.verdict, Committer.commit
+        self._replies = defaultdict(lambda: defaultdict(list))  # by pane, then by request
+        for adapter in (SdkAdapter, Custom, Offline):
+            monkeypatch.setattr(adapter, "generate", self._blocking(adapter.generate))
+            monkeypatch.setattr(adapter, "agenerate", self._async(adapter.agenerate))
 
-        def checked_ask(gateway, plan, *rest):
-            self._check(plan)
-            return ask(gateway, plan, *rest)
+    def _blocking(self, generate):
+        def checked(adapter, request):
+            self._check(request)
+            return self._answered(request, generate(adapter, request))
 
-        def recorded_commit(committer, live, plan, answer):
-            committed = commit(committer, live, plan, answer)
-            database = committer.store._database
-            where = id(database) if database.name == ":memory:" else database.name
-            self._answered.setdefault(plan.request.pane, {})[where] = [*_sent(plan), answer.text]
-            return committed
+        return checked
 
-        monkeypatch.setattr(Gateway, "verdict", checked_ask)
-        monkeypatch.setattr(Committer, "commit", recorded_commit)
+    def _async(self, generate):
+        async def checked(adapter, request):
+            self._check(request)
+            return self._answered(request, await generate(adapter, request))
 
-    def _check(self, plan):
-        # A pane that was last answered in another process has nothing here to be compared with.
-        known = self._answered.get(plan.request.pane)
-        if plan.state == "warm" and known and _sent(plan)[:-1] not in known.values():
-            self.broken.append(plan.request.pane)
+        return checked
+
+    def _check(self, request):
+        # A pane that was answered only in another process has nothing here to be compared with.
+        if request.history and (known := self._replies.get(request.pane)):
+            *earlier, reply, _ = _sent(request)
+            if not any(reply in text for text in known.get(tuple(earlier), ())):
+                self.broken.append(request.pane)
+
+    def _answered(self, request, reply):
+        if request.pane:
+            self._replies[request.pane][_sent(request)].append(reply.text)
+        return reply
 
 
-def _sent(plan):
-    request = plan.request
-    return [request.system, request.schema, *(text for _, text in request.messages())]
+def _sent(request):
+    return request.system, repr(request.schema), *(text for _, text in request.messages())
