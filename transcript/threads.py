@@ -1,10 +1,11 @@
 """Work in a thread that can be given up on."""
 
+import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import copy_context
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -22,3 +23,8 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
     return future
+
+
+async def off_loop(work: Callable[..., T], *arguments: Any) -> T:
+    """As `asyncio.to_thread`, in a thread of that kind."""
+    return await asyncio.wrap_future(in_thread(lambda: work(*arguments)))

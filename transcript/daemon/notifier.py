@@ -5,10 +5,12 @@ import json
 import os
 import re
 import signal
+import subprocess
 from contextlib import suppress
 
 from transcript.daemon.rows import PaneEvent, span
 from transcript.log import log
+from transcript.threads import off_loop
 
 _TIMEOUT_S = 30
 _WAITING = 100  # changes kept while the command is slow; older ones are dropped
@@ -62,18 +64,18 @@ class Notifier:
         variables = {
             f"TRANSCRIPT_{name.upper()}": _inert(text or "") for name, text in values.items()
         }
-        process = await asyncio.create_subprocess_shell(
+        process = subprocess.Popen(
             self._command,
+            shell=True,
             env=os.environ | variables,
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_TIMEOUT_S):
-                    await process.communicate(line.encode())
+            with suppress(subprocess.TimeoutExpired):
+                await off_loop(process.communicate, line.encode(), _TIMEOUT_S)
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):

@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 
 from transcript import StoreError
 from transcript.daemon.pane_info import PaneInfo
-from transcript.threads import in_thread
+from transcript.threads import off_loop
 
 Name = tuple[str, str]  # a place, and a window's name
 Ending = tuple[str, str, float]  # a pane's key, why, and when
@@ -42,7 +41,7 @@ class PaneWriter:
         """What cannot be written is kept for the next time."""
         names, endings = dict(self._names), list(self._endings)
         with suppress(StoreError):  # the verdicts are saying so already
-            await asyncio.wrap_future(in_thread(partial(self._save, names, endings)))
+            await off_loop(self._save, names, endings)
             self._names = dict(self._names.items() - names.items())
             del self._endings[: len(endings)]
 

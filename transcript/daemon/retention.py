@@ -4,11 +4,10 @@ import asyncio
 import re
 import time
 from contextlib import suppress
-from functools import partial
 
 from transcript import Classifier, StoreError, Verdict
 from transcript.daemon.tmux import NoServerError, StalledServerError, Tmux
-from transcript.threads import in_thread
+from transcript.threads import off_loop
 
 _EVERY_S = 3600
 # Any daemon's, since a host's name and a socket's path can both change.
@@ -22,7 +21,7 @@ async def enforce_retention(classifier: Classifier[Verdict], tmux: Tmux) -> None
             with suppress(NoServerError):
                 live = {pane.key for pane in await tmux.panes()}
             before = time.time() - days * 86_400
-            await asyncio.wrap_future(in_thread(partial(_remove_old, classifier, live, before)))
+            await off_loop(_remove_old, classifier, live, before)
         await asyncio.sleep(_EVERY_S)
 
 

@@ -1,18 +1,19 @@
 """Talking to one tmux server."""
 
-import asyncio
 import os
 import re
 import secrets
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from transcript import TranscriptError
 from transcript.daemon.pane_info import FIELDS, IGNORE_OPTION, PaneInfo, parse
+from transcript.threads import off_loop
 
 _TIMEOUT_S = 10
 _COMMANDS_AT_ONCE = 40  # tmux limits the length of a command line
@@ -149,24 +150,22 @@ class TmuxServer(Tmux):
     async def _run(self, words: Sequence[str], stdin: bytes = b"") -> tuple[str, str | None]:
         """The output, and what went wrong if anything did."""
         # Without -u, tmux turns all but ASCII into underscores unless the locale is UTF-8.
-        process = await asyncio.create_subprocess_exec(
-            *("tmux", "-u", "-S", self.socket, *words),
-            stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
+        command = ["tmux", "-u", "-S", self.socket, *words]
+        # In a thread: cancelling one of asyncio's subprocesses races with the watcher that reaps it.
+        run = partial(
+            subprocess.run,
+            command,
+            input=stdin,
+            capture_output=True,
+            timeout=_TIMEOUT_S,
             start_new_session=True,  # Ctrl-C is for the daemon
         )
         try:
-            async with asyncio.timeout(_TIMEOUT_S):
-                output, errors = await process.communicate(stdin or None)
-        except TimeoutError:
+            ran = await off_loop(run)
+        except subprocess.TimeoutExpired:
             return "", f"it did not answer in {_TIMEOUT_S} s"
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    process.kill()
-        problem = errors.decode(errors="replace").strip() if process.returncode else None
-        return output.decode(errors="replace"), problem
+        problem = ran.stderr.decode(errors="replace").strip() if ran.returncode else None
+        return ran.stdout.decode(errors="replace"), problem
 
 
 def _refuse_old_tmux() -> None:

@@ -1,11 +1,10 @@
 """What a provider must do, and what the package's own adapters offer besides."""
 
-import asyncio
 from collections.abc import Collection
 from typing import Protocol
 
 from transcript.core.request import ExplicitCache, Reply, Request
-from transcript.threads import in_thread
+from transcript.threads import off_loop
 
 
 class Provider(Protocol):
@@ -23,7 +22,7 @@ class Provider(Protocol):
 
     async def agenerate(self, request: Request) -> Reply:
         """By default, `generate` in a thread."""
-        return await asyncio.wrap_future(in_thread(lambda: self.generate(request)))
+        return await off_loop(self.generate, request)
 
     def close(self) -> None:
         """Called when the classifier closes."""
