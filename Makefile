@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check
+.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check agents
 
 demo: .venv/installed
 	$(BIN)/transcript demo
@@ -33,6 +33,9 @@ crash: .venv/installed-dev
 
 mutants: .venv/installed-dev
 	$(BIN)/python -m tests.mutants
+
+agents: .venv/installed-dev
+	$(BIN)/python -m tests.agents
 
 install-check:
 	PYTHON=$(PYTHON) sh tests/install_check.sh

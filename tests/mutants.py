@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from transcript.core.machine import TABLE
+from transcript.core.transcript.machine import TABLE
 
 ROOT = Path(__file__).parent.parent
 INVARIANTS = "tests/test_invariants.py"
@@ -21,7 +21,7 @@ MUTANTS = [
     (
         "extension, after a change",
         INVARIANTS,
-        "core/prompt.py",
+        "core/transcript/prompt.py",
         "(provider, model,",
         '(provider, "",',
     ),
@@ -36,7 +36,13 @@ MUTANTS = [
         " epochs.c.number < epoch['number']))",
     ),
     ("atomic", INVARIANTS, "store/transcripts.py", "ledger.add(connection, [row])", "pass"),
-    ("cap", INVARIANTS, "core/cap.py", "len((reply + turn).encode())", "len(reply + turn) // 4"),
+    (
+        "cap",
+        INVARIANTS,
+        "core/transcript/cap.py",
+        "len((reply + turn).encode())",
+        "len(reply + turn) // 4",
+    ),
     (
         "cap, on a flood",
         INVARIANTS,
@@ -51,7 +57,7 @@ MUTANTS = [
         '"reason": new.reset_reason',
         '"reason": "unknown"',
     ),
-    ("nothing unseen", INVARIANTS, "core/backlog.py", "if line not in present]", "if False]"),
+    ("nothing unseen", INVARIANTS, "core/pane/backlog.py", "if line not in present]", "if False]"),
     ("round trip, elision", ROUND_TRIP, "screen/turns.py", "{start + 1}-", "{start}-"),
     ("round trip, quoting", ROUND_TRIP, "screen/turns.py", '(("@", "\\\\"))', '("@")'),
 ]
@@ -59,10 +65,10 @@ MUTANTS = [
 
 def table_mutants():
     """Each row of the table deleted, and swapped with the next that starts from its state."""
-    source = (ROOT / "transcript/core/machine.py").read_text()
+    source = (ROOT / "transcript/core/transcript/machine.py").read_text()
     lines = re.findall(r"^    Transition\(.*\n", source, re.MULTILINE)
     assert len(lines) == len(TABLE)
-    edit = TABLE_TESTS, "core/machine.py", "".join(lines)
+    edit = TABLE_TESTS, "core/transcript/machine.py", "".join(lines)
     for n, row in enumerate(TABLE):
         yield f"without row {n + 1}", *edit, "".join(lines[:n] + lines[n + 1 :])
         overlapping = (m for m in range(n + 1, len(TABLE)) if {*row.sources} & {*TABLE[m].sources})

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from transcript.classifier import Classifier
     from transcript.config import load_policy
-    from transcript.core.machine import ResetReason, State
     from transcript.core.policy import Policy
     from transcript.core.request import CallError, Failure, Reply, Request, Usage
     from transcript.core.result import Result
-    from transcript.core.verdict import Question, Verdict
+    from transcript.core.transcript.machine import ResetReason, State
     from transcript.errors import ConfigError, StoreError, TranscriptError
     from transcript.pane import Pane
     from transcript.providers.base import Provider
+    from transcript.rules.verdict import Question, Verdict
     from transcript.screen.frame import Frame
 
 __all__ = [
@@ -48,16 +48,16 @@ _HOMES = {
     "Pane": "pane",
     "Policy": "core.policy",
     "Provider": "providers.base",
-    "Question": "core.verdict",
+    "Question": "rules.verdict",
     "Reply": "core.request",
     "Request": "core.request",
-    "ResetReason": "core.machine",
+    "ResetReason": "core.transcript.machine",
     "Result": "core.result",
-    "State": "core.machine",
+    "State": "core.transcript.machine",
     "StoreError": "errors",
     "TranscriptError": "errors",
     "Usage": "core.request",
-    "Verdict": "core.verdict",
+    "Verdict": "rules.verdict",
     "load_policy": "config",
 }
 

@@ -19,23 +19,23 @@ from transcript.calls.summaries import Summarizer
 from transcript.calls.timeline_writer import TimelineWriter
 from transcript.calls.trouble_log import TroubleLog
 from transcript.config import DEFAULT, load_policy
-from transcript.core.cap import TokenCap
-from transcript.core.forecast import UNPRICED
-from transcript.core.hit_rates import HitRates
-from transcript.core.live_pane import LivePane
-from transcript.core.planner import Planner
-from transcript.core.policy import Policy, style_of
-from transcript.core.prompt import Prompt
+from transcript.core.pane.live_pane import LivePane
+from transcript.core.pane.results import Results
+from transcript.core.policy import Policy, cleaning_of
 from transcript.core.result import Model_co, Rules_co
-from transcript.core.results import Results
 from transcript.core.schema import ReplySchema
-from transcript.core.verdict import Verdict
+from transcript.core.transcript.cap import TokenCap
+from transcript.core.transcript.forecast import UNPRICED
+from transcript.core.transcript.hit_rates import HitRates
+from transcript.core.transcript.planner import Planner
+from transcript.core.transcript.prompt import Prompt
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import ConfigError, StoreError
 from transcript.pane import Pane
 from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.providers import ProviderChoice, connect
 from transcript.providers.offline import Offline
+from transcript.rules.verdict import Verdict
 from transcript.screen.clean import PaneCleaner
 from transcript.store import retention
 from transcript.store.database import Database, Location
@@ -198,7 +198,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             if id not in self._panes:
                 if not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _ID_CHARS):
                     raise ConfigError(f"a pane's id must be 1 to {_ID_CHARS} printable characters")
-                self._panes[id] = self._new_pane(id, cleaner=PaneCleaner(style_of(self.policy)))
+                self._panes[id] = self._new_pane(id, cleaner=PaneCleaner(cleaning_of(self.policy)))
             return self._panes[id]
 
     def panes(self) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
     clean -> read (rules) -> pace (call?) -> decide (state machine) -> call -> commit -> log
 
-`_classify` shows the path, and `_ask_model` the steps of a call. Pacing (`core/pacing.py`) says
+`_classify` shows the path, and `_ask_model` the steps of a call. Pacing says
 whether a call is due: on each change, or only for a stop, a doubt or a heartbeat.
 
 A call that fails adds no turn, and the rules give the verdict meanwhile. Its lines stay in the
@@ -21,17 +21,17 @@ from transcript.calls.lock import FifoLock
 from transcript.calls.summaries import Summarizer
 from transcript.calls.timeline_writer import TimelineWriter
 from transcript.calls.trouble_log import TroubleLog
-from transcript.core.backlog import PendingScreen
-from transcript.core.history import Transcript
-from transcript.core.live_pane import LivePane
-from transcript.core.machine import State
-from transcript.core.planner import Plan, Planner
+from transcript.core.pane.backlog import PendingScreen
+from transcript.core.pane.live_pane import LivePane
+from transcript.core.pane.results import Results
 from transcript.core.request import CallError, Failure
 from transcript.core.result import Model_co, Result, Rules_co
-from transcript.core.results import Results
+from transcript.core.transcript.history import Transcript
+from transcript.core.transcript.machine import State
+from transcript.core.transcript.planner import Plan, Planner
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
-from transcript.rules.reader import Reader
+from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import PaneCleaner
 from transcript.screen.frame import Frame
 from transcript.store.transcripts import Transcripts
@@ -64,7 +64,7 @@ class Pane(Generic[Model_co, Rules_co]):
         self._resume, self._store, self._planner, self._gateway = resume, store, planner, gateway
         self._committer, self._results, self._ledger = committer, results, ledger
         self._trouble, self._summarizer, self._timeline = trouble, summarizer, timeline(id)
-        self._lock, self._cleaner, self._reader = FifoLock(), cleaner, Reader()
+        self._lock, self._cleaner, self._reading = FifoLock(), cleaner, NOTHING_READ
         self._live: LivePane | None = None  # loaded on first use
 
     def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model_co, Rules_co]:
@@ -81,7 +81,7 @@ class Pane(Generic[Model_co, Rules_co]):
         async with self._lock.held(io) as overtaken:
             live = await self._loaded(io)
             screen = self._cleaner.for_rules(frame)
-            reading = self._reader.read(screen, frame.at)
+            reading = self._reading = read(screen, frame.at, self._reading)
             pending = live.add(self._cleaner.for_model(frame, reading.screen), reading, frame.at)
             if force or live.call_is_due():
                 result = await self._ask_model(live, pending, overtaken, io)
@@ -157,7 +157,7 @@ class Pane(Generic[Model_co, Rules_co]):
     async def _observe(self, frame: Frame) -> Result[Any, Any]:
         async with self._lock.held(BLOCKING):
             live = await self._loaded(BLOCKING)
-            reading = self._reader.read(self._cleaner.for_rules(frame), frame.at)
+            reading = self._reading = read(self._cleaner.for_rules(frame), frame.at, self._reading)
             pending = live.add(self._cleaner.for_model(frame, reading.screen), reading, frame.at)
             return self._results.by_rules(live, pending)
 

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from transcript.core.replies import parse_reply
 from transcript.core.request import CallError, Reply, Request, Turn, wire_schema
 from transcript.core.schema import ReplySchema
-from transcript.core.verdict import Verdict
 from transcript.providers.base import Provider
 from transcript.providers.custom import Custom, checked
+from transcript.rules.verdict import Verdict
 
 __all__ = ["check_provider"]
 

@@ -4,9 +4,9 @@ import pytest
 
 from tests.screens import NOW, log
 from transcript import load_policy
-from transcript.core.history import Memory, Prefix, Transcript
-from transcript.core.machine import TABLE, Facts, ResetReason, State, decide, state_at
 from transcript.core.request import Turn
+from transcript.core.transcript.history import Checkpoint, Prefix, Transcript
+from transcript.core.transcript.machine import TABLE, Facts, ResetReason, State, decide, state_at
 from transcript.store.transcripts import Transcripts
 
 PREFIX = Prefix("provider", "model", "prompt", "schema", "settings")
@@ -36,7 +36,9 @@ def facts(*causes, **keys):
             closed="reset" in causes,
             prefix=PREFIX._replace(**{name: "old" for name in Prefix._fields if name in causes}),
             turns=[] if "new" in causes else [Turn("screen", "reply")],
-            memory=Memory(failures=3 * ("failing" in causes), repeats=3 * ("repeating" in causes)),
+            checkpoint=Checkpoint(
+                failures=3 * ("failing" in causes), repeats=3 * ("repeating" in causes)
+            ),
         ),
         prefix=PREFIX,
         fits_cap="full" not in causes,

@@ -5,8 +5,14 @@ import pytest
 from tests.loopback import count
 from tests.screens import LONG_PROMPT, entries, log
 from transcript import ConfigError, load_policy
-from transcript.core.forecast import CostForecast, Rates, stop_loss, stopped_paying, too_costly
 from transcript.core.ledger_row import RowSum
+from transcript.core.transcript.forecast import (
+    CostForecast,
+    Rates,
+    stop_loss,
+    stopped_paying,
+    too_costly,
+)
 from transcript.cost.totals import Totals
 from transcript.providers.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS

@@ -5,7 +5,7 @@ import pytest
 from tests.daemon.fake_tmux import WatchedFake
 from tests.loopback import Act
 from tests.screens import log
-from transcript.cli.displays import Lines
+from transcript.cli.displays import PlainLines
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_a_summary_is_made_after_work_but_not_too_often_and_slowly_otherwise(sta
 def test_only_a_significant_miss_gets_a_notice_and_only_if_asked_for(daemon, capsys):
     daemon.poll("working")
     for threshold, lost in ((None, 0.002), (0.001, 0.0001), (0.001, 0.002)):
-        Lines(threshold).event(
+        PlainLines(threshold).event(
             daemon.row() | {"event": "verdict", "miss": "evicted", "rebilled_usd": lost}
         )
     assert capsys.readouterr().out.count("missed the cache (evicted): $0.0020 re-billed") == 1

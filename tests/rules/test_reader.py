@@ -3,10 +3,10 @@ import random
 import pytest
 
 from transcript import Frame
+from transcript.rules import reader
 from transcript.rules.motion import STILL_S
-from transcript.rules.reader import Reader
-from transcript.screen.change import only_ticked
 from transcript.screen.clean import Cleaner
+from transcript.screen.ticks import only_ticked
 
 RULE = "─" * 40
 BOX = f"{RULE}\n❯ \n{RULE}\n  ? for shortcuts"
@@ -16,16 +16,19 @@ MENU = "Do you want to proceed?\n❯ 1. Yes\n  2. No\nEsc to cancel"
 @pytest.fixture
 def read():
     """Reads one pane's frames in order."""
-    reader, cleaner = Reader(), Cleaner()
+    readings, cleaner = [reader.NOTHING_READ], Cleaner()
 
     def read(text, command="claude", at=0.0, **evidence):
-        return reader.read(cleaner.screen(Frame(text, command, **evidence)), at)
+        screen = cleaner.screen(Frame(text, command, **evidence))
+        readings.append(reader.read(screen, at, readings[-1]))
+        return readings[-1]
 
     return read
 
 
 def test_an_identical_screen_is_not_read_again(read):
-    assert read("Overwrite it? [y/N]", "cp") is read("Overwrite it? [y/N]", "cp", at=99)
+    first = read("Overwrite it? [y/N]", "cp")
+    assert read("Overwrite it? [y/N]", "cp", at=99).dialog is first.dialog
 
 
 def test_a_screen_that_shows_nothing_known_is_unsure(read):
@@ -137,7 +140,7 @@ def test_twinkling_is_neither_work_nor_a_change(read):
     texts = [f"• Done.\n{sky()}\n›  {sky()}\n{sky()}\n  model · ~/shop" for _ in range(50)]
     readings = [read(text, "codex", at=at) for at, text in enumerate(texts)]
     assert readings[0].activity == "idle"
-    assert all(reading is readings[0] for reading in readings)
+    assert all((each.activity, each.difference) == ("idle", 0) for each in readings[1:])
 
 
 @pytest.mark.parametrize(

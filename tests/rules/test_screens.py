@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from transcript import Frame
-from transcript.rules.reader import Reader
+from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
 
 
@@ -21,7 +21,7 @@ def cases():
 
 @pytest.mark.parametrize(("activity", "command", "text", "wanted"), list(cases()))
 def test_a_screen_is_read_as_its_heading_says(activity, command, text, wanted):
-    reading = Reader().read(Cleaner().screen(Frame(text, command)), 0)
+    reading = read(Cleaner().screen(Frame(text, command)), 0)
     asked = reading.question
     assert reading.activity == activity, reading.evidence
     assert wanted.get("headline", "") in reading.headline

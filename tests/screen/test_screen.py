@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from transcript import Frame
-from transcript.screen.change import only_ticked
 from transcript.screen.clean import Cleaner
-from transcript.screen.style import CUT, MAX_LINE_CHARS, Style
+from transcript.screen.line_cleaning import CUT, MAX_LINE_CHARS, LineCleaning
+from transcript.screen.ticks import only_ticked
 
 
 def lines(text, rows=None):
@@ -31,7 +31,7 @@ def lines(text, rows=None):
     ],
 )
 def test_cleaning_leaves_what_a_person_would_read(raw, clean):
-    assert Style().line(raw) == clean
+    assert LineCleaning().line(raw) == clean
 
 
 def test_rows_count_blank_lines_so_that_a_cleared_screen_is_empty():
@@ -44,7 +44,7 @@ def test_windows_line_ends_make_no_difference():
 
 
 def test_a_long_line_keeps_both_ends():
-    line = Style().line("start " + "word " * 5000 + "end?")
+    line = LineCleaning().line("start " + "word " * 5000 + "end?")
     assert len(line) <= MAX_LINE_CHARS and CUT in line
     assert line.startswith("start") and line.endswith("end?")
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from transcript.core.forecast import Rates
-from transcript.core.history import Memory
-from transcript.core.hit_rates import HitRates
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.machine import ResetReason, State
-from transcript.core.planner import Plan
 from transcript.core.policy import Policy
+from transcript.core.transcript.forecast import Rates
+from transcript.core.transcript.history import Checkpoint
+from transcript.core.transcript.hit_rates import HitRates
+from transcript.core.transcript.machine import ResetReason, State
+from transcript.core.transcript.planner import Plan
 from transcript.log import log
 
 _ADVICE = {
@@ -41,22 +41,22 @@ class CacheMonitor:
             self._learn(row)
 
     def judge(
-        self, row: LedgerRow, plan: Plan, memory: Memory, *, cache_reported: bool
+        self, row: LedgerRow, plan: Plan, checkpoint: Checkpoint, *, cache_reported: bool
     ) -> LedgerRow:
         """The row with its stateless price and, if it was a miss, the reason and the loss."""
-        before, rates = plan.transcript.memory, self._rates_at(row.at)
+        before, rates = plan.transcript.checkpoint, self._rates_at(row.at)
         # An opening can reuse only the prefix. A cold extension is expected to reuse nothing.
         warm = plan.state is State.WARM
-        reusable = memory.prefix_tokens if plan.reason else before.input_tokens if warm else 0
+        reusable = checkpoint.prefix_tokens if plan.reason else before.input_tokens if warm else 0
         # With no count of cached tokens, the call is neither a hit nor a miss.
         row = replace(row, reusable_tokens=reusable if row.input_tokens and cache_reported else 0)
         if rates:
-            whole = memory.prefix_tokens + sum(map(sum, plan.frames))
+            whole = checkpoint.prefix_tokens + sum(map(sum, plan.frames))
             sent = row.input_tokens if self._is_stateless else whole
             replied = row.output_tokens + row.thought_tokens
             row = replace(row, stateless_usd=sent * rates.input + replied * rates.output)
 
-        if len(memory.writers) > len(set(memory.writers)) and not self._warned_of_arms:
+        if len(checkpoint.writers) > len(set(checkpoint.writers)) and not self._warned_of_arms:
             self._warned_of_arms = True
             log.warning(_SHARED_PANE, pane=row.pane)
         self._learn(row, trial=plan.costly_by_misses and not plan.reason)
@@ -71,7 +71,7 @@ class CacheMonitor:
             log.warning(_ADVICE[stacked], provider=row.provider, model=row.model)
         miss = self._hit_rates.explain(
             row,
-            replaced=memory.explicit_name != before.explicit_name,
+            replaced=checkpoint.explicit_name != before.explicit_name,
             late=row.at - before.at > self._idle_s / 2,
         )
         lost = row.reusable_tokens - row.cached_tokens

@@ -12,7 +12,6 @@ from transcript.calls.breaker import Breaker
 from transcript.calls.io_mode import IoMode
 from transcript.calls.prompt_cache import PromptCache
 from transcript.core.ledger_row import OK, Kind, LedgerRow
-from transcript.core.planner import Plan
 from transcript.core.policy import Policy
 from transcript.core.replies import parse_reply
 from transcript.core.request import (
@@ -25,6 +24,7 @@ from transcript.core.request import (
     Usage,
 )
 from transcript.core.schema import ReplySchema
+from transcript.core.transcript.planner import Plan
 from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
 from transcript.errors import StoreError

@@ -13,10 +13,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from transcript.calls.io_mode import IoMode
-from transcript.core.forecast import calls_to_pay_for_cache
-from transcript.core.history import digest
 from transcript.core.policy import Policy
 from transcript.core.request import CallError, ExplicitCache, Failure
+from transcript.core.transcript.forecast import calls_to_pay_for_cache
+from transcript.core.transcript.history import digest
 from transcript.cost.ledger import LedgerWriter
 from transcript.log import log
 from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches

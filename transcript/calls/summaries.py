@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
-from transcript.core.cap import TokenCap
-from transcript.core.history import Transcript
 from transcript.core.ledger_row import Kind, LedgerRow
-from transcript.core.policy import Policy, style_of
+from transcript.core.policy import Policy, cleaning_of
 from transcript.core.request import CallError, Request
 from transcript.core.schema import ReplySchema
-from transcript.core.verdict import Summary
+from transcript.core.transcript.cap import TokenCap
+from transcript.core.transcript.history import Transcript
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
 from transcript.prompt_files import shipped_prompt, with_legend
+from transcript.rules.verdict import Summary
 from transcript.screen import turns
 from transcript.screen.clean import PaneCleaner, one_line
 from transcript.screen.frame import Frame
@@ -38,7 +38,7 @@ class Summarizer:
         wire = replies.wire if self.policy.send_schema or schema is None else None
         system = with_legend(shipped_prompt("summary") if prompt is None else prompt)
         screen, room = (
-            PaneCleaner(style_of(self.policy)).for_model(frame),
+            PaneCleaner(cleaning_of(self.policy)).for_model(frame),
             self.cap.beside(system, wire),
         )
         draft = turns.keyframe(screen, screen.scrollback, [], room)

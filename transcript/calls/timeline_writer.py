@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from transcript.calls.io_mode import IoMode
-from transcript.core import timeline
-from transcript.core.backlog import PendingScreen
+from transcript.core.pane import timeline
+from transcript.core.pane.backlog import PendingScreen
+from transcript.core.pane.timeline import Entry
 from transcript.core.request import Failure
 from transcript.core.result import Result
 from transcript.core.schema import ReplySchema
-from transcript.core.timeline import Entry
 from transcript.errors import StoreError
 from transcript.store.database import Database
 from transcript.store.timeline import add_verdicts

@@ -50,7 +50,7 @@ class JsonLines(Display):
         """Every line is a pane's."""
 
 
-class Lines(Display):
+class PlainLines(Display):
     def __init__(self, miss_usd: float | None) -> None:
         super().__init__(miss_usd)
         self._said: dict[str, object] = {}

@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 import click
 
 from transcript.cli import options, panes
-from transcript.cli.log_lines import JsonLines, Lines
+from transcript.cli.log_lines import JsonLog, LogLines
 from transcript.daemon import status_file
 from transcript.store.database import Database
 from transcript.store.timeline_search import Found, Search
@@ -36,7 +36,7 @@ def command(
     with Database(db, create=False) as database:
         pane = panes.find(database, name) if name else None
         search, watched = Search(database, pane, word), _watched_panes()
-        lines = JsonLines() if as_json else Lines(watched, one_pane=pane is not None)
+        lines = JsonLog() if as_json else LogLines(watched, one_pane=pane is not None)
         empty = True
         with suppress(KeyboardInterrupt) if follow else nullcontext():
             for page in filter(None, _pages(search, since, watched, follow=follow)):

@@ -10,7 +10,7 @@ from rich.style import Style
 
 from transcript.cli.output import COLOURS, console
 from transcript.cli.panes import labels
-from transcript.core.timeline import ENDINGS, Entry, EntryKind
+from transcript.core.pane.timeline import ENDINGS, Entry, EntryKind
 from transcript.screen.escapes import printable
 from transcript.store import names
 from transcript.store.database import Database
@@ -26,7 +26,7 @@ _STATE_WIDTH = len("waiting 59m 59s+")
 _LEAST_ROOM = 24
 
 
-class JsonLines:
+class JsonLog:
     def of(self, entries: Sequence[Found], database: Database) -> Iterator[str]:
         known = names.load(database)
         for found in entries:
@@ -48,7 +48,7 @@ class JsonLines:
             yield json.dumps(fields) + "\n"
 
 
-class Lines:
+class LogLines:
     """`watched` are the panes whose last state is known to last until now."""
 
     def __init__(self, watched: Collection[str], *, one_pane: bool) -> None:

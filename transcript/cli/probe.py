@@ -8,7 +8,7 @@ from transcript.cli import options
 from transcript.cli.output import ask_to_spend, percent, plain, progress, say, say_json, table, usd
 from transcript.config import load_policy
 from transcript.cost.ledger import LedgerWriter
-from transcript.lab.probe import Finding, Probe, behaviour, recommendation
+from transcript.lab.probe import Measurement, Probe, behaviour, recommendation
 from transcript.providers import connect
 from transcript.store.database import Database
 
@@ -53,7 +53,7 @@ def command(
         "provider": adapter.name,
         "model": adapter.model,
         "simulated": adapter.simulated,
-        "experiments": [_figures(finding) for finding in findings],
+        "experiments": [_figures(measurement) for measurement in findings],
         "behaviour": behaviour(findings),
         "policy": policy,
         "cost_usd": ledger.totals()["cost_usd"],
@@ -67,23 +67,23 @@ def command(
         if not each.skipped
     ]
     say(table(("Experiment", "Tokens", "Hits", "Reused in a hit"), rows))
-    for finding in findings:
-        if finding.skipped:
-            say(plain(f"Not tried, {finding.name}: {finding.skipped}"))
+    for measurement in findings:
+        if measurement.skipped:
+            say(plain(f"Not tried, {measurement.name}: {measurement.skipped}"))
     cost = usd(ledger.totals()["cost_usd"]) + (", simulated" if adapter.simulated else "")
     say(f"\nThe nearest --cache for bench and tune is {behaviour(findings)}. This cost {cost}.")
     say(plain(f"Use the {policy} policy: {why}.", "bold"))
 
 
-def _run(probe: Probe) -> list[Finding]:
+def _run(probe: Probe) -> list[Measurement]:
     """Being terminated unwinds as Ctrl-C does, so that the caches are deleted."""
     endings = (signal.SIGTERM, signal.SIGHUP)
     before = {each: signal.signal(each, signal.default_int_handler) for each in endings}
     findings = []
     try:
         with progress("Probing", probe.experiments) as advance, closing(probe.run()) as run:
-            for finding in run:
-                findings.append(finding)
+            for measurement in run:
+                findings.append(measurement)
                 advance()
     finally:
         for each, handler in before.items():
@@ -91,12 +91,12 @@ def _run(probe: Probe) -> list[Finding]:
     return findings
 
 
-def _figures(finding: Finding) -> dict[str, Any]:
+def _figures(measurement: Measurement) -> dict[str, Any]:
     return {
-        "name": finding.name,
-        "tokens": finding.size,
-        "tries": len(finding.tries),
-        "hits": len(finding.hits),
-        "share": finding.share,
-        "skipped": finding.skipped,
+        "name": measurement.name,
+        "tokens": measurement.size,
+        "tries": len(measurement.tries),
+        "hits": len(measurement.hits),
+        "share": measurement.share,
+        "skipped": measurement.skipped,
     }

@@ -21,11 +21,11 @@ from transcript.cli.output import (
     table,
     usd,
 )
-from transcript.core.verdict import Verdict
 from transcript.errors import TranscriptError
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import Step, replay
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
+from transcript.rules.verdict import Verdict
 
 _WIDTH = 68
 # Each mark and its style. Where a strip is squeezed, the first of these in a cell stands for it.

@@ -6,7 +6,7 @@ import click
 
 from transcript.cli import options, panes
 from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
-from transcript.core.machine import state_at
+from transcript.core.transcript.machine import state_at
 from transcript.cost.totals import Totals
 from transcript.errors import ConfigError
 from transcript.store.database import Database
@@ -34,11 +34,11 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
         shown: dict[str, Any] = {
             "pane": pane,
             "name": panes.labels(database, [pane])[pane],
-            "state": state_at(time.time(), transcript.answered_at, transcript.memory.idle_s),
+            "state": state_at(time.time(), transcript.answered_at, transcript.checkpoint.idle_s),
             "verdict": json.loads(transcript.turns[-1].reply) if transcript.turns else None,
             "summary": store.summary(pane),
             "notes": transcript.notes,
-            "transcript_tokens": transcript.memory.input_tokens,
+            "transcript_tokens": transcript.checkpoint.input_tokens,
             "epochs": [
                 {key: row[key] for key in ("number", "at", "reason", "provider", "model", "turns")}
                 for row in store.epochs(pane)

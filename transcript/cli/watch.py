@@ -10,7 +10,7 @@ import click
 
 from transcript import Classifier, Verdict, load_policy
 from transcript.cli import options
-from transcript.cli.displays import Display, JsonLines, Lines, Snapshot
+from transcript.cli.displays import Display, JsonLines, PlainLines, Snapshot
 from transcript.cli.signals import until_signal
 from transcript.daemon import status_file
 from transcript.daemon.marks import Marks
@@ -85,7 +85,7 @@ def command(
             with own_pane_ignored():
                 return asyncio.run(until_signal(view.run(), view.follow(server.socket)))
         classifier = stack.enter_context(Classifier(db, loaded, provider, prompt))
-        display: Display = JsonLines() if as_json else Lines(miss_usd)
+        display: Display = JsonLines() if as_json else PlainLines(miss_usd)
         if once and in_terminal:
             display = Snapshot()
         elif interactive:

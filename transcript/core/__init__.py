@@ -1,1 +1,1 @@
-"""The state machine, the compaction rules and the shared types. No I/O and no clock."""
+"""Two halves, `transcript/` and `pane/`, and the types that they share. No I/O and no clock."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from transcript.core.machine import State
 from transcript.core.request import Usage
+from transcript.core.transcript.machine import State
 
 
 class Kind(StrEnum):
@@ -37,6 +37,10 @@ class LedgerRow:
 
     state: str | None = None
     reset_reason: str | None = None
+    cause: str | None = None  # the row of the pacing table for which the call was made
+    # The activity by sure rules and by the model. Both are set, or neither is.
+    rules_activity: str | None = None
+    model_activity: str | None = None
     outcome: str = OK
     latency_ms: float = 0.0
     skipped: int = 0

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from transcript.screen.style import Detail, Style
+from transcript.screen.line_cleaning import Detail, LineCleaning
 
 
 def _not_a_flag(value: object) -> object:
@@ -155,6 +155,6 @@ class Policy(_Strict):
         return self
 
 
-def style_of(policy: Policy) -> Style:
+def cleaning_of(policy: Policy) -> LineCleaning:
     patterns = tuple(map(re.compile, policy.redact_patterns))
-    return Style(keep=frozenset(policy.keep), redact=policy.redact, redact_patterns=patterns)
+    return LineCleaning(keep=frozenset(policy.keep), redact=policy.redact, redact_patterns=patterns)

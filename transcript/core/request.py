@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from transcript.core.verdict import Verdict
+from transcript.rules.verdict import Verdict
 
 JsonSchema = dict[str, Any]
 

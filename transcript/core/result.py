@@ -5,9 +5,9 @@ from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
 
-from transcript.core.machine import ResetReason, State
 from transcript.core.request import Usage
-from transcript.core.verdict import Verdict
+from transcript.core.transcript.machine import ResetReason, State
+from transcript.rules.verdict import Verdict
 
 # The type of the model's verdicts, and that of the rules'.
 Model_co = TypeVar("Model_co", covariant=True)

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json, to_jsonable_python
 
 from transcript.core.request import CallError, Failure, JsonSchema, wire_schema
-from transcript.core.verdict import Activity, Verdict
 from transcript.errors import ConfigError
+from transcript.rules.verdict import Activity, Verdict
 
 _REFERENCE = re.compile(r'"\$ref": ("(?:[^"\\]|\\.)*")')
 _SELECTED = {"question": {"selected"}}

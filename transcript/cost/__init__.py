@@ -1,1 +1,1 @@
-"""Prices, totals, and the comparison with an invoice."""
+"""Prices, the ledger's writer and totals, the budget, and telemetry."""

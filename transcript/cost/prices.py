@@ -8,10 +8,10 @@ from functools import lru_cache
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
 
-from transcript.core.forecast import Rates
 from transcript.core.ledger_row import LedgerRow
 from transcript.core.policy import Policy
 from transcript.core.request import Usage
+from transcript.core.transcript.forecast import Rates
 from transcript.errors import ConfigError
 from transcript.providers.base import Adapter
 

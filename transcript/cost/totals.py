@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from transcript.core.ledger_row import OK, Kind, LedgerRow, RowSum
-from transcript.core.machine import State
+from transcript.core.transcript.machine import State
 
 
 @dataclass(slots=True)

@@ -7,15 +7,15 @@ from typing import Self
 
 from transcript.daemon.rows import DialogRow
 from transcript.errors import TranscriptError
-from transcript.rules.reader import Reader
-from transcript.rules.reading import Question
+from transcript.rules.finding import Question
+from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame, Screen
-from transcript.screen.style import Style
+from transcript.screen.line_cleaning import LineCleaning
 
 _CONTEXT_LINES = 10  # that tell one "Overwrite? [y/N]" from the next
 _HINT_LINES = 3
-_PLAIN = Style()
+_PLAIN = LineCleaning()
 _CHECKBOX = r"(?:\[[ x✓✔]\]|[>›»❯] *[○◯◉●])"  # a dot with no cursor before it is the cursor
 _SPACE_TICKS = re.compile(r"\bspace\W*(?:to )?(?:select|toggle)", re.IGNORECASE)
 
@@ -34,10 +34,10 @@ class Dialog:
     screen: Screen
 
     @classmethod
-    def on(cls, frame: Frame, style: Style = _PLAIN) -> Self | None:
+    def on(cls, frame: Frame, style: LineCleaning = _PLAIN) -> Self | None:
         """From this frame alone, so that every process reads it in the same way."""
         screen = Cleaner(style).screen(frame)
-        question = Reader().read(screen, frame.at).question
+        question = read(screen, frame.at).question
         return cls(question, screen) if question else None
 
     @property
@@ -78,9 +78,10 @@ class Dialog:
             "kind": asked.kind,
             "prompt": asked.prompt,
             "options": [
-                {"label": option.label, "key": option.key, "number": number}
+                {"label": option.label, "key": option.key, "number": number, "cut": option.cut}
                 for option, number in zip(asked.options, self.numbers(), strict=True)
             ],
+            "obstacle": None,
         }
 
     def numbers(self) -> list[str]:
@@ -116,7 +117,7 @@ class Dialog:
         return "; ".join(f"{numbers[index]} {options[index].label}".strip() for index in indexes)
 
 
-def dialog_row(frame: Frame, secrets: Style) -> DialogRow | None:
+def dialog_row(frame: Frame, secrets: LineCleaning) -> DialogRow | None:
     """The words hide a policy's own secrets. The fingerprint is as `answer`, with none, has it."""
     plain = Dialog.on(frame)
     hidden = Dialog.on(frame, secrets) if plain and secrets.redact_patterns else plain

@@ -15,7 +15,7 @@ FIELDS = (
     *("history_size", "cursor_y", IGNORE_OPTION, "pane_title", "host", "pane_tty", "pane_pid"),
     *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name", "window_id"),
     *("session_id", "session_attached", "window_active", "pane_active"),
-    *("pane_in_mode", "pane_synchronized", "pane_input_off"),
+    *("pane_in_mode", "pane_synchronized", "pane_input_off", "pane_current_path"),
 )
 # Each of these sends keys somewhere other than to the pane's program alone.
 _KEY_OBSTACLES = {
@@ -48,6 +48,7 @@ class PaneInfo:
     window_id: str = field(default="", compare=False)  # such as @2
     session_id: str = field(default="", compare=False)  # such as $1
     looked_at: bool = field(default=False, compare=False)  # it is a client's current pane
+    folder: str = field(default="", compare=False)
     tty: str = field(default="", compare=False)
     key_obstacle: str | None = field(default=None, compare=False)  # why no keys can be sent
 
@@ -80,6 +81,7 @@ def parse(values: Sequence[str]) -> PaneInfo:
         # A dead pane's terminal may since have been given to another.
         reads=None if dead else terminal.reads(found["pane_tty"], pid),
         window_name=found["window_name"],
+        folder=found["pane_current_path"],
         tty=found["pane_tty"],
         window_id=found["window_id"],
         session_id=found["session_id"],

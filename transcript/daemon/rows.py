@@ -16,6 +16,7 @@ class OptionRow(TypedDict):
     label: str
     key: str | None  # the number or letter that the screen shows for it
     number: str  # what picks it; empty where a number could be taken for a label
+    cut: bool  # the screen shows only a part of its label
 
 
 class DialogRow(TypedDict):
@@ -25,6 +26,7 @@ class DialogRow(TypedDict):
     kind: str
     prompt: str
     options: list[OptionRow]
+    obstacle: str | None  # why `answer` cannot answer it
 
 
 class EventRow(TypedDict):
@@ -40,6 +42,8 @@ class PaneRow(TypedDict):
     window_id: str
     title: str | None
     command: str
+    folder: str
+    agent: str | None  # the coding agent that has the pane
     activity: str
     headline: str
     question: QuestionRow | None

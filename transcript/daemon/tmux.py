@@ -8,7 +8,6 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from transcript import TranscriptError
@@ -151,16 +150,18 @@ class TmuxServer(Tmux):
         """The output, and what went wrong if anything did."""
         # Without -u, tmux turns all but ASCII into underscores unless the locale is UTF-8.
         command = ["tmux", "-u", "-S", self.socket, *words]
-        # In a thread: cancelling one of asyncio's subprocesses races with the watcher that reaps it.
-        run = partial(
-            subprocess.run,
-            command,
-            input=stdin,
-            capture_output=True,
-            timeout=_TIMEOUT_S,
-            start_new_session=True,  # Ctrl-C is for the daemon
-        )
-        try:
+
+        def run() -> subprocess.CompletedProcess[bytes]:
+            # A session of its own, since Ctrl-C is for the daemon.
+            return subprocess.run(
+                command,
+                input=stdin,
+                capture_output=True,
+                timeout=_TIMEOUT_S,
+                start_new_session=True,
+            )
+
+        try:  # in a thread, since cancelling an asyncio subprocess races with its child watcher
             ran = await off_loop(run)
         except subprocess.TimeoutExpired:
             return "", f"it did not answer in {_TIMEOUT_S} s"

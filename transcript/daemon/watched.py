@@ -10,7 +10,7 @@ from transcript.daemon.rows import DialogRow, EventRow, PaneRow, QuestionRow
 from transcript.daemon.summary_schedule import SummarySchedule
 from transcript.daemon.work import Work
 from transcript.screen.clean import one_line
-from transcript.screen.style import Style
+from transcript.screen.line_cleaning import LineCleaning
 
 _RECENT_EVENTS = 8
 _TEXT_CHARS = 200
@@ -26,7 +26,7 @@ class WatchedPane:
         self.unread = True  # the capture is newer than any that has been classified
         self.calling = False
         self._since = self._classified_at = capture.at
-        self._secrets = Style(redact_patterns=tuple(map(re.compile, policy.redact_patterns)))
+        self._secrets = LineCleaning(redact_patterns=tuple(map(re.compile, policy.redact_patterns)))
         self._title = _title(capture, self._secrets)
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
         self._work = Work()
@@ -92,6 +92,8 @@ class WatchedPane:
             "window_id": pane.window_id,
             "title": self._title,
             "command": pane.command,
+            "folder": pane.folder,
+            "agent": None,
             "activity": verdict.activity,
             "headline": verdict.headline,
             "question": QuestionRow(prompt=asked.prompt, options=asked.options) if asked else None,
@@ -122,7 +124,7 @@ class WatchedPane:
         return bool(self.result and self.result.due_at is not None and self.result.due_at <= at)
 
 
-def _title(capture: Capture, secrets: Style) -> str | None:
+def _title(capture: Capture, secrets: LineCleaning) -> str | None:
     title = capture.pane.title
     return one_line(secrets.without_own_secrets(title), _TEXT_CHARS) if title else None
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
-from transcript.core.forecast import Rates
 from transcript.core.ledger_row import Kind, LedgerRow
 from transcript.core.policy import Policy
+from transcript.core.transcript.forecast import Rates
 from transcript.cost.prices import rates_for
 from transcript.errors import ConfigError
 from transcript.invoice.discount import Account, Sums

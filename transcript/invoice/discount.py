@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from transcript.core.forecast import Rates
+from transcript.core.transcript.forecast import Rates
 from transcript.invoice.skus import Meter
 
 # Calls around midnight, and calls that timed out but were billed, keep the counts from being equal.
@@ -45,16 +45,16 @@ Account = defaultdict[Meter, Sums]  # of one period, model and label
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Judgement:
     discount: Discount
     reason: str = ""
     overcharge_usd: float = 0.0
 
 
-def judge(account: Account, rates: Rates, unknown_tokens: float) -> Finding:
+def judge(account: Account, rates: Rates, unknown_tokens: float) -> Judgement:
     fresh, cached = account[Meter.INPUT], account[Meter.CACHED]
     if not cached.ledger_tokens:
-        return Finding(Discount.NOTHING_CACHED)
+        return Judgement(Discount.NOTHING_CACHED)
     slack = TOLERANCE * cached.ledger_tokens
     missing = cached.ledger_tokens - cached.billed_tokens
     surplus = fresh.billed_tokens - fresh.ledger_tokens
@@ -71,18 +71,18 @@ def judge(account: Account, rates: Rates, unknown_tokens: float) -> Finding:
         if price > rates.cached * (1 + _PRICE_TOLERANCE):
             above = cached.billed_usd / cached.billed_tokens - rates.cached
             overcharge += above * min(cached.billed_tokens, cached.ledger_tokens)
-            return Finding(
+            return Judgement(
                 Discount.NOT_GIVEN, "the cached SKU cost more than its price", overcharge
             )
     if in_full:
-        return Finding(Discount.NOT_GIVEN, "cached tokens were billed as input", overcharge)
+        return Judgement(Discount.NOT_GIVEN, "cached tokens were billed as input", overcharge)
     if moved > slack:
         cause = "an unknown SKU" if unknown_tokens else "the export's lag"
-        return Finding(Discount.UNCLEAR, f"cached tokens are missing, perhaps through {cause}")
+        return Judgement(Discount.UNCLEAR, f"cached tokens are missing, perhaps through {cause}")
     if missing > slack:
-        return Finding(Discount.UNCLEAR, "the export has fewer tokens than the ledger")
+        return Judgement(Discount.UNCLEAR, "the export has fewer tokens than the ledger")
     if 0 < cached.billed_tokens * discount <= 2 * cached.rounding_usd:
-        return Finding(Discount.UNCLEAR, "the costs are rounded too far to show a price")
+        return Judgement(Discount.UNCLEAR, "the costs are rounded too far to show a price")
     if surplus > slack + TOLERANCE * fresh.ledger_tokens:
-        return Finding(Discount.LIKELY, "the export also bills calls that are not in the ledger")
-    return Finding(Discount.GIVEN)
+        return Judgement(Discount.LIKELY, "the export also bills calls that are not in the ledger")
+    return Judgement(Discount.GIVEN)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from math import fsum
 from typing import Any
 
-from transcript.core.forecast import Rates
 from transcript.core.ledger_row import LedgerRow
 from transcript.core.policy import Policy
+from transcript.core.transcript.forecast import Rates
 from transcript.invoice.comparison import Comparison, Key, Period
-from transcript.invoice.discount import Account, Discount, Finding, Sums, judge
+from transcript.invoice.discount import Account, Discount, Judgement, Sums, judge
 from transcript.invoice.export import Export
 from transcript.invoice.skus import Meter
 
@@ -67,7 +67,7 @@ def _lines(accounts: dict[Key, Account]) -> Iterator[dict[str, Any]]:
                 yield _where(period, model) | named | _tokens(sums) | _dollars(sums)
 
 
-def _check(key: Key, account: Account, found: Finding, rates: Rates) -> dict[str, Any]:
+def _check(key: Key, account: Account, found: Judgement, rates: Rates) -> dict[str, Any]:
     cached = account[Meter.CACHED]
     billed = cached.billed_usd / cached.billed_tokens if cached.billed_tokens >= 1 else None
     return {
@@ -82,7 +82,7 @@ def _check(key: Key, account: Account, found: Finding, rates: Rates) -> dict[str
     }
 
 
-def _arms(comparison: Comparison, findings: dict[Key, Finding]) -> Iterator[dict[str, Any]]:
+def _arms(comparison: Comparison, findings: dict[Key, Judgement]) -> Iterator[dict[str, Any]]:
     by_label = defaultdict[str, list[Key]](list)
     for key in findings:
         by_label[key.label].append(key)
@@ -108,7 +108,7 @@ def _cached_share(accounts: list[Account], tokens: str) -> float | None:
     return round(cached / prompt, 6) if prompt >= 1 else None
 
 
-def _overall(findings: Iterable[Finding]) -> Discount:
+def _overall(findings: Iterable[Judgement]) -> Discount:
     found = {finding.discount for finding in findings}
     return next((each for each in Discount if each in found), Discount.NOTHING_CACHED)
 

@@ -11,11 +11,10 @@ from multiprocessing import get_context
 from typing import Any, get_args
 
 from transcript.config import load_policy, policy_as_written
-from transcript.core.forecast import UNPRICED, Rates
-from transcript.core.history import FrameSize
-from transcript.core.policy import Policy, style_of
+from transcript.core.policy import Policy, cleaning_of
 from transcript.core.request import Reply, Request, Usage
-from transcript.core.verdict import Activity
+from transcript.core.transcript.forecast import UNPRICED, Rates
+from transcript.core.transcript.history import FrameSize
 from transcript.cost.prices import cost_of, rates_of
 from transcript.errors import ConfigError
 from transcript.lab.recordings import Recordings
@@ -25,6 +24,7 @@ from transcript.lab.task import NEEDS_FROM_RULES, Task
 from transcript.prompt_files import shipped_prompt
 from transcript.providers.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
+from transcript.rules.verdict import Activity
 from transcript.screen import tokens
 from transcript.screen.clean import PaneCleaner
 
@@ -136,7 +136,7 @@ def simulate(run: Run) -> Bill:
                 raise ConfigError(f"a simulated call failed: {step.result.error}")
             if step.answered:
                 frame_tokens += sum(
-                    FrameSize.of(PaneCleaner(style_of(run.policy)).for_model(step.frame))
+                    FrameSize.of(PaneCleaner(cleaning_of(run.policy)).for_model(step.frame))
                 )
             if run.scored:
                 score.add(step)

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from transcript.core.forecast import Rates
 from transcript.core.policy import Policy
 from transcript.core.request import Failure, Usage
+from transcript.core.transcript.forecast import Rates
 from transcript.cost.prices import cost_of, rates_of
 from transcript.lab.bench import Bill, Run, simulate_all, without_budget
 from transcript.lab.recordings import Recordings

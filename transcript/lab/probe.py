@@ -19,12 +19,12 @@ from transcript.core.request import (
     Turn,
     wire_schema,
 )
-from transcript.core.verdict import Verdict
 from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
 from transcript.errors import TranscriptError
 from transcript.log import log
 from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
+from transcript.rules.verdict import Verdict
 
 # One size on each side of the reported dead zone, and three across it.
 BASE_SIZE, SIZES = 8400, (10_000, 13_000, 16_000, 18_500)
@@ -38,7 +38,7 @@ _INSTRUCTION = 'This is a test. Whatever follows, reply {"activity": "idle"}.'
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Measurement:
     """One experiment. Each try holds the tokens reused and the tokens that could have been."""
 
     name: str
@@ -77,7 +77,7 @@ class Probe:
         calls = sum(size * rates.written + each for size in sizes) * (self._tries + 1)
         return calls + _SYSTEM_SIZE * (rates.input + rates.storage * _CACHE_TTL_S / 3600)
 
-    def run(self) -> Generator[Finding, None, None]:
+    def run(self) -> Generator[Measurement, None, None]:
         """Close the iterator to stop early: the caches are deleted either way."""
         yield self._shared_prefix()
         for size in self._sizes:
@@ -90,9 +90,9 @@ class Probe:
                 yield self._explicit(system, cache)
                 yield self._extension("stacked", self._base, system, cache)
         except CacheRefusedError as refusal:
-            yield from (Finding(name, skipped=str(refusal)) for name in ("explicit", "stacked"))
+            yield from (Measurement(name, skipped=str(refusal)) for name in ("explicit", "stacked"))
 
-    def _shared_prefix(self) -> Finding:
+    def _shared_prefix(self) -> Measurement:
         size = self._base - 100
         system = self._filler(size)
         first = self._call(self._request(system, self._filler(20))).usage.input_tokens
@@ -102,14 +102,18 @@ class Probe:
         usages = [
             self._call(self._request(system, self._filler(20))).usage for _ in range(self._tries)
         ]
-        return Finding("shared prefix", first, [(u.cached_tokens, u.input_tokens) for u in usages])
+        return Measurement(
+            "shared prefix", first, [(u.cached_tokens, u.input_tokens) for u in usages]
+        )
 
-    def _explicit(self, system: str, cache: ExplicitCache) -> Finding:
+    def _explicit(self, system: str, cache: ExplicitCache) -> Measurement:
         requests = [self._request(system, self._filler(20), cache) for _ in range(self._tries)]
         tries = [(self._call(request).usage.cached_tokens, cache.tokens) for request in requests]
-        return Finding("explicit", cache.tokens, tries)
+        return Measurement("explicit", cache.tokens, tries)
 
-    def _extension(self, name: str, size: int, system: str, cache: ExplicitCache | None) -> Finding:
+    def _extension(
+        self, name: str, size: int, system: str, cache: ExplicitCache | None
+    ) -> Measurement:
         request = self._request(system, self._filler(size - self._system_size), cache)
         reply = self._call(request)
         opening, floor, tries = reply.usage.input_tokens, cache.tokens if cache else 0, []
@@ -118,7 +122,7 @@ class Probe:
             request = replace(request, history=history, content=self._filler(10))
             before, reply = reply.usage.input_tokens, self._call(request)
             tries.append((reply.usage.cached_tokens - floor, max(1, before - floor)))
-        return Finding(name, opening, tries)
+        return Measurement(name, opening, tries)
 
     @contextmanager
     def _cached(self, caches: ExplicitCaches, system: str) -> Iterator[ExplicitCache]:
@@ -173,26 +177,26 @@ class Probe:
         return f"{secrets.token_hex(4)} {instruction} {' '.join(words)}"
 
 
-def behaviour(findings: Sequence[Finding]) -> str:
+def behaviour(measurements: Sequence[Measurement]) -> str:
     """The nearest of the behaviours that `bench` and `tune` can simulate."""
-    extensions = [finding for finding in findings if finding.name == "extension"]
-    hits = [hit for finding in extensions for hit in finding.hits]
-    inside = [finding for finding in extensions if finding.size in DEAD_ZONE]
+    extensions = [measurement for measurement in measurements if measurement.name == "extension"]
+    hits = [hit for measurement in extensions for hit in measurement.hits]
+    inside = [measurement for measurement in extensions if measurement.size in DEAD_ZONE]
     if not hits:
         return "never"
-    if inside and not any(finding.hits for finding in inside):
+    if inside and not any(measurement.hits for measurement in inside):
         return "dead-zone"
     # Gemini's counts fall a few tokens short of a whole block.
     if all(-reused % _BLOCK < 64 for reused, _ in hits):
         return "blocks"
-    always = all(len(finding.hits) == len(finding.tries) for finding in extensions)
+    always = all(len(measurement.hits) == len(measurement.tries) for measurement in extensions)
     return "exact" if always and all(got >= 0.97 * of for got, of in hits) else "probed"
 
 
-def recommendation(findings: Sequence[Finding]) -> tuple[str, str]:
+def recommendation(measurements: Sequence[Measurement]) -> tuple[str, str]:
     """A policy, and why."""
-    stacked = next(finding for finding in findings if finding.name == "stacked")
-    kind = behaviour(findings)
+    stacked = next(measurement for measurement in measurements if measurement.name == "stacked")
+    kind = behaviour(measurements)
     if kind == "never":
         return "adaptive", "history is never discounted, so keep as little of it as pays"
     if stacked.tries and not stacked.hits:

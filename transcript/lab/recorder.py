@@ -13,11 +13,11 @@ from transcript.daemon.poller import Capture, Poller
 from transcript.daemon.tmux import NoServerError, StalledServerError
 from transcript.errors import ConfigError
 from transcript.screen.clean import MAX_COMMAND_CHARS, MAX_TITLE_CHARS, Cleaner, one_line
-from transcript.screen.style import Style
+from transcript.screen.line_cleaning import LineCleaning
 
 
 class Recorder:
-    def __init__(self, poller: Poller, only: Sequence[str], style: Style) -> None:
+    def __init__(self, poller: Poller, only: Sequence[str], style: LineCleaning) -> None:
         self._poller, self._only = poller, set(only)
         self._cleaners = defaultdict[str, Cleaner](partial(Cleaner, style))
         self._hidden = style.without_own_secrets

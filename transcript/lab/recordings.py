@@ -10,9 +10,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from transcript.core.verdict import Activity
 from transcript.errors import ConfigError
 from transcript.paths import shipped
+from transcript.rules.verdict import Activity
 from transcript.screen.frame import Frame, Reads
 
 # For one file, unzipped. A day of ten busy panes is about a tenth of the last two.

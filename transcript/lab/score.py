@@ -12,7 +12,7 @@ from transcript.lab.recordings import Tick
 from transcript.lab.replay import Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
 from transcript.lab.timeliness import Timeliness
-from transcript.rules.reader import Reader
+from transcript.rules.reader import NOTHING_READ, Reading, read
 from transcript.screen.clean import Cleaner
 
 NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing
@@ -26,7 +26,7 @@ class _Pane:
     label: str | None = None
     unnoticed: int | None = None  # ticks since the label changed, until a verdict agrees
     cleaner: Cleaner = field(default_factory=Cleaner)
-    reader: Reader = field(default_factory=Reader)
+    reading: Reading = NOTHING_READ
 
 
 class Score:
@@ -86,7 +86,7 @@ class Score:
     def _label(self, step: Step, pane: _Pane) -> str | None:
         """This also scores the rules alone, whatever the candidate said."""
         label = step.tick.label
-        reading = pane.reader.read(pane.cleaner.screen(step.frame), step.frame.at)
+        reading = pane.reading = read(pane.cleaner.screen(step.frame), step.frame.at, pane.reading)
         self.readings += 1
         self.sure_readings += reading.sure
         if reading.sure and label:

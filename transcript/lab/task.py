@@ -16,14 +16,14 @@ from typing import Any, get_args
 from pydantic_core import to_json
 
 from transcript.classifier import Classifier
-from transcript.core.history import digest
 from transcript.core.policy import Policy
 from transcript.core.request import CallError
 from transcript.core.schema import ReplySchema
-from transcript.core.verdict import Activity, Verdict
+from transcript.core.transcript.history import digest
 from transcript.errors import ConfigError
 from transcript.providers import ProviderChoice
 from transcript.providers.offline import Offline
+from transcript.rules.verdict import Activity, Verdict
 from transcript.screen.frame import Frame
 from transcript.store.database import Location
 

@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from transcript.core.ledger_row import OK, LedgerRow
-from transcript.core.machine import State
 from transcript.core.policy import Policy
+from transcript.core.transcript.machine import State
 from transcript.errors import ConfigError
 from transcript.lab.bench import Bill, Run, baseline, forced_settings
 from transcript.providers.simulation import BEHAVIOURS, Behaviour

@@ -9,14 +9,14 @@ from typing import Any
 
 from transcript.core.policy import Policy
 from transcript.core.request import Reply, Request, wire_schema
-from transcript.core.verdict import Summary, Verdict
 from transcript.providers.base import Adapter
 from transcript.providers.simulation import BEHAVIOURS, LIFETIME_S, Behaviour, SimulatedCaches
 from transcript.rules import cues, prompts
 from transcript.rules.reader import read_marked
+from transcript.rules.verdict import Summary, Verdict
 from transcript.screen import turns
 from transcript.screen.frame import Screen
-from transcript.screen.style import Style
+from transcript.screen.line_cleaning import LineCleaning
 
 _PRICED_AS = "gemini-3.1-flash-lite"
 _ASKED_CHARS = 120
@@ -59,7 +59,9 @@ class Offline(Adapter):
 
 def _cleaned(screen: Screen) -> Screen:
     """The rules cannot read the details that a caller may keep for the model."""
-    return replace(screen, lines=tuple(filter(None, map(Style(redact=False).line, screen.lines))))
+    return replace(
+        screen, lines=tuple(filter(None, map(LineCleaning(redact=False).line, screen.lines)))
+    )
 
 
 def _summary(screen: Screen, verdict: dict[str, Any]) -> str:

@@ -5,9 +5,9 @@ import re
 
 import openai
 
-from transcript.core.history import digest
 from transcript.core.policy import Policy
 from transcript.core.request import JsonSchema, Request
+from transcript.core.transcript.history import digest
 from transcript.errors import ConfigError
 from transcript.providers import schemas
 from transcript.providers.chat import ChatCompletions, client_options

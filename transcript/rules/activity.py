@@ -15,7 +15,7 @@ from transcript.rules import (
     prompts,
     questions,
 )
-from transcript.rules.reading import Finding
+from transcript.rules.finding import Finding
 from transcript.screen.frame import Screen
 
 _LAST_LINES = 3

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from transcript.rules import agents, box, conversation, dialogs, titles, work
-from transcript.rules.reading import Finding
+from transcript.rules.finding import Finding
 from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph

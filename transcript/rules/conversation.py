@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from transcript.rules import agents, cues, failures, work
-from transcript.rules.reading import Finding
+from transcript.rules.finding import Finding
 
 _LINES = 30
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from transcript.rules import box, cues, menus, subject, work
+from transcript.rules import box, cues, menus, wording, work
+from transcript.rules.finding import Finding, Question
 from transcript.rules.menus import Menu
-from transcript.rules.reading import Finding, Question
 
 _HINT_LINES = 8  # from the bottom, for a dialog that is known only by its keys
 _STRAY_LINES = 2  # under a dialog: a sidebar, or a status line of the user's own
@@ -52,7 +52,7 @@ def _as_dialog(above: Sequence[str], menu: Menu, below: Sequence[str]) -> Findin
         )
     if strays and not (closed or cues.BORDER.match(below[0]) or cues.NAMES_A_KEY.search(below[0])):
         return None
-    asked = any(map(subject.is_asking, above[-_HEADING_LINES:]))
+    asked = any(map(wording.is_asking, above[-_HEADING_LINES:]))
     if menu.selected is None:
         unmarked = asked and menu.offers_yes_and_no
         return (
@@ -84,7 +84,7 @@ def _is_in_a_footer(above: Sequence[str]) -> bool:
     found = box.find(above)
     if not found or found.end - found.top < 3:
         return False
-    return all(_may_follow(line) and not subject.is_asking(line) for line in above[found.end :])
+    return all(_may_follow(line) and not wording.is_asking(line) for line in above[found.end :])
 
 
 def _ends_with_a_field(below: Sequence[str]) -> bool:
@@ -105,7 +105,7 @@ def _strays(below: Sequence[str]) -> int:
 
 
 def _waiting(above: Sequence[str], menu: Menu, shape: str, *, sure: bool = True) -> Finding:
-    prompt, body = subject.of_menu(above)
+    prompt, body = wording.of_menu(above)
     question = Question(prompt or "Choose one", menu.options, menu.selected, menu.kind, body)
     return Finding("waiting", question.prompt, (shape,), sure, question)
 
@@ -129,7 +129,7 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
     if any(map(_DISMISSES.search, lines[-2:])) and not any(
         map(work.is_spinner, lines[-_HINT_LINES:])
     ):
-        if any(map(subject.is_asking, lines[-2 * _HINT_LINES :])):
+        if any(map(wording.is_asking, lines[-2 * _HINT_LINES :])):
             return unread(lines[:-1], "a question, and a key that cancels it", sure=False)
         return Finding("idle", "In a panel", ("a key that closes a panel",), sure=False)
     return None
@@ -137,6 +137,6 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
 
 def unread(above: Sequence[str], evidence: str, *, sure: bool) -> Finding:
     """A dialog that is known to be there, though its options cannot be made out."""
-    prompt, body = subject.of_menu(above)
+    prompt, body = wording.of_menu(above)
     question = Question(prompt or "It needs an answer", kind="menu", body=body)
     return Finding("waiting", question.prompt, (evidence,), sure, question)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from transcript.rules import cues, failures, prompts
-from transcript.rules.reading import Finding
+from transcript.rules.finding import Finding
 
 _MOST = 3
 _CHARS = 80

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from transcript.rules import cues
-from transcript.rules.reading import Option, QuestionKind
+from transcript.rules.finding import Option, QuestionKind
 
 _LINES = 60
 _DESCRIPTION_LINES = 10  # between one numbered option and the next

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from transcript.rules import box, cues
-from transcript.rules.reading import Finding
+from transcript.rules.finding import Finding
 from transcript.screen.frame import Screen, Spinner
 
 # Many turns of the slowest spinner, and several polls, so that no run of frames matches by chance.
@@ -14,46 +15,45 @@ _GLYPH_AND_TEXT = re.compile(r" *([^\w\s]{1,3}) +(\w.{0,200})")
 _DIGITS = re.compile(r"\d+")
 
 
+@dataclass(frozen=True, slots=True)
 class Motion:
-    """Watches the title, and the rows that keep changing while a pane's work is live."""
+    """The title, and the rows that keep changing while a pane's work is live."""
 
-    def __init__(self) -> None:
-        self._rows: Sequence[int] = ()
-        self._shown: tuple[str, ...] = ()
-        self._turning = False  # those rows hold a spinner that is known only by its motion
-        self.stops_at: float | None = None  # when they will have been still for too long
+    rows: Sequence[int] = ()
+    shown: tuple[str, ...] = ()
+    turning: bool = False  # those rows hold a spinner that is known only by its motion
+    stops_at: float | None = None  # when they will have been still for too long; None once they are
 
-    def judge(self, screen: Screen, before: Screen, finding: Finding, at: float) -> Spinner | None:
-        """What motion adds to a finding that was made without it."""
+    def judge(
+        self, screen: Screen, before: Screen, finding: Finding, at: float
+    ) -> tuple["Motion", Spinner | None]:
+        """The motion after this screen, and what it adds to a finding that was made without it."""
         if finding.animated:
-            self._turning = False
-            return None if self._is_live(screen, finding.animated, at) else "stopped"
+            motion = self._after(screen, finding.animated, at, turning=False)
+            return motion, "stopped" if motion.stops_at is None else None
         if finding.activity == "idle" and not finding.at_shell:
-            same = self._turning and self._show(screen, self._rows) == self._shown
+            same = self.turning and _show(screen, self.rows) == self.shown
             rows = _turning(cues.live(before.lines), cues.live(screen.lines))
-            if rows := rows or (self._rows if same else ()):
-                self._turning = True
-                return "moving" if self._is_live(screen, rows, at) else None
-        self._rows, self._shown, self._turning, self.stops_at = (), (), False, None
-        return None
+            if rows := rows or (self.rows if same else ()):
+                motion = self._after(screen, rows, at, turning=True)
+                return motion, None if motion.stops_at is None else "moving"
+        return Motion(), None
 
-    def renewed(self, screen: Screen, at: float) -> bool:
-        """Whether a live spinner has moved again."""
-        if self._turning or self.stops_at is None or self._show(screen, self._rows) == self._shown:
-            return False
-        return self._is_live(screen, self._rows, at)
+    def renewed(self, screen: Screen, at: float) -> "Motion | None":
+        """The motion after this screen, if a live spinner has moved again."""
+        if self.turning or self.stops_at is None or _show(screen, self.rows) == self.shown:
+            return None
+        return self._after(screen, self.rows, at, turning=False)
 
-    def _is_live(self, screen: Screen, rows: Sequence[int], at: float) -> bool:
-        if (shown := self._show(screen, rows)) != self._shown:
-            self._shown, self.stops_at = shown, at + STILL_S
-        elif self.stops_at is not None and at >= self.stops_at:
-            self.stops_at = None
-        self._rows = rows
-        return self.stops_at is not None
+    def _after(self, screen: Screen, rows: Sequence[int], at: float, *, turning: bool) -> "Motion":
+        if (shown := _show(screen, rows)) != self.shown:
+            return Motion(rows, shown, turning, at + STILL_S)
+        stopped = self.stops_at is None or at >= self.stops_at
+        return Motion(rows, shown, turning, None if stopped else self.stops_at)
 
-    @staticmethod
-    def _show(screen: Screen, rows: Sequence[int]) -> tuple[str, ...]:
-        return screen.title, *[screen.lines[row] for row in rows if -row <= len(screen.lines)]
+
+def _show(screen: Screen, rows: Sequence[int]) -> tuple[str, ...]:
+    return screen.title, *[screen.lines[row] for row in rows if -row <= len(screen.lines)]
 
 
 def _turning(before: Sequence[str], after: Sequence[str]) -> Sequence[int]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from transcript.rules import cues, failures
-from transcript.rules.reading import Finding
+from transcript.rules.finding import Finding
 
 SHELLS = frozenset(
     ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "xonsh"]

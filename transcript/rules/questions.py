@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from transcript.rules import cues, subject
-from transcript.rules.reading import Finding, Option, Question, QuestionKind
+from transcript.rules import cues, wording
+from transcript.rules.finding import Finding, Option, Question, QuestionKind
 
 _LINES_BELOW = 5
 _YES_OR_NO = cues.pattern(r"""
@@ -32,7 +32,7 @@ def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
     for row in range(len(lines) - 1, max(-1, len(lines) - 2 - _LINES_BELOW), -1):
         if choices := _YES_OR_NO.search(lines[row]):
             options, selected = _letters(choices["choices"], lines[row])
-            prompt = subject.of_line(lines[:row], lines[row])
+            prompt = wording.of_line(lines[:row], lines[row])
             question = Question(prompt, options, selected, "letter")
             return Finding(
                 "waiting", lines[row], ("a question that lists its answers",), not entered, question
@@ -72,7 +72,7 @@ def guessed(lines: Sequence[str], previous: str) -> Finding | None:
 def asked(lines: Sequence[str], kind: QuestionKind, evidence: str, *, sure: bool = True) -> Finding:
     prompt = lines[-1].strip().removeprefix("? ") if lines else f"It is waiting for a {kind}"
     if lines and not any(map(str.isalnum, prompt)):  # a bare prompt under the question
-        prompt = subject.of_line(lines[:-1], prompt)
+        prompt = wording.of_line(lines[:-1], prompt)
     return Finding("waiting", prompt, (evidence,), sure, Question(prompt, kind=kind))
 
 

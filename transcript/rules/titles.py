@@ -1,6 +1,7 @@
 """What a pane's title says, and whether it still counts."""
 
 import re
+from dataclasses import dataclass
 
 from transcript.rules import agents, cues, prompts
 from transcript.screen.frame import Screen
@@ -22,27 +23,29 @@ def _is_an_agents(title: str) -> bool:
     return spins(title) or bool(agents.TITLE.match(title))
 
 
+@dataclass(frozen=True, slots=True)
 class TitleHistory:
     """A title starts as the host's name, and outlives the program that set it."""
 
-    def __init__(self) -> None:
-        self._default: str | None = None
-        self._title = ""
-        self._owner: str | None = None  # the command under which it appeared; None once stale
+    default: str | None = None
+    title: str = ""
+    owner: str | None = None  # the command under which it appeared; None once it is stale
+
+    def after(self, screen: Screen) -> "TitleHistory":
+        title, default, owner = screen.title, self.default, self.owner
+        if default is None:
+            default = title if _HOST.fullmatch(title) else ""
+        if title != self.title:
+            foreign = agents.TITLE.match(title) and not agents.may_be_agent(agents.program(screen))
+            unowned = foreign or title == default or _SET_BY_A_SHELL.match(title)
+            owner = None if unowned else screen.command
+        if owner is not None and _is_an_agents(title) and _back_at_a_shell(screen):
+            owner = None
+        return TitleHistory(default, title, owner)
 
     def live(self, screen: Screen) -> str:
         """The screen's title, or nothing if it is stale or a default."""
-        title, command = screen.title, screen.command
-        if self._default is None:
-            self._default = title if _HOST.fullmatch(title) else ""
-        if title != self._title:
-            self._title, self._owner = title, command
-            foreign = agents.TITLE.match(title) and not agents.may_be_agent(agents.program(screen))
-            if foreign or title == self._default or _SET_BY_A_SHELL.match(title):
-                self._owner = None
-        if self._owner is not None and _is_an_agents(title) and _back_at_a_shell(screen):
-            self._owner = None
-        return title if command == self._owner and screen.exit_status is None else ""
+        return self.title if screen.command == self.owner and screen.exit_status is None else ""
 
 
 def _back_at_a_shell(screen: Screen) -> bool:

@@ -1,1 +1,1 @@
-"""Frames: cleaning, redaction, change detection, turns and the rules. No I/O."""
+"""Frames: cleaning, redaction, what changed between two, and turns. No I/O."""

@@ -7,25 +7,28 @@ from operator import attrgetter, not_
 
 from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
+from transcript.screen.line_cleaning import CUT, LineCleaning, shorten
 from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
-from transcript.screen.style import CUT, Style, shorten
+from transcript.screen.redact.line import REDACTED
 
 # Far above a real capture (200 lines of scrollback are about 20,000 characters).
 MAX_FRAME_CHARS = 1_000_000
 MAX_FRAME_LINES = 20_000
 MAX_COMMAND_CHARS = 80
 MAX_TITLE_CHARS = 80
+MAX_REPORT_CHARS = 200
 
-_ALL_BUT_TIME = attrgetter(*(each.name for each in fields(Frame) if each.name != "at"))
-_PLAIN = Style()
+_NOT_SHOWN = ("at", "context")
+_SHOWN = attrgetter(*(each.name for each in fields(Frame) if each.name not in _NOT_SHOWN))
+_PLAIN = LineCleaning()
 _TORN_WORD = re.compile(r"\S{0,4096}")
 
 
 class Cleaner:
     """Cleans one pane's frames, working only on the lines that the last frame did not have."""
 
-    def __init__(self, style: Style = _PLAIN) -> None:
-        self._style = style
+    def __init__(self, cleaning: LineCleaning = _PLAIN) -> None:
+        self._cleaning = cleaning
         self._known: dict[int, str] = {}
         self._redactor = PaneRedactor()
         self._key: int | None = None
@@ -33,13 +36,14 @@ class Cleaner:
 
     def screen(self, frame: Frame) -> Screen:
         """The very same screen as last time, if nothing but the frame's time differs."""
-        key = hash(_ALL_BUT_TIME(frame))
+        key = hash(_SHOWN(frame))
         if key != self._key:
             self._key, self._screen = key, self._cleaned(frame)
         return self._screen
 
     def _cleaned(self, frame: Frame) -> Screen:
-        lines, own = self.lines(frame.text), self._style.without_own_secrets
+        raw = _bounded_lines(draw_lines(frame.text))
+        lines, own = self._lines(raw), self._cleaning.without_own_secrets
         fold = max(0, len(lines) - frame.rows) if frame.rows else 0
         blank_rows = sum(1 for _ in takewhile(not_, reversed(lines[fold:])))
         # From the bottom, since joining wrapped lines shifts the rows above.
@@ -53,32 +57,41 @@ class Cleaner:
             title=one_line(own(frame.title), MAX_TITLE_CHARS) if frame.title else "",
             exit_status=frame.exit_status,
             reads=frame.reads,
+            report=one_line(own(frame.report), MAX_REPORT_CHARS) if frame.report else "",
+            hidden=tuple(
+                (line, printable(drawn).strip())
+                for line, drawn in zip(lines[fold:], raw[fold:], strict=True)
+                if REDACTED in line or CUT in line
+            ),
         )
 
     def lines(self, text: str) -> list[str]:
         """One clean line for each raw line, the blank ones too."""
-        raw, known = _bounded_lines(draw_lines(text)), self._known
-        if self._style.redact:
+        return self._lines(_bounded_lines(draw_lines(text)))
+
+    def _lines(self, raw: list[str]) -> list[str]:
+        known = self._known
+        if self._cleaning.redact:
             raw = self._redactor.across_lines(raw)
         keys = list(map(hash, raw))
         lines = [
-            known[key] if key in known else self._style.line(line)
+            known[key] if key in known else self._cleaning.line(line)
             for key, line in zip(keys, raw, strict=True)
         ]
         self._known = dict(zip(keys, lines, strict=True))
         return lines
 
     def _kept(self, lines: list[str]) -> tuple[str, ...]:
-        return tuple(lines if self._style.keeps("blank_lines") else filter(None, lines))
+        return tuple(lines if self._cleaning.keeps("blank_lines") else filter(None, lines))
 
 
 class PaneCleaner:
-    """The rules always read a fully cleaned screen. The model's keeps what the style says."""
+    """The rules always read a fully cleaned screen. The model's keeps what the cleaning says."""
 
-    def __init__(self, style: Style) -> None:
-        self._for_rules = Cleaner(replace(style, keep=frozenset()))
-        self._styled = Cleaner(style) if style.keep else None
-        self._verbatim = Cleaner(replace(style, clean=False))
+    def __init__(self, cleaning: LineCleaning) -> None:
+        self._for_rules = Cleaner(replace(cleaning, keep=frozenset()))
+        self._partly = Cleaner(cleaning) if cleaning.keep else None
+        self._verbatim = Cleaner(replace(cleaning, clean=False))
 
     def for_rules(self, frame: Frame) -> Screen:
         return self._for_rules.screen(frame)
@@ -89,7 +102,7 @@ class PaneCleaner:
         if frame.prepared is not None:
             shown = self._verbatim.screen(Frame(frame.prepared, at=frame.at))
         else:
-            shown = self._styled.screen(frame) if self._styled else read
+            shown = self._partly.screen(frame) if self._partly else read
         return (
             read if shown is read else replace(read, lines=shown.lines, scrollback=shown.scrollback)
         )

@@ -3,7 +3,9 @@
 import math
 import time
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
 
 # What the foreground job is blocked reading from its terminal.
 Reads = Literal["line", "password", "key", "nothing"]
@@ -21,7 +23,9 @@ class Frame:
     counted from 0 at the top of the screen, tells a command that was entered from one being typed.
     `title` is the pane's title, `exit_status` that of a dead pane, and `reads` what the foreground
     job is waiting to read from the terminal. Leave out whatever is not known.
+    `report` is what the program says of itself: an activity, then any words.
     `prepared` is sent to the model in place of the cleaned `text`, which the rules still read.
+    `context` goes whole with any call for this frame, and is no reason for one.
     """
 
     text: str = field(repr=False)
@@ -32,16 +36,17 @@ class Frame:
     title: str | None = field(default=None, kw_only=True, repr=False)
     exit_status: int | None = field(default=None, kw_only=True)
     reads: Reads | None = field(default=None, kw_only=True)
-
+    report: str | None = field(default=None, kw_only=True, repr=False)
     prepared: str | None = field(default=None, kw_only=True, repr=False)
+    context: str | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
             raise TypeError(f"Frame.text must be a str, not {type(self.text).__name__}")
         if self.rows is not None and self.rows < 1:
             raise ValueError(f"Frame.rows must be at least 1, not {self.rows}")
-        for name, value in {"title": self.title, "prepared": self.prepared}.items():
-            if not isinstance(value, str | None):
+        for name in ("title", "report", "prepared", "context"):
+            if not isinstance(value := getattr(self, name), str | None):
                 raise TypeError(f"Frame.{name} must be a str, not {type(value).__name__}")
         if self.exit_status is not None and type(self.exit_status) is not int:
             raise TypeError(f"Frame.exit_status must be an int, not {self.exit_status!r}")
@@ -66,6 +71,11 @@ class Screen:
     exit_status: int | None = None
     reads: Reads | None = None
     spinner: Spinner | None = None  # set by the rules, where earlier frames tell what one cannot
+    report: str = ""
+    # Each line of which cleaning hid a part, and that line as drawn. It is never stored or sent.
+    hidden: Annotated[tuple[tuple[str, str], ...], Field(exclude=True)] = field(
+        default=(), repr=False, compare=False
+    )
 
     @property
     def everything(self) -> tuple[str, ...]:

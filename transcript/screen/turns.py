@@ -13,7 +13,7 @@ from typing import Any
 
 from transcript.screen import tokens
 from transcript.screen.frame import Screen
-from transcript.screen.style import shorten
+from transcript.screen.line_cleaning import shorten
 
 _SAME_MARKER_CHARS = 24  # a shorter run costs fewer tokens than the marker that would elide it
 _CUT_MARKER_TOKENS = 40
@@ -29,7 +29,7 @@ _EVIDENCE = {
     ("spinner", "stopped"): "@spinner has stopped moving",
 }
 _EXITED = "@exited with status "
-_TITLE = "@title "
+_QUOTED = {"title": "@title ", "report": "@program reports "}
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,8 +124,9 @@ def rebuild(turns: Iterable[str]) -> Iterator[Screen]:
 
 
 def _heading(kind: str, screen: Screen) -> list[str]:
-    title = [_TITLE + json.dumps(screen.title, ensure_ascii=False)] if screen.title else []
-    return [framing(kind, screen.command), *_evidence(screen), *title]
+    texts = ((start, getattr(screen, name)) for name, start in _QUOTED.items())
+    quoted = [start + json.dumps(text, ensure_ascii=False) for start, text in texts if text]
+    return [framing(kind, screen.command), *_evidence(screen), *quoted]
 
 
 def _evidence(screen: Screen) -> list[str]:
@@ -139,8 +140,9 @@ def _read_evidence(turn: Sequence[str]) -> dict[str, Any]:
     for line in head:
         if line.startswith(_EXITED):
             found["exit_status"] = int(line.removeprefix(_EXITED))
-        elif line.startswith(_TITLE):
-            found["title"] = json.loads(line.removeprefix(_TITLE))
+        for name, start in _QUOTED.items():
+            if line.startswith(start):
+                found[name] = json.loads(line.removeprefix(start))
     return found
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "transcript_version"  # not Alembic's usual name, which any program may have
 
 metadata = MetaData()
@@ -124,6 +124,7 @@ ledger = Table(
     Column("held", Integer, nullable=False),
     Column("pacing_saving_usd", Double, nullable=False),
     Column("estimated", Boolean, nullable=False),
+    *(Column(name, Text) for name in ("cause", "rules_activity", "model_activity")),
     Index("ledger_by_time", "at"),
     Index("ledger_by_model", "provider", "model", "id"),
     # SQLite groups rows by sorting them, unless an index has all that is read in the right order.

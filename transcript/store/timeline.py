@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from transcript.core.timeline import ENDINGS, RECALLED, Entry, EntryKind, news
+from transcript.core.pane.timeline import ENDINGS, RECALLED, Entry, EntryKind, news
 from transcript.store.database import Database
 from transcript.store.schema import timeline
 from transcript.store.transcripts import touch

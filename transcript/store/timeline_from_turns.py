@@ -8,10 +8,10 @@ from typing import Any, get_args
 
 from sqlalchemy import Connection, select
 
-from transcript.core.carry_over import listed_events
+from transcript.core.pane.timeline import RECALLED, Entry, from_model, news, with_events
 from transcript.core.schema import field
-from transcript.core.timeline import RECALLED, Entry, from_model, news, with_events
-from transcript.core.verdict import Activity
+from transcript.core.transcript.carry_over import listed_events
+from transcript.rules.verdict import Activity
 from transcript.store.schema import turns
 from transcript.store.timeline import as_row
 

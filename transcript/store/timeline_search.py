@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, case, func, select
 
-from transcript.core.timeline import Entry, EntryKind
+from transcript.core.pane.timeline import Entry, EntryKind
 from transcript.store.database import Database
 from transcript.store.schema import panes, timeline
 from transcript.store.timeline import as_entry

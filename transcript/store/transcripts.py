@@ -19,10 +19,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from transcript.core.history import Memory, NewTurn, Prefix, Transcript
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.machine import State
 from transcript.core.request import Turn
+from transcript.core.transcript.history import Checkpoint, NewTurn, Prefix, Transcript
+from transcript.core.transcript.machine import State
 from transcript.errors import StoreError
 from transcript.store import ledger
 from transcript.store.chain import epoch_hash, turn_hash
@@ -80,7 +80,7 @@ class Transcripts:
                 notes=tuple(json.loads(row["notes"])),
                 times_reset=row["resets"],
                 times_forgotten=row["times_forgotten"],
-                memory=Memory.model_validate_json(row["memory"]),
+                checkpoint=Checkpoint.model_validate_json(row["memory"]),
             )
         except ValueError:
             raise StoreError(
@@ -88,7 +88,7 @@ class Transcripts:
                 " `transcript forget` gives that pane a fresh start"
             ) from None
 
-    def append(self, old: Transcript, new: NewTurn, memory: Memory, row: LedgerRow) -> bool:
+    def append(self, old: Transcript, new: NewTurn, checkpoint: Checkpoint, row: LedgerRow) -> bool:
         """Commit a turn, its reply and its ledger row together.
 
         False, with nothing written, if the pane was extended or forgotten since it was loaded.
@@ -104,7 +104,7 @@ class Transcripts:
         turn |= {"content": new.content, "reply": new.reply}
         turn["hash"] = turn_hash(epoch["hash"], turn)
         moved = {"state": State.WARM.value, "epoch": epoch["number"], "head": turn["hash"]}
-        moved |= {"at": new.at, "memory": memory.model_dump_json(), "was": old.head}
+        moved |= {"at": new.at, "memory": checkpoint.model_dump_json(), "was": old.head}
         moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
 
         with self._database.writing() as connection:
@@ -116,10 +116,10 @@ class Transcripts:
             ledger.add(connection, [row])
         return True
 
-    def save_memory(self, transcript: Transcript, memory: Memory) -> None:
-        if memory != transcript.memory:
+    def save_checkpoint(self, transcript: Transcript, checkpoint: Checkpoint) -> None:
+        if checkpoint != transcript.checkpoint:
             with self._database.writing() as connection:
-                values = {"memory": memory.model_dump_json(), "was": transcript.head}
+                values = {"memory": checkpoint.model_dump_json(), "was": transcript.head}
                 _update(connection, _IF_UNMOVED, transcript, values)
 
     def add_note(self, pane: str, note: str, limit: int) -> None:

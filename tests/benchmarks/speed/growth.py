@@ -3,11 +3,10 @@
 from tests.benchmarks.speed.timing import medians
 from tests.screens import WORDS
 from transcript import Frame
-from transcript.rules.reader import Reader
 from transcript.screen import turns
-from transcript.screen.change import only_ticked
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Screen
+from transcript.screen.ticks import only_ticked
 
 UNITS = [
     *("a", " ", "1", ".", "- ", "A/", "│ ", "\b", "\x1b[", "\x1b]", "\x1b[2m> ", "[#", "a@"),
@@ -26,7 +25,7 @@ def reading(unit, size):
             Cleaner().screen(Frame(f"{unit * (size // len(unit))}{end}")) for end in "12"
         )
         only_ticked(before, after)
-        Reader().read(after, 0)
+        read(after, 0)
 
     return read
 

@@ -16,7 +16,7 @@ from transcript.cli.output import plain
 from transcript.cli.view import detail, footer, keys, pane_list, words
 from transcript.cli.view.driver import Driver
 from transcript.cli.view.selection import Selection
-from transcript.cli.view.widgets import Help, Lines
+from transcript.cli.view.widgets import Help, TextBlock
 from transcript.daemon import actions
 from transcript.daemon.rows import PaneRow, Status
 from transcript.daemon.tmux import Tmux
@@ -47,11 +47,11 @@ class View(App[None]):
         self._is_answering = False
         self._notice, self._notice_until = Text(), 0.0
         self._parts = {
-            "summary": Lines(self._summary_lines, "summary"),
-            "list": Lines(self._list_lines, "list"),
-            "detail": Lines(self._detail_lines, "detail"),
-            "footer": Lines(self._footer_lines, "footer"),
-            "keys": Lines(self._key_lines, "keys"),
+            "summary": TextBlock(self._summary_lines, "summary"),
+            "list": TextBlock(self._list_lines, "list"),
+            "detail": TextBlock(self._detail_lines, "detail"),
+            "footer": TextBlock(self._footer_lines, "footer"),
+            "keys": TextBlock(self._key_lines, "keys"),
         }
         self._label, self._input = Label(markup=False), Input(compact=True, select_on_focus=False)
         self._input.cursor_blink = self._input.can_focus = False

@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 
-class Lines(Widget):
+class TextBlock(Widget):
     """Styled lines, never parsed for markup. Only those that have changed are painted again.
 
     `draw` gives the lines for a width and a greatest height.

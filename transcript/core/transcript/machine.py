@@ -20,8 +20,8 @@ from typing import NamedTuple
 
 from transitions import EventData, Machine, MachineError
 
-from transcript.core.history import Prefix, Transcript
 from transcript.core.policy import Policy
+from transcript.core.transcript.history import Prefix, Transcript
 
 
 class State(StrEnum):
@@ -113,12 +113,12 @@ def reset_requested(facts: Facts) -> bool:
 
 def keeps_failing(facts: Facts) -> bool:
     """Since the last answer, `failure_limit` calls were rejected or gave unusable replies."""
-    return facts.transcript.memory.failures >= facts.policy.failure_limit
+    return facts.transcript.checkpoint.failures >= facts.policy.failure_limit
 
 
 def keeps_repeating(facts: Facts) -> bool:
     """`repeat_limit` replies in a row mostly repeated earlier events."""
-    return facts.transcript.memory.repeats >= facts.policy.repeat_limit
+    return facts.transcript.checkpoint.repeats >= facts.policy.repeat_limit
 
 
 def drops_cold_history(facts: Facts) -> bool:

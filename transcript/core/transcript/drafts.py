@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from transcript.core.backlog import PendingScreen
-from transcript.core.history import Transcript
-from transcript.core.machine import ResetReason
+from transcript.core.pane.backlog import PendingScreen
 from transcript.core.policy import Policy
+from transcript.core.transcript.history import Transcript
+from transcript.core.transcript.machine import ResetReason
 from transcript.screen import turns
 
 # What the model said before is the trouble here, or is what the caller wants to be rid of.
@@ -14,12 +14,12 @@ _CARRY_NOTHING = (ResetReason.REPETITION, ResetReason.FAILURES, ResetReason.MANU
 
 
 def extension(transcript: Transcript, pending: PendingScreen, policy: Policy) -> turns.Draft:
-    memory = transcript.memory
+    checkpoint = transcript.checkpoint
     return turns.delta(
-        memory.screen,
+        checkpoint.screen,
         pending.screen,
         _scrolled_unsent(transcript, pending),
-        _preface([note for note in transcript.notes if note not in memory.notes], pending),
+        _preface([note for note in transcript.notes if note not in checkpoint.notes], pending),
         bottom_lines=policy.bottom_lines,
         repaint_share=policy.repaint_share,
     )
@@ -32,10 +32,10 @@ def opening(
     notes = _preface(transcript.notes, pending)
     if not policy.history:
         return _whole_frames(pending, policy, notes, room)
-    memory, screen, carried = transcript.memory, pending.screen, []
-    if memory.gist and reason not in _CARRY_NOTHING:
-        events = memory.events[max(0, len(memory.events) - policy.carry_events) :]
-        carried = [turns.framing("last", memory.gist)]
+    checkpoint, screen, carried = transcript.checkpoint, pending.screen, []
+    if checkpoint.gist and reason not in _CARRY_NOTHING:
+        events = checkpoint.events[max(0, len(checkpoint.events) - policy.carry_events) :]
+        carried = [turns.framing("last", checkpoint.gist)]
         carried += [turns.framing("event", event) for event in events]
     # What has just left a screen that is not full is the context for the little that is on it.
     context = screen.scrollback[max(0, len(screen.scrollback) - screen.blank_rows) :]
@@ -66,6 +66,6 @@ def _whole_frames(
 
 def _scrolled_unsent(transcript: Transcript, pending: PendingScreen) -> list[str]:
     """The lines that are off screen now and that the model has never been sent."""
-    sent = set(transcript.memory.screen.everything)
+    sent = set(transcript.checkpoint.screen.everything)
     off_screen = (*pending.vanished_lines, *pending.screen.scrollback)
     return [line for line in off_screen if line not in sent]

@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from transcript.rules.reading import Reading
+from transcript.rules.reader import Reading
 
 _CONTEXT_LINES = 6  # a question of one line, such as `Enter a value:`, is about those above it
 _TIMER = re.compile(r"\d[\d.]*+(?::\d\d|%| ?(?:ms|[dhms]|sec|second|min|minute)s?\b)(?::\d\d)?")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from transcript.core import carry_over
-from transcript.core.history import digest
 from transcript.core.schema import field
-from transcript.rules.reading import Reading
+from transcript.core.transcript import carry_over
+from transcript.core.transcript.history import digest
+from transcript.rules.reader import Reading
 from transcript.screen.clean import one_line
 
 RECALLED = 12  # an event that one of the last so many entries has is a repeat

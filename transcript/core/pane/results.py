@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from transcript.core import carry_over
-from transcript.core.backlog import PendingScreen
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.live_pane import LivePane, error_with_fix
-from transcript.core.machine import State, state_at
-from transcript.core.planner import Plan
+from transcript.core.pane.backlog import PendingScreen
+from transcript.core.pane.live_pane import LivePane, error_with_fix
 from transcript.core.request import CallError, Reply, Usage
 from transcript.core.result import Result, Source
 from transcript.core.schema import ReplySchema
-from transcript.core.verdict import Verdict
-from transcript.rules.reading import Reading
+from transcript.core.transcript import carry_over
+from transcript.core.transcript.machine import State, state_at
+from transcript.core.transcript.planner import Plan
+from transcript.rules.reader import Reading
+from transcript.rules.verdict import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class Results:
         errors: Sequence[CallError],
     ) -> Result[Any, Any]:
         events = carry_over.events(live.verdict, plan.prompt.events_field)
-        known = plan.transcript.memory.events
+        known = plan.transcript.checkpoint.events
         result = self._result(live, plan.pending, live.verdict, "model")
         return replace(
             self.without_call(live, plan.pending) if live.is_disputed else result,
@@ -96,7 +96,7 @@ class Results:
             verdict=_with_cursor(verdict, pending.reading),
             source=source,
             state=self.state(live, pending.at),
-            transcript_tokens=live.memory.input_tokens,
+            transcript_tokens=live.checkpoint.input_tokens,
             changed_at=pending.changed_at,
             simulated=self.simulated,
             due_at=min(times, default=None),

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from transcript.core.pane.subject import Subject, subject_of
 from transcript.core.policy import Policy
-from transcript.core.subject import Subject, subject_of
-from transcript.rules.reading import Reading
-from transcript.screen.churn import Change
+from transcript.rules.reader import Reading
+from transcript.screen.difference import Difference
 
 _MINUTE_S = 60
 _FLOOD_SHARE = 0.25  # of `throttle_s`, for a pane that would otherwise lose lines to the cap
@@ -54,7 +54,7 @@ class Pace:
     replacements: int = 0  # dialogs in a row that quickly took the place of another
     printed_at: float = 0.0  # when it last had new words
     # What the model has not seen.
-    unseen: Change = Change.NONE
+    unseen: Difference = Difference.NONE
     unseen_since: float = 0.0
     is_news: bool = False  # the activity or its subject
     worked: bool = False  # a stretch of work has ended
@@ -88,7 +88,7 @@ def within_limit(due: Due, pace: Pace, policy: Policy) -> Due:
 def _unpaced(pace: Pace, policy: Policy) -> Iterator[Due]:
     if pace.failures:
         yield _retry(pace, policy)
-    if pace.unseen >= Change.ROWS:
+    if pace.unseen >= Difference.ROWS:
         yield Due(pace.at, Cause.CHANGE)
     if pace.is_news and pace.activity == "waiting":
         restless = pace.replacements > _QUICK_REPLACEMENTS
@@ -103,7 +103,7 @@ def _paced(pace: Pace, policy: Policy, rules_report: bool) -> Iterator[Due]:
 
     if pace.failures:
         yield _retry(pace, policy)
-    if rules_report and pace.disputed and pace.unseen < Change.WORDS:
+    if rules_report and pace.disputed and pace.unseen < Difference.WORDS:
         yield Due(called_at + policy.settle_s, Cause.SECOND_LOOK)
     if not pace.unseen:
         return
@@ -115,7 +115,7 @@ def _paced(pace: Pace, policy: Policy, rules_report: bool) -> Iterator[Due]:
         yield due
 
     same_dialog = pace.activity == "waiting" and pace.sure and not pace.is_news
-    if pace.unseen < Change.WORDS or same_dialog:
+    if pace.unseen < Difference.WORDS or same_dialog:
         return
     if throttled or not trusted:
         doublings = max(pace.empty_pauses, pace.false_stops)
@@ -152,16 +152,18 @@ def _retry(pace: Pace, policy: Policy) -> Due:
     return Due(_called_at(pace) + wait_s, Cause.RETRY)
 
 
-def after_frame(pace: Pace, reading: Reading, change: Change, at: float, *, flooded: bool) -> Pace:
+def after_frame(
+    pace: Pace, reading: Reading, change: Difference, at: float, *, flooded: bool
+) -> Pace:
     """`change` is from the frame before."""
     if at < pace.at:
         pace = _shifted(pace, at - pace.at)
     pace = _with_reading(pace, reading, at)
-    if change is Change.WORDS:
-        first = pace.unseen < Change.WORDS
+    if change is Difference.WORDS:
+        first = pace.unseen < Difference.WORDS
         pace = replace(pace, printed_at=at, unseen_since=at if first else pace.unseen_since)
     unseen = max(pace.unseen, change)
-    is_news = pace.is_news and unseen > Change.NONE  # or the model has seen this very screen
+    is_news = pace.is_news and unseen > Difference.NONE  # or the model has seen this very screen
     return replace(pace, at=at, sure=reading.sure, unseen=unseen, is_news=is_news, flooded=flooded)
 
 
@@ -222,7 +224,7 @@ def after_failure(pace: Pace) -> Pace:
 
 
 def _all_seen(pace: Pace) -> Pace:
-    seen = replace(pace, unseen=Change.NONE, is_news=False, worked=False, flooded=False)
+    seen = replace(pace, unseen=Difference.NONE, is_news=False, worked=False, flooded=False)
     return replace(seen, asked_in=pace.activity)
 
 

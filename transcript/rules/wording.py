@@ -5,7 +5,7 @@ from itertools import dropwhile, pairwise
 
 from transcript.rules import cues, work
 from transcript.rules.prompts import SHELL_PROMPT
-from transcript.screen.style import shorten
+from transcript.screen.line_cleaning import shorten
 
 _PROMPT_CHARS = 400
 _UNBOUNDED_LINES = 6  # to take when nothing marks where the dialog starts
@@ -15,7 +15,9 @@ _FIRST_LINES, _LAST_LINES = 5, 2  # of a long dialog: what it is about, and what
 
 _TITLE = cues.pattern(r"""
     \W*(?:\w+[ ])?(?:permission|approval|action|confirmation)[ ](?:required|needed) | \?[ ]+\w""")
-_REFERS_BACK = cues.pattern(r"\b(?:proceed|continue|sure|this|these|command|file)\b|^\W*$")
+_REFERS_BACK = cues.pattern(
+    r"\b(?:proceed|continue|sure|this|these|command|file|value|answer)\b|^\W*$"
+)
 _SPECIFIC = cues.pattern(r"""\d|\w\.\w|/\w+/|["`]|[ ]'""")
 
 

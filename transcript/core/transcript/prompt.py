@@ -2,9 +2,9 @@
 
 import json
 
-from transcript.core.history import Prefix, digest
 from transcript.core.policy import Policy
 from transcript.core.schema import ReplySchema
+from transcript.core.transcript.history import Prefix, digest
 
 
 class Prompt:

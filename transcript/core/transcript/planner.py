@@ -3,16 +3,16 @@
 import sys
 from dataclasses import dataclass, replace
 
-from transcript.core import drafts
-from transcript.core.backlog import PendingScreen
-from transcript.core.cap import TokenCap
-from transcript.core.forecast import CostForecast, Rates, too_costly
-from transcript.core.history import FrameSize, Transcript
-from transcript.core.hit_rates import HitRates
-from transcript.core.machine import Facts, ResetReason, State, decide, state_at
+from transcript.core.pane.backlog import PendingScreen
 from transcript.core.policy import Policy
-from transcript.core.prompt import Prompt
 from transcript.core.request import Request
+from transcript.core.transcript import drafts
+from transcript.core.transcript.cap import TokenCap
+from transcript.core.transcript.forecast import CostForecast, Rates, too_costly
+from transcript.core.transcript.history import FrameSize, Transcript
+from transcript.core.transcript.hit_rates import HitRates
+from transcript.core.transcript.machine import Facts, ResetReason, State, decide, state_at
+from transcript.core.transcript.prompt import Prompt
 from transcript.screen import tokens
 from transcript.screen.frame import Screen
 from transcript.screen.turns import Draft
@@ -44,25 +44,25 @@ class Planner:
     def plan(self, transcript: Transcript, pending: PendingScreen, *, explicit: bool) -> Plan:
         """`explicit` says that the system prompt is expected to come from an explicit cache."""
         self.cap.recover(pending.at)
-        policy, memory, room = self.policy, transcript.memory, self.cap.for_keyframe
+        policy, checkpoint, room = self.policy, transcript.checkpoint, self.cap.for_keyframe
         state = state_at(pending.at, transcript.answered_at, self.idle_s)
-        frames = (*memory.frames, FrameSize.of(pending.screen))[-policy.whole_frames :]
+        frames = (*checkpoint.frames, FrameSize.of(pending.screen))[-policy.whole_frames :]
         last_reply = transcript.turns[-1].reply if transcript.turns else ""
         delta = drafts.extension(transcript, pending, policy)
         keyframe = drafts.opening(transcript, pending, policy, ResetReason.COST, room)
 
         added = tokens.estimate(last_reply) + tokens.estimate(delta.text)
-        hit_share = self.hit_rates.extension_share(explicit, memory.input_tokens + added)
+        hit_share = self.hit_rates.extension_share(explicit, checkpoint.input_tokens + added)
         compared = frames[-(policy.stop_loss_frames or len(frames)) :]
         forecast = CostForecast(
             rates=self.rates,
-            prefix=memory.prefix_tokens,
-            history=memory.input_tokens - memory.prefix_tokens,
+            prefix=checkpoint.prefix_tokens,
+            history=checkpoint.input_tokens - checkpoint.prefix_tokens,
             extension=added,
             keyframe=tokens.estimate(keyframe.text),
             whole_frames=sum(frame.screen for frame in compared) + frames[-1].scrollback,
             turns=len(transcript.turns),
-            rebought=memory.rebought_tokens,
+            rebought=checkpoint.rebought_tokens,
             explicit=explicit,
             extension_share=hit_share if state is State.WARM else 0.0,
             opening_share=self.hit_rates.opening_share,
@@ -71,7 +71,7 @@ class Planner:
             policy=policy,
             transcript=transcript,
             prefix=self.prompt.prefix,
-            fits_cap=self.cap.fits(memory.input_tokens, last_reply, delta.text),
+            fits_cap=self.cap.fits(checkpoint.input_tokens, last_reply, delta.text),
             too_costly=too_costly(forecast, policy),
             too_costly_on_a_hit=too_costly(replace(forecast, extension_share=1.0), policy),
             trial_due=self.hit_rates.trial_due,

@@ -1,4 +1,4 @@
-"""What the model is asked for."""
+"""A verdict: what the rules give, and what the model is asked for."""
 
 from typing import Annotated, Literal
 

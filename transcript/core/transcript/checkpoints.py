@@ -1,13 +1,13 @@
-"""A pane's `Memory` after a call, answered or not."""
+"""A pane's `Checkpoint` after a call, answered or not."""
 
-from transcript.core import carry_over
-from transcript.core.cap import TokenCap
-from transcript.core.history import Memory
-from transcript.core.machine import ResetReason, State, state_at
-from transcript.core.pacing import Pace
-from transcript.core.planner import Plan
+from transcript.core.pane.pacing import Pace
 from transcript.core.policy import Policy
 from transcript.core.request import CallError, ExplicitCache, Failure
+from transcript.core.transcript import carry_over
+from transcript.core.transcript.cap import TokenCap
+from transcript.core.transcript.history import Checkpoint
+from transcript.core.transcript.machine import ResetReason, State, state_at
+from transcript.core.transcript.planner import Plan
 from transcript.screen import tokens
 
 _EVENTS_KEPT = 12  # a loop through more events than this goes unnoticed
@@ -20,9 +20,9 @@ def after_answer(
     explicit: ExplicitCache | None,
     cap: TokenCap,
     pace: Pace,
-) -> Memory:
+) -> Checkpoint:
     """`reported` is the provider's count for the request, which may be absent or too low."""
-    old, text = plan.transcript.memory, plan.request.content
+    old, text = plan.transcript.checkpoint, plan.request.content
     if plan.reason:
         size = reported or cap.opened(text)
         prefix = explicit.tokens if explicit else max(0, size - tokens.estimate(text))
@@ -38,7 +38,7 @@ def after_answer(
     looping = len(carry_over.listed_events(verdict, name)) > 2 * len(fresh)
     # Resets that carry events over must not hide a loop, but a loop's own reset ends it.
     repeats = 0 if plan.reason is ResetReason.REPETITION else old.repeats
-    return Memory(
+    return Checkpoint(
         at=plan.request.at,
         idle_s=plan.idle_s,
         screen=plan.screen,
@@ -57,8 +57,8 @@ def after_answer(
     )
 
 
-def after_failure(plan: Plan, error: CallError, policy: Policy) -> Memory:
-    old, bad_reply = plan.transcript.memory, error.failure.is_bad_reply
+def after_failure(plan: Plan, error: CallError, policy: Policy) -> Checkpoint:
+    old, bad_reply = plan.transcript.checkpoint, error.failure.is_bad_reply
     # A new epoch cannot cure what would fail for every pane.
     refused = error.failure is Failure.REJECTED and error.attempt.sent and not error.fix
     change = {
@@ -71,13 +71,13 @@ def after_failure(plan: Plan, error: CallError, policy: Policy) -> Memory:
 
 def gives_up(plan: Plan, error: CallError, policy: Policy) -> bool:
     """Whether to count these lines as sent: they reached the model, and may be what it refuses."""
-    bad_replies = plan.transcript.memory.bad_replies + 1
+    bad_replies = plan.transcript.checkpoint.bad_replies + 1
     return error.failure.is_bad_reply and bad_replies >= policy.failure_limit
 
 
 def _writers(plan: Plan) -> tuple[str, ...]:
     warm = state_at(plan.request.at, plan.transcript.answered_at, plan.idle_s) is State.WARM
-    before, mine = plan.transcript.memory.writers if warm else (), plan.prompt.writer
+    before, mine = plan.transcript.checkpoint.writers if warm else (), plan.prompt.writer
     return before if before[-1:] == (mine,) else (*before[-2:], mine)
 
 
@@ -85,5 +85,5 @@ def _notes_told(plan: Plan) -> tuple[str, ...]:
     """A keyframe that was cut to fit may have lost some notes, and the next delta brings those."""
     lines = plan.request.content.split("\n")
     told = {line.removeprefix("@note ") for line in lines if line.startswith("@note ")}
-    told |= set(() if plan.reason else plan.transcript.memory.notes)
+    told |= set(() if plan.reason else plan.transcript.checkpoint.notes)
     return tuple(note for note in plan.transcript.notes if note in told)

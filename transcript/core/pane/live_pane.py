@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from transcript.core import pacing
-from transcript.core.backlog import Backlog, PendingScreen
-from transcript.core.cap import TokenCap
-from transcript.core.history import FrameSize, Memory, Transcript
-from transcript.core.pacing import Cause, Due, Pace
+from transcript.core.pane import pacing
+from transcript.core.pane.backlog import Backlog, PendingScreen
+from transcript.core.pane.pacing import Cause, Due, Pace
 from transcript.core.policy import Policy
-from transcript.core.prompt import Prompt
 from transcript.core.request import CallError, Failure, Usage
-from transcript.rules.reading import Reading
+from transcript.core.transcript.cap import TokenCap
+from transcript.core.transcript.history import Checkpoint, FrameSize, Transcript
+from transcript.core.transcript.prompt import Prompt
+from transcript.rules.reader import Reading
 from transcript.screen import tokens
-from transcript.screen.churn import Change
+from transcript.screen.difference import Difference
 from transcript.screen.frame import Screen
 
 
@@ -33,15 +33,15 @@ class LivePane:
         self._policy, self._schema, self._cap = policy, prompt.schema, cap
         self.rules_report = policy.pacing == "full" and prompt.schema.rules_can_fill
         self.times_forgotten = stored.times_forgotten
-        self.memory, self.answered_at = stored.memory, stored.answered_at
-        self.backlog = Backlog(policy, stored.memory)
-        self.pace = stored.memory.pace or _pace_of_unpaced(stored.memory)
+        self.checkpoint, self.answered_at = stored.checkpoint, stored.answered_at
+        self.backlog = Backlog(policy, stored.checkpoint)
+        self.pace = stored.checkpoint.pace or _pace_of_unpaced(stored.checkpoint)
         self.verdict: Any = None  # the model's last
         self.error: str | None = None  # of the last call, if that failed
         if self.pace.failures:
             self.error = f"{Failure.UNAVAILABLE}: the last call before a restart failed"
         # Notes and resets each request a call.
-        self._requests = int(stored.closed or stored.notes != stored.memory.notes)
+        self._requests = int(stored.closed or stored.notes != stored.checkpoint.notes)
         self._requests_met = 0
         self._call = _Call(self.pace, Cause.CHANGE, 0)
         self._reply_tokens = 0
@@ -54,7 +54,7 @@ class LivePane:
         pending = self.backlog.add(screen, reading, at)
         flooded = self.backlog.is_nearly_full(self._cap.for_keyframe)
         self.pace = pacing.after_frame(self.pace, reading, pending.change, at, flooded=flooded)
-        doubted = self.is_disputed and self.pace.unseen < Change.WORDS
+        doubted = self.is_disputed and self.pace.unseen < Difference.WORDS
         return replace(pending, second_look=True) if doubted else pending
 
     def request_call(self) -> None:
@@ -83,7 +83,9 @@ class LivePane:
     @property
     def verdict_stands(self) -> bool:
         """Whether the screen is still the one that the model last read."""
-        return self.pace.unseen < Change.WORDS and not self.pace.is_news and not self.is_disputed
+        return (
+            self.pace.unseen < Difference.WORDS and not self.pace.is_news and not self.is_disputed
+        )
 
     @property
     def is_disputed(self) -> bool:
@@ -96,21 +98,29 @@ class LivePane:
 
     def tokens_not_sent(self, pending: PendingScreen) -> Usage | None:
         """What a stateless call on this frame would take. None if it is no change."""
-        if pending.change < Change.ROWS:
+        if pending.change < Difference.ROWS:
             return None
         frames = self._policy.whole_frames * sum(FrameSize.of(pending.screen))
-        return Usage(self.memory.prefix_tokens + frames, output_tokens=self._reply_tokens)
+        return Usage(self.checkpoint.prefix_tokens + frames, output_tokens=self._reply_tokens)
 
     def pace_after(self, verdict: object) -> Pace:
         call, activity = self._call, self._schema.activity(verdict)
         pace = pacing.after_answer(call.pace, call.cause, activity, self._policy)
         if self.pace is call.pace:
             return pace
-        return replace(pace, unseen=Change.WORDS, unseen_since=pace.at)  # a frame came meanwhile
+        return replace(
+            pace, unseen=Difference.WORDS, unseen_since=pace.at
+        )  # a frame came meanwhile
 
-    def answered(self, pending: PendingScreen, reply: str, verdict: object, memory: Memory) -> None:
+    def answered(
+        self, pending: PendingScreen, reply: str, verdict: object, checkpoint: Checkpoint
+    ) -> None:
         self.backlog.mark_sent(pending)
-        self.memory, self.answered_at, self.pace = memory, pending.at, memory.pace or self.pace
+        self.checkpoint, self.answered_at, self.pace = (
+            checkpoint,
+            pending.at,
+            checkpoint.pace or self.pace,
+        )
         self.verdict, self._reply_tokens = verdict, tokens.estimate(reply)
         self.error, self._requests_met = None, self._call.requests
 
@@ -118,16 +128,24 @@ class LivePane:
         self.pace = pacing.after_failure(self.pace)
         self.error, self._requests_met = error_with_fix(error), self._call.requests
 
-    def with_unsent(self, memory: Memory) -> Memory:
-        """`memory` with all that the next process needs to go on from here."""
-        return memory.model_copy(update={"backlog": self.backlog.lines, "pace": self.pace})
+    def with_unsent(self, checkpoint: Checkpoint) -> Checkpoint:
+        """`checkpoint` with all that the next process needs to go on from here."""
+        return checkpoint.model_copy(update={"backlog": self.backlog.lines, "pace": self.pace})
 
 
 def error_with_fix(error: CallError) -> str:
     return f"{error} ({error.fix})" if error.fix else str(error)
 
 
-def _pace_of_unpaced(memory: Memory) -> Pace:
+def _pace_of_unpaced(checkpoint: Checkpoint) -> Pace:
     """For a pane that was stored with no pace."""
-    pace = Pace(at=memory.at, calls=(memory.at,) if memory.at else (), failures=memory.failures)
-    return replace(pace, unseen=Change.WORDS, unseen_since=memory.at) if memory.backlog else pace
+    pace = Pace(
+        at=checkpoint.at,
+        calls=(checkpoint.at,) if checkpoint.at else (),
+        failures=checkpoint.failures,
+    )
+    return (
+        replace(pace, unseen=Difference.WORDS, unseen_since=checkpoint.at)
+        if checkpoint.backlog
+        else pace
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from transcript.core.pacing import Pace
+from transcript.core.pane.pacing import Pace
 from transcript.core.request import Turn
 from transcript.screen import tokens
 from transcript.screen.frame import Screen
@@ -40,7 +40,7 @@ class FrameSize(NamedTuple):
         return cls(*(tokens.estimate("\n".join(s)) for s in (screen.lines, screen.scrollback)))
 
 
-class Memory(BaseModel, frozen=True):
+class Checkpoint(BaseModel, frozen=True):
     """Stored as JSON, so a new field needs a default."""
 
     # The last answered call.
@@ -79,11 +79,11 @@ class Transcript:
     # These show a `reset` or a `forget` that comes during a call.
     times_reset: int = 0
     times_forgotten: int = 0
-    memory: Memory = field(default_factory=Memory)
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
     @property
     def answered_at(self) -> float | None:
-        return self.memory.at if self.turns else None
+        return self.checkpoint.at if self.turns else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,7 +47,8 @@ def only_ticked(before: Screen, after: Screen) -> bool:
 
 def _evidence(screen: Screen) -> tuple[object, ...]:
     title = screen.title and _TITLE_TICK.sub("\0", screen.title)
-    return screen.command, screen.entered, screen.exit_status, screen.reads, screen.spinner, title
+    told = screen.exit_status, screen.reads, screen.report
+    return screen.command, screen.entered, screen.spinner, title, told
 
 
 def _still(line: str) -> list[str]:

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from enum import IntEnum
 
-from transcript.screen.change import only_ticked
 from transcript.screen.frame import Screen
+from transcript.screen.ticks import only_ticked
 
 _NUMBER = re.compile(r"\d+ ?[^\W\d_]{0,3}")  # with its unit
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -15,21 +15,21 @@ _HEADING_ROWS = 20  # a table's heading is among these
 _SCROLL_ROWS = 3  # this many rows that kept their order while moving up are a scroll
 
 
-class Change(IntEnum):
+class Difference(IntEnum):
     NONE = 0  # at most a spinner has moved
     NUMBERS = 1  # a counter, a timer or a clock
     ROWS = 2  # a table has new figures or a new order, as in `top`
     WORDS = 3
 
 
-def change_between(before: Screen, after: Screen) -> Change:
+def difference(before: Screen, after: Screen) -> Difference:
     if before == after:
-        return Change.NONE
+        return Difference.NONE
     if only_ticked(before, after):
         pairs = zip(before.lines, after.lines, strict=False)
         counted = any(a != b and _NUMBER.findall(a) != _NUMBER.findall(b) for a, b in pairs)
-        return Change.NUMBERS if counted else Change.NONE
-    return Change.ROWS if _is_redrawn_table(before, after) else Change.WORDS
+        return Difference.NUMBERS if counted else Difference.NONE
+    return Difference.ROWS if _is_redrawn_table(before, after) else Difference.WORDS
 
 
 def _is_redrawn_table(before: Screen, after: Screen) -> bool:

@@ -1,9 +1,8 @@
-"""What the rules make of a screen."""
+"""What the rules make of one screen, before earlier screens are taken into account."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
-
-from transcript.screen.frame import Screen
+from enum import IntEnum
+from typing import Literal
 
 # How a question is answered: by moving a cursor up and down, or left and right, by a letter
 # as in `[y/N]`, by a line of text, by a line that is not echoed, or by any key.
@@ -14,6 +13,7 @@ QuestionKind = Literal["menu", "buttons", "letter", "line", "password", "key"]
 class Option:
     label: str
     key: str | None = None  # the number or letter that the screen shows for it
+    cut: bool = False  # the screen shows only a part of its label
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,15 @@ class Question:
     selected: int | None = field(default=None, compare=False)  # the cursor's index, or the default
     kind: QuestionKind = "line"
     body: tuple[str, ...] = ()  # all its text, such as a diff, of which `prompt` is the gist
+    scrolls: bool = False  # it has more options than the screen shows
+
+
+class Grade(IntEnum):
+    """How hard the evidence is. Anything above a guess is sure."""
+
+    GUESSED = 0  # words alone, an unknown program, or the absence of a sign
+    RECOGNISED = 1  # a shape that was positively matched
+    TOLD = 2  # by an exit status, the terminal or the program itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,32 +47,3 @@ class Finding:
     question: Question | None = None
     at_shell: bool = False  # so any agent on the screen has exited
     animated: tuple[int, ...] = ()  # rows, counted from the end, that change while work is live
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    activity: str
-    headline: str
-    events: tuple[str, ...]
-    tool: str | None
-    question: Question | None
-    sure: bool
-    evidence: tuple[str, ...]  # in plain words, strongest first
-    screen: Screen  # as the model should get it: with no stale title, and marked if it is still
-    expires_at: float | None  # when this same frame would be read otherwise
-
-    def fields(self) -> dict[str, Any]:
-        """The fields of a `Verdict`."""
-        fields: dict[str, Any] = {
-            "activity": self.activity,
-            "headline": self.headline,
-            "events": list(self.events),
-        }
-        if self.tool:
-            fields["tool"] = self.tool
-        if asked := self.question:
-            labels = [option.label for option in asked.options]
-            fields["question"] = {"prompt": asked.prompt, "options": labels}
-            if asked.selected is not None:
-                fields["question"]["selected"] = asked.selected
-        return fields

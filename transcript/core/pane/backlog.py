@@ -3,12 +3,12 @@
 from collections import deque
 from dataclasses import dataclass
 
-from transcript.core.history import Memory
 from transcript.core.policy import Policy
-from transcript.rules.reading import Reading
-from transcript.screen.churn import Change, change_between
+from transcript.core.transcript.history import Checkpoint
+from transcript.rules.reader import Reading
+from transcript.screen.difference import Difference, difference
 from transcript.screen.frame import Screen
-from transcript.screen.style import CUT
+from transcript.screen.line_cleaning import CUT
 
 # A backlog this full, of its own limit or of a turn's room, should be sent before more is added.
 _NEARLY_FULL = 0.6
@@ -21,7 +21,7 @@ class PendingScreen:
     at: float
     screen: Screen
     reading: Reading
-    change: Change  # from the frame before
+    change: Difference  # from the frame before
     changed_at: float  # when more than a spinner or a number last moved
     backlog: tuple[str, ...]  # lines of earlier frames that never reached the provider
     earlier: tuple[Screen, ...]  # kept only by a policy with no history
@@ -36,26 +36,26 @@ class PendingScreen:
     @property
     def lost_lines(self) -> bool:
         """Whether this frame is new, and some unsent lines are no longer in the pane."""
-        return self.change is Change.WORDS and bool(self.vanished_lines)
+        return self.change is Difference.WORDS and bool(self.vanished_lines)
 
 
 class Backlog:
-    def __init__(self, policy: Policy, memory: Memory) -> None:
+    def __init__(self, policy: Policy, checkpoint: Checkpoint) -> None:
         self._policy = policy
         self._earlier = deque[Screen](maxlen=0 if policy.history else policy.whole_frames - 1)
-        self._sent = self._seen = memory.screen
-        self._changed_at = memory.changed_at
-        self._keep(memory.backlog)
+        self._sent = self._seen = checkpoint.screen
+        self._changed_at = checkpoint.changed_at
+        self._keep(checkpoint.backlog)
 
     def add(self, screen: Screen, reading: Reading, at: float) -> PendingScreen:
         """The screen's new lines stay here until `mark_sent`."""
-        before, change = self.lines, change_between(self._seen, screen)
-        if change is Change.NUMBERS and self._policy.counters_are_changes:
-            change = Change.WORDS
-        if change >= Change.ROWS or not self._changed_at:
+        before, change = self.lines, difference(self._seen, screen)
+        if change is Difference.NUMBERS and self._policy.counters_are_changes:
+            change = Difference.WORDS
+        if change >= Difference.ROWS or not self._changed_at:
             self._changed_at = at
         # A paced table is sampled, so its rows in between are not kept.
-        if change >= (Change.ROWS if self._policy.pacing == "none" else Change.WORDS):
+        if change >= (Difference.ROWS if self._policy.pacing == "none" else Difference.WORDS):
             known = set(self._sent.everything)
             lines = [new for new in dict.fromkeys(before + screen.everything) if new not in known]
             surplus = len(lines) - self._policy.backlog_lines

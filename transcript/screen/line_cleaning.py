@@ -24,7 +24,7 @@ _PADDING = re.compile(r"(?<=\S) {3,}")
 
 
 @dataclass(frozen=True, slots=True)
-class Style:
+class LineCleaning:
     """`clean` is false for prepared text. The rest are the policy's keys of the same names."""
 
     clean: bool = True

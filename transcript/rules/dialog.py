@@ -1,0 +1,101 @@
+"""A dialog: the question on a screen, and the two ways in which two of them are compared.
+
+    the same dialog   Their ids are equal. A dialog keeps its id while only a timer in it moves.
+    the same words    All that is drawn is equal, secrets too, less a timer that keeps on moving.
+
+The first decides what is news, and whether an answer was taken. The second guards each key that is
+sent. `sleep 5s` and `sleep 50s` are two dialogs, since no clock moves like that.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from transcript.rules.finding import Question
+from transcript.screen.frame import Screen
+from transcript.screen.line_cleaning import CUT
+from transcript.screen.redact.line import REDACTED
+
+_CONTEXT_LINES = 6  # a question of one line, such as `Enter a value:`, is about those above it
+_MOST_TIMERS = 4  # the last so many; it keeps a fingerprint short
+_STEADY_MOVES = 2  # one move in step with the clock could still be chance
+_JITTER_S = 0.5
+_UNITS_S = {"h": 3600, "m": 60, "s": 1}
+_AMOUNT = r"(\d{1,6}(?:\.\d{1,3})?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
+_TIMER = re.compile(rf"(?<![\w.:])(?:\d\d?(?::\d\d){{1,2}}|{_AMOUNT}(?: ?{_AMOUNT}){{0,2}})(?!\w)")
+
+
+class Words(NamedTuple):
+    """A dialog as drawn, with whatever looks like a timer set apart."""
+
+    fixed: str
+    timers: tuple[str | None, ...]  # None for one that keeps on moving
+
+    def same_as(self, other: "Words") -> bool:
+        if self.fixed != other.fixed or len(self.timers) != len(other.timers):
+            return False
+        pairs = zip(self.timers, other.timers, strict=True)
+        return all(ours == theirs or None in (ours, theirs) for ours, theirs in pairs)
+
+
+@dataclass(frozen=True, slots=True)
+class Dialog:
+    question: Question
+    id: str  # a hash of redacted text, so it may be stored
+    _drawn: Words = field(repr=False)  # not redacted, so it must not leave the process
+    _moves: tuple[int, ...]  # how often each timer has moved in step with the clock
+
+    @property
+    def words(self) -> Words:
+        timers = zip(self._drawn.timers, self._moves, strict=True)
+        still = tuple(timer if moves < _STEADY_MOVES else None for timer, moves in timers)
+        return self._drawn._replace(timers=still)
+
+
+def dialog_on(
+    screen: Screen, question: Question, before: Dialog | None, elapsed_s: float
+) -> Dialog:
+    """`before` is the dialog of the frame that came `elapsed_s` earlier."""
+    is_menu = question.kind in ("menu", "buttons")
+    about = question.body if is_menu else screen.lines[-_CONTEXT_LINES - 1 : -1]
+    text = "\n".join([*about, question.prompt, *(option.label for option in question.options)])
+    keys = [option.key or "" for option in question.options]
+    hides = REDACTED in text or CUT in text
+    secrets = [drawn for _, drawn in screen.hidden] if hides else []
+    drawn = _words("\n".join([*secrets, *keys, text]))
+    new = Dialog(question, short_hash(text), drawn, (0,) * len(drawn.timers))
+    if before is None:
+        return new
+    if drawn.fixed == before._drawn.fixed and len(drawn.timers) == len(before._moves):
+        pairs = list(zip(before._drawn.timers, drawn.timers, strict=True))
+        if all(old == now or _ticked(old or "", now or "", elapsed_s) for old, now in pairs):
+            moves = (n + (old != now) for n, (old, now) in zip(before._moves, pairs, strict=True))
+            return replace(new, id=before.id, _moves=tuple(moves))
+    # The two may differ only in a secret, which an id must not give away.
+    return replace(new, id=short_hash(new.id)) if new.id == before.id else new
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _words(text: str) -> Words:
+    timers = list(_TIMER.finditer(text))[-_MOST_TIMERS:]
+    for timer in reversed(timers):
+        text = f"{text[: timer.start()]}\0{text[timer.end() :]}"
+    return Words(text, tuple(timer[0] for timer in timers))
+
+
+def _ticked(old: str, new: str, elapsed_s: float) -> bool:
+    """Whether a timer has moved, up or down, by about as much as the clock has."""
+    (was_s, old_unit_s), (now_s, unit_s) = _seconds(old), _seconds(new)
+    return abs(abs(now_s - was_s) - elapsed_s) <= max(old_unit_s, unit_s) + _JITTER_S
+
+
+def _seconds(timer: str) -> tuple[float, int]:
+    """Its value, and the least by which it can move."""
+    if ":" in timer:
+        return sum(int(part) * 60**place for place, part in enumerate(timer.split(":")[::-1])), 1
+    parts = [(float(amount), _UNITS_S[unit[0]]) for amount, unit in re.findall(_AMOUNT, timer)]
+    return sum(amount * unit_s for amount, unit_s in parts), parts[-1][1]
