@@ -62,7 +62,8 @@ def dialog_on(
     text = "\n".join([*about, question.prompt, *(option.label for option in question.options)])
     keys = [option.key or "" for option in question.options]
     hides = REDACTED in text or CUT in text
-    secrets = [drawn for _, drawn in screen.hidden] if hides else []
+    pairs_ = zip(screen.lines, screen.drawn, strict=False)
+    secrets = [raw for line, raw in pairs_ if REDACTED in line or CUT in line] if hides else []
     drawn = _words("\n".join([*secrets, *keys, text]))
     new = Dialog(question, short_hash(text), drawn, (0,) * len(drawn.timers))
     if before is None:

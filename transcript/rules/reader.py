@@ -87,7 +87,9 @@ NOTHING_READ = Reading()
 
 def read(screen: Screen, at: float, before: Reading = NOTHING_READ) -> Reading:
     """`before` is the reading of the pane's previous frame."""
-    same = screen == before._cleaned and screen.hidden == before._cleaned.hidden
+    same = screen == before._cleaned and (
+        not before.dialog or screen.drawn == before._cleaned.drawn
+    )
     if same and before.activity and (before.expires_at is None or at < before.expires_at):
         return replace(before, at=at, difference=Difference.NONE)
     cleaned, titles = screen, before._titles.after(screen)

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import fields, replace
-from itertools import takewhile
+from itertools import compress, takewhile
 from operator import attrgetter, not_
 
 from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
 from transcript.screen.line_cleaning import CUT, LineCleaning, shorten
 from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
-from transcript.screen.redact.line import REDACTED
 
 # Far above a real capture (200 lines of scrollback are about 20,000 characters).
 MAX_FRAME_CHARS = 1_000_000
@@ -58,11 +57,7 @@ class Cleaner:
             exit_status=frame.exit_status,
             reads=frame.reads,
             report=one_line(own(frame.report), MAX_REPORT_CHARS) if frame.report else "",
-            hidden=tuple(
-                (line, printable(drawn).strip())
-                for line, drawn in zip(lines[fold:], raw[fold:], strict=True)
-                if REDACTED in line or CUT in line
-            ),
+            drawn=tuple(compress(raw[fold:], lines[fold:])),
         )
 
     def lines(self, text: str) -> list[str]:

@@ -72,8 +72,8 @@ class Screen:
     reads: Reads | None = None
     spinner: Spinner | None = None  # set by the rules, where earlier frames tell what one cannot
     report: str = ""
-    # Each line of which cleaning hid a part, and that line as drawn. It is never stored or sent.
-    hidden: Annotated[tuple[tuple[str, str], ...], Field(exclude=True)] = field(
+    # Each of `lines` as it was captured, with its escapes and secrets. It is never stored or sent.
+    drawn: Annotated[tuple[str, ...], Field(exclude=True)] = field(
         default=(), repr=False, compare=False
     )
 
