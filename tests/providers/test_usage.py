@@ -22,6 +22,9 @@ def answer(**usage):
         ({"prompt_cache_hit_tokens": 700}, 700),
         ({"cached_tokens": 700}, 700),
         ({"prompt_tokens_details": {"cached_tokens": 0}, "prompt_cache_hit_tokens": 700}, 700),
+        ({"prompt_tokens_details": {"cached_tokens": 0}, "cache_read_input_tokens": 700}, 700),
+        ({"cached_tokens": 0, "cache_read_input_tokens": 700}, 700),
+        ({"prompt_tokens_details": {"cached_tokens": 700}, "cache_read_input_tokens": 0}, 700),
         ({"prompt_tokens_details": {"cached_tokens": 0}}, 0),
         ({"prompt_tokens_details": {"cached_tokens": None}}, None),
         ({"prompt_tokens_details": None}, None),
@@ -37,6 +40,16 @@ def test_cached_tokens_are_found_under_any_name_and_absent_is_not_zero(
         Usage(900, cached or 0, 0, 50),
         cached is not None,
     )
+
+
+@pytest.mark.parametrize(("prompt", "total"), [(900, 950), (80, 130), (80, 950)])
+def test_anthropics_counters_are_read_whether_or_not_the_prompt_includes_them(
+    adapter, server, prompt, total
+):
+    cache = {"cache_read_input_tokens": 700, "cache_creation_input_tokens": 120}
+    counts = {"prompt_tokens": prompt, "completion_tokens": 50, "total_tokens": total}
+    server.script.append(answer(**counts, **cache))
+    assert adapter("local").generate(asking()).usage == Usage(900, 700, 120, 50)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,16 @@ _CONTEXT = re.compile(r"(?:'n_ctx': |context length (?:is|of) (?:only )?|model l
 _STOPS = {"content_filter": Failure.BLOCKED, "length": Failure.CUT}
 _THOUGHT = re.compile(r"\s*<think>.*?(?:</think>|$)", re.DOTALL)
 
+# Servers name these counters differently, and some send 0 under one name beside the true count.
+_ANTHROPIC_CACHED, _ANTHROPIC_WRITTEN = "cache_read_input_tokens", "cache_creation_input_tokens"
+_CACHED = (
+    "prompt_tokens_details.cached_tokens",
+    "prompt_cache_hit_tokens",
+    "cached_tokens",
+    _ANTHROPIC_CACHED,
+)
+_WRITTEN = ("prompt_tokens_details.cache_write_tokens", _ANTHROPIC_WRITTEN)
+
 
 class ChatCompletions(SdkAdapter):
     """A subclass makes the clients, and adds its own arguments."""
@@ -91,14 +101,18 @@ def _reply(completion: ChatCompletion) -> Reply:
         if inline := _THOUGHT.match(text):
             thought, text = inline[0], text[inline.end() :]
     counts = completion.usage
-    cached = _count(
-        counts, "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens"
-    )
-    prompt = _count(counts, "prompt_tokens") or 0
+    cached, written = _count(counts, *_CACHED), _count(counts, *_WRITTEN) or 0
+    prompt = _prompt(counts)
     output, thoughts = _output(counts, prompt, len(thought) / max(1, len(thought + text)))
-    written = _count(counts, "prompt_tokens_details.cache_write_tokens") or 0
     usage = Usage(prompt, cached or 0, written, output, thoughts)
     return Reply(text, usage, stopped, cache_reported=cached is not None)
+
+
+def _prompt(counts: object) -> int:
+    """Anthropic counts cached tokens apart from the prompt's, and not every proxy adds them up."""
+    prompt = _count(counts, "prompt_tokens") or 0
+    cache = (_count(counts, _ANTHROPIC_CACHED) or 0) + (_count(counts, _ANTHROPIC_WRITTEN) or 0)
+    return prompt + cache if cache > prompt else prompt
 
 
 def _output(counts: object, prompt: int, thought_share: float) -> tuple[int, int]:
