@@ -11,6 +11,7 @@ def random_row(dice, at, pane):
     explicit = dice.choice([0, 1600, 1600])
     reusable = rarely(0, explicit, otherwise=dice.randrange(1600, tokens))
     reset = rarely("idle", "cap", "cost")
+    sure = dice.choice(["idle", "waiting", None])
     return LedgerRow(
         at=at,
         kind=rarely("summary", "cache", "probe", "skipped", otherwise="verdict"),
@@ -21,6 +22,9 @@ def random_row(dice, at, pane):
         experiment=rarely("trial", ""),
         state=dice.choice(["cold", "compacting"]) if reset else "warm",
         reset_reason=reset,
+        cause=rarely(None, otherwise=dice.choice(["stopped", "unsure", "sample"])),
+        rules_activity=sure,
+        model_activity=sure and rarely("running", otherwise=sure),
         outcome=rarely("timeout", "invalid", otherwise="ok"),
         latency_ms=rarely(0, 4.4, 125, 135, 995, 123_456, otherwise=dice.lognormvariate(6.5, 0.5)),
         skipped=dice.randrange(5),

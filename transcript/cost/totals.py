@@ -21,6 +21,8 @@ class Totals:
     estimated_calls: int = 0
     skipped_frames: int = 0
     held_frames: int = 0
+    sure_calls: int = 0  # answered calls about a screen that the rules were sure of
+    sure_agreed: int = 0
     simulated: bool = False
 
     cached_tokens: int = 0
@@ -96,6 +98,9 @@ class Totals:
             self.failures[row.outcome] += calls
             return
         self.latencies_ms.update(alike.latencies_ms)
+        if row.rules_activity and not row.simulated:  # the offline provider is the rules
+            self.sure_calls += calls
+            self.sure_agreed += calls * (row.rules_activity == row.model_activity)
         if row.state == State.WARM:
             self.warm_calls += calls
             self.hits += 0 if row.miss else alike.with_history
@@ -178,4 +183,6 @@ class Totals:
             "held_frames": self.held_frames,
             "estimated_calls": self.estimated_calls,
             "saved_by_pacing_usd": None if self.cost_usd is None else self.pacing_saving_usd,
+            "sure_calls": self.sure_calls,
+            "sure_agreed": self.sure_agreed,
         }

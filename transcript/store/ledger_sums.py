@@ -99,7 +99,7 @@ def _first_time(connection: Connection, selection: Selection) -> float | None:
 def _sums(
     connection: Connection, owners: Sequence[str], at: float, *conditions: ColumnElement[bool]
 ) -> Iterator[RowSum]:
-    keys = ledger.c[(*owners, *LEDGER_CASES)]
+    keys = ledger.c[(*owners, *LEDGER_CASES, "rules_activity", "model_activity")]
     for found in connection.execute(select(*keys, *_SUMS).where(*conditions).group_by(*keys)):
         values: dict[str, Any] = found._asdict()
         rows, latencies = values.pop("rows"), Counter[float]()
