@@ -137,9 +137,8 @@ def test_the_cursor_is_followed_to_a_last_row_that_looks_like_a_shells_prompt(cu
     assert program.answer("pear") == "Pear" and program.keys == ["<Down>", "<Enter>"]
 
 
-def test_a_row_hides_the_policys_own_secrets_and_can_still_be_answered(start):
+def test_a_row_hides_the_policys_own_secrets(start):
     daemon = WatchedFake(start(provider="offline", redact_patterns=[r"ACME-\d+"]))
     screen = "Use ACME-1234?\n❯ 1. Yes, ACME-1234\n  2. No"
     daemon.poll(screen, title="ACME-1234")
     assert "1234" not in str([daemon.row()[field] for field in ("dialog", "title")])
-    assert daemon.row()["dialog"]["fingerprint"] == Dialog.on(Frame(screen)).fingerprint

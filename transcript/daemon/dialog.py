@@ -1,19 +1,19 @@
 """The question on a frame as the rules read it, and which option a user's words pick. No I/O."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from typing import Self
 
+from transcript.daemon.fingerprint import fingerprint
 from transcript.daemon.rows import DialogRow
 from transcript.errors import TranscriptError
+from transcript.rules import dialog as rules
 from transcript.rules.finding import Question
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame, Screen
 from transcript.screen.line_cleaning import LineCleaning
 
-_CONTEXT_LINES = 10  # that tell one "Overwrite? [y/N]" from the next
 _HINT_LINES = 3
 _PLAIN = LineCleaning()
 _CHECKBOX = r"(?:\[[ x✓✔]\]|[>›»❯] *[○◯◉●])"  # a dot with no cursor before it is the cursor
@@ -32,30 +32,19 @@ class UnconfirmedError(NotAnsweredError):
 class Dialog:
     question: Question
     screen: Screen
+    fingerprint: str
 
     @classmethod
     def on(cls, frame: Frame, style: LineCleaning = _PLAIN) -> Self | None:
         """From this frame alone, so that every process reads it in the same way."""
         screen = Cleaner(style).screen(frame)
-        question = read(screen, frame.at).question
-        return cls(question, screen) if question else None
+        found = read(screen, frame.at).dialog
+        return cls(found.question, screen, fingerprint(found.words)) if found else None
 
     @property
     def is_drawn(self) -> bool:
         """Whether it is a menu or a row of buttons, and not a prompt at which to type."""
         return self.question.kind in ("menu", "buttons")
-
-    @property
-    def text(self) -> tuple[str, ...]:
-        """What is being asked. A question on one line is about the output above it."""
-        about = self.question.body if self.is_drawn else self.screen.lines[-_CONTEXT_LINES:]
-        return (self.question.prompt, *about)
-
-    @property
-    def fingerprint(self) -> str:
-        """The same while the dialog is, wherever its cursor is and whatever goes on beside it."""
-        options = [(option.key, option.label) for option in self.question.options]
-        return hashlib.sha256(ascii((self.text, options)).encode()).hexdigest()[:12]
 
     @property
     def has_checkboxes(self) -> bool:
@@ -71,27 +60,8 @@ class Dialog:
         holds = any(words in _folded(text) for text in (asked.prompt, " ".join(asked.body)))
         return expected == self.fingerprint or (bool(words) and holds)
 
-    def row(self) -> DialogRow:
-        asked = self.question
-        return {
-            "fingerprint": self.fingerprint,
-            "kind": asked.kind,
-            "prompt": asked.prompt,
-            "options": [
-                {"label": option.label, "key": option.key, "number": number, "cut": option.cut}
-                for option, number in zip(asked.options, self.numbers(), strict=True)
-            ],
-            "obstacle": None,
-        }
-
     def numbers(self) -> list[str]:
-        """What picks each option: the screen's own numbers, or else a count from 1."""
-        options = self.question.options
-        if all(option.key and option.key.isdecimal() for option in options):
-            return [option.key or "" for option in options]
-        if any(option.label.isdecimal() for option in options):  # a count would be taken for one
-            return [""] * len(options)
-        return [str(number) for number in range(1, len(options) + 1)]
+        return numbers(self.question)
 
     def index_of(self, choice: str) -> int:
         """By its key, its number, its label or its label's first words, in that order."""
@@ -117,13 +87,39 @@ class Dialog:
         return "; ".join(f"{numbers[index]} {options[index].label}".strip() for index in indexes)
 
 
-def dialog_row(frame: Frame, secrets: LineCleaning) -> DialogRow | None:
-    """The words hide a policy's own secrets. The fingerprint is as `answer`, with none, has it."""
-    plain = Dialog.on(frame)
-    hidden = Dialog.on(frame, secrets) if plain and secrets.redact_patterns else plain
-    if not (plain and hidden) or plain.numbers() != hidden.numbers():
+def dialog_row(dialog: rules.Dialog) -> DialogRow:
+    asked = dialog.question
+    return {
+        "fingerprint": fingerprint(dialog.words),
+        "kind": asked.kind,
+        "prompt": asked.prompt,
+        "options": [
+            {"label": option.label, "key": option.key, "number": number, "cut": option.cut}
+            for option, number in zip(asked.options, numbers(asked), strict=True)
+        ],
+        "obstacle": obstacle(asked),
+    }
+
+
+def obstacle(asked: Question) -> str | None:
+    """Why no answer can be given, if none can."""
+    if asked.kind not in ("menu", "buttons"):
         return None
-    return {**hidden.row(), "fingerprint": plain.fingerprint}
+    if not asked.options:
+        return "its options cannot be read"
+    if asked.selected is None and not all(option.key for option in asked.options):
+        return "the screen shows no cursor or key to go by"
+    return None
+
+
+def numbers(asked: Question) -> list[str]:
+    """What picks each option: the screen's own numbers, or else a count from 1."""
+    options = asked.options
+    if all(option.key and option.key.isdecimal() for option in options):
+        return [option.key or "" for option in options]
+    if any(option.label.isdecimal() for option in options):  # a count would be taken for one
+        return [""] * len(options)
+    return [str(number) for number in range(1, len(options) + 1)]
 
 
 def _folded(text: str) -> str:

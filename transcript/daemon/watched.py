@@ -9,7 +9,8 @@ from transcript.daemon.poller import Capture
 from transcript.daemon.rows import DialogRow, EventRow, PaneRow, QuestionRow
 from transcript.daemon.summary_schedule import SummarySchedule
 from transcript.daemon.work import Work
-from transcript.screen.clean import one_line
+from transcript.rules.reader import read
+from transcript.screen.clean import Cleaner, one_line
 from transcript.screen.line_cleaning import LineCleaning
 
 _RECENT_EVENTS = 8
@@ -64,7 +65,12 @@ class WatchedPane:
         """Whether the result is news: the model's, a new failure, or another verdict."""
         before, self.result, self._classified_at = self.result, result, frame.at
         was, activity = before.verdict.activity if before else None, result.verdict.activity
-        dialog = dialog_row(frame, self._secrets) if activity == "waiting" else None
+        found = (
+            read(Cleaner(self._secrets).screen(frame), frame.at).dialog
+            if activity == "waiting"
+            else None
+        )
+        dialog = dialog_row(found) if found else None
         asked_before, self._dialog = self._dialog, dialog
         self._events.extend(
             EventRow(at=frame.at, text=one_line(event, _TEXT_CHARS)) for event in result.new_events
