@@ -17,6 +17,8 @@ COMMANDS = {
     "jump": "Go to a pane, by default the one that has needed you longest.",
     "answer": "Answer the question that a pane is asking.",
     "wait": "Block until watched panes are idle or waiting.",
+    "report": "Say what the program in this pane is doing.",
+    "integrate": "Print a snippet that makes a shell or an agent report.",
     "classify": "Classify one screen, from a file or standard input.",
     "record": "Save tmux panes, redacted, as a recording.",
     "replay": "Feed recordings through the classifier.",

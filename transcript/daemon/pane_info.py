@@ -2,10 +2,11 @@
 
 import signal
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from transcript.daemon import terminal
+from transcript.daemon import self_report, terminal
 
 IGNORE_OPTION = "@transcript-ignore"
 
@@ -16,7 +17,9 @@ FIELDS = (
     *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name", "window_id"),
     *("session_id", "session_attached", "window_active", "pane_active"),
     *("pane_in_mode", "pane_synchronized", "pane_input_off", "pane_current_path"),
+    *(self_report.OPTION, "pane_command_running", "pane_command_status"),
 )
+_LOOKED_AT = ("session_attached", "window_active", "pane_active")
 # Each of these sends keys somewhere other than to the pane's program alone.
 _KEY_OBSTACLES = {
     "pane_in_mode": "it is in copy mode, or another of tmux's modes",
@@ -43,6 +46,7 @@ class PaneInfo:
     title: str | None = None  # None while it is the default, the host's name
     exit_status: int | None = None
     reads: terminal.Reads | None = None
+    report: str | None = None
     # The rest say nothing about the screen, so a change in them calls for no capture.
     window_name: str = field(default="", compare=False)
     window_id: str = field(default="", compare=False)  # such as @2
@@ -58,9 +62,11 @@ class PaneInfo:
 
 
 def parse(values: Sequence[str]) -> PaneInfo:
-    """From the value of each of `FIELDS`."""
+    """From the value of each of `FIELDS`. Any that this tmux does not know is empty."""
     found = dict(zip(FIELDS, values, strict=True))
-    dead, pid = found["pane_dead"] == "1", int(found["pane_pid"])
+    dead, pid = found["pane_dead"] == "1", int(found["pane_pid"] or 0)
+    alive = bool(pid) and not dead  # a dead pane's terminal may since have been given to another
+    alternate, cursor_row = found["alternate_on"] == "1", found["cursor_y"]
     ending = found["pane_dead_status"], found["pane_dead_signal"]
     return PaneInfo(
         id=found["pane_id"].strip(),
@@ -69,27 +75,34 @@ def parse(values: Sequence[str]) -> PaneInfo:
         session=found["session_name"],
         place=f"{found['session_name']}:{found['window_index']}.{found['pane_index']}",
         command=found["pane_current_command"],
-        cols=int(found["pane_width"]),
-        rows=int(found["pane_height"]),
-        alternate=found["alternate_on"] == "1",
+        cols=int(found["pane_width"] or 0),
+        rows=int(found["pane_height"] or 0),
+        alternate=alternate,
         active_at=int(found["window_activity"] or 0),
         history=int(found["history_size"] or 0),
         ignored=found[IGNORE_OPTION].lower() not in ("", "0", "off", "no", "false"),
-        cursor_row=None if found["alternate_on"] == "1" else int(found["cursor_y"]),
+        cursor_row=int(cursor_row) if cursor_row and not alternate else None,
         title=None if found["pane_title"] == found["host"] else found["pane_title"],
         exit_status=_exit_status(pid, *ending) if dead else None,
-        # A dead pane's terminal may since have been given to another.
-        reads=None if dead else terminal.reads(found["pane_tty"], pid),
+        reads=terminal.reads(found["pane_tty"], pid) if alive else None,
+        report=_report(found, pid) if alive else None,
         window_name=found["window_name"],
         folder=found["pane_current_path"],
         tty=found["pane_tty"],
         window_id=found["window_id"],
         session_id=found["session_id"],
-        looked_at="0" not in map(found.get, ("session_attached", "window_active", "pane_active")),
+        looked_at=all(found[flag] not in ("", "0") for flag in _LOOKED_AT),
         key_obstacle=next(
             (why for flag, why in _KEY_OBSTACLES.items() if found[flag] not in ("", "0")), None
         ),
     )
+
+
+def _report(found: Mapping[str, str], pid: int) -> str | None:
+    """A program's own report, or else what tmux knows of the shell's last command."""
+    command = self_report.of_shell(pid, found["pane_command_running"], found["pane_command_status"])
+    current = partial(self_report.current, tty=found["pane_tty"], pane_pid=pid)
+    return current(found[self_report.OPTION]) or current(command)
 
 
 def _exit_status(pane_pid: int, status: str, killed_by: str) -> int | None:

@@ -40,12 +40,13 @@ class Capture:
         return Frame(
             self.text,
             pane.command,
-            pane.rows,
+            pane.rows or None,
             at,
             cursor_row=pane.cursor_row,
             title=pane.title,
             exit_status=pane.exit_status,
             reads=pane.reads,
+            report=pane.report,
         )
 
 
@@ -81,7 +82,7 @@ class Poller:
         if last is None or last.pane != pane or abs(now - last.at) > _RECAPTURE_S:
             return True
         # Activity is in whole seconds: output in the second of the capture may have come after it.
-        return pane.active_at >= int(last.at)
+        return not 0 < pane.active_at < int(last.at)
 
 
 def _is_own(pane: PaneInfo) -> bool:

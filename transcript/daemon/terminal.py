@@ -16,7 +16,7 @@ Reads = Literal["line", "password", "key", "nothing"]
 _Wait = Literal["reads", "polls", "hidden", "unnamed", "other"]
 
 _MOST_THREADS = 64  # a job with more is not worth the time that it takes to look at each
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 _GONE = (FileNotFoundError, ProcessLookupError)
 
 
@@ -34,19 +34,33 @@ def reads(tty: str, pane_pid: int) -> Reads | None:
         keys = input_mode & termios.ICRNL and _script_reads_a_key(tty, pane_pid)
         return "key" if keys else None
     try:
-        job = [{_wait(thread, tty) for thread in threads} for threads in _job(pane_pid)]
-    except _TooLargeError:
+        job = [[_wait(thread, tty) for thread in threads] for threads in _job(pane_pid)]
+    except (OSError, _TooLargeError):
         return None
-    except OSError:
-        job = []
-    waits = set().union(*job) or {"hidden"}
+    waits = [wait for process in job for wait in process]
     # A thread that has only just gone to sleep is unnamed, but on some kernels all are.
-    if waits in ({"other"}, {"other", "unnamed"}):
+    if set(waits) in ({"other"}, {"other", "unnamed"}):
         return "nothing"
-    if not mode & termios.ECHO:  # progress displays turn it off too, and those poll
-        return "password" if waits & {"reads", "hidden", "unnamed"} else None
+    if not mode & termios.ECHO:
+        # Progress displays turn echo off too. `sudo` is hidden, but asks before it starts anything.
+        return "password" if "reads" in waits or waits.count("hidden") == 1 else None
     # A server may keep one thread on the terminal while the others serve.
     return "line" if any("reads" in each and "polls" not in each for each in job) else None
+
+
+def another_job_takes_keys(tty: str, pid: int) -> bool:
+    """Whether an interactive program, such as an editor or `ssh`, has this process's terminal."""
+    try:
+        if _modes(tty)[1] & termios.ICANON:
+            return False
+        process = _stat(f"/proc/{pid}")
+    except (OSError, termios.error):
+        return False
+    return process.group != process.foreground
+
+
+def is_shell(program: str) -> bool:
+    return os.path.basename(program).removeprefix("-") in _SHELLS  # a login shell has the dash
 
 
 def written_at(tty: str) -> float:
@@ -85,7 +99,7 @@ def _script_reads_a_key(tty: str, pane_pid: int) -> bool:
         program, *arguments = _text(f"{leader}/cmdline").rstrip("\0").split("\0")
     except OSError:
         return False
-    script = os.path.basename(program) in _SHELLS and any(word[:1] != "-" for word in arguments)
+    script = is_shell(program) and any(word[:1] != "-" for word in arguments)
     return script and _wait(leader, tty) == "reads"
 
 

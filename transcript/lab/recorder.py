@@ -12,7 +12,13 @@ from pathlib import Path
 from transcript.daemon.poller import Capture, Poller
 from transcript.daemon.tmux import NoServerError, StalledServerError
 from transcript.errors import ConfigError
-from transcript.screen.clean import MAX_COMMAND_CHARS, MAX_TITLE_CHARS, Cleaner, one_line
+from transcript.screen.clean import (
+    MAX_COMMAND_CHARS,
+    MAX_REPORT_CHARS,
+    MAX_TITLE_CHARS,
+    Cleaner,
+    one_line,
+)
 from transcript.screen.line_cleaning import LineCleaning
 
 
@@ -58,11 +64,12 @@ class Recorder:
             "command": one_line(self._hidden(pane.command), MAX_COMMAND_CHARS),
             "text": "\n".join(self._cleaners[pane.key].lines(capture.text)) + "\n",
             "cols": pane.cols,
-            "rows": pane.rows,
+            "rows": pane.rows or None,
             "cursor_row": pane.cursor_row,
             "title": pane.title and one_line(self._hidden(pane.title), MAX_TITLE_CHARS),
             "exit_status": pane.exit_status,
             "reads": pane.reads,
+            "report": pane.report and one_line(self._hidden(pane.report), MAX_REPORT_CHARS),
             "label": None,
         }
         return json.dumps(tick, ensure_ascii=False) + "\n"

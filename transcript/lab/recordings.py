@@ -33,6 +33,7 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
     title: str | None = None
     exit_status: int | None = None
     reads: Annotated[Reads | None, _Label] = None
+    report: str | None = None
     label: Annotated[Activity | None, _Label] = None
 
     def frame(self, start: float) -> Frame:
@@ -45,6 +46,7 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
             title=self.title,
             exit_status=self.exit_status,
             reads=self.reads,
+            report=self.report,
         )
 
 

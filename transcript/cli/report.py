@@ -1,0 +1,22 @@
+import click
+
+from transcript.daemon import self_report
+
+
+# click exits with 2 on a usage error, and that blocks an agent, so it is left nothing to refuse.
+@click.command("report", add_help_option=False, context_settings={"ignore_unknown_options": True})
+@click.argument("words", metavar="STATE [TEXT]", nargs=-1)
+@click.pass_context
+def command(context: click.Context, words: tuple[str, ...]) -> None:
+    """Say what the program that runs this is doing: running, waiting, idle or error.
+
+    The report lasts until the next one, or until that program ends. It prints nothing, so it is
+    safe in a hook. It exits with 1 if STATE is none of the four, and otherwise with 0.
+    """
+    state, *text = words or [""]
+    if state in context.help_option_names:
+        click.echo(context.get_help())
+    elif state.lower() in self_report.STATES:
+        self_report.send(state.lower(), " ".join(text))
+    else:
+        context.exit(1)
