@@ -7,7 +7,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 "${PYTHON:-python3}" -m venv venv
 pip() { venv/bin/pip --quiet --disable-pip-version-check "$@"; }
-demo() { venv/bin/transcript demo 2>/dev/null | grep "^Bill: "; }
+demo() { venv/bin/transcript demo 2>/dev/null | grep "^paced "; }
 
 pip install "git+file://$source"
 demo

@@ -17,14 +17,6 @@ TICKS = [{"t": n, "pane": "p", "text": text} for n, text in enumerate(["$", "$ m
 JSONL = "".join(f"{json.dumps(tick)}\n" for tick in TICKS)
 
 
-def test_the_demo_shows_every_state_and_a_lower_bill_and_never_spends(cli, server):
-    ran = cli("demo")
-    assert ran.code == 0 and "Simulated" in ran.out and not server.calls
-    assert "compacting" in ran.out and "of the stateless $" in ran.out
-    assert "Saved by calling less" in ran.out and "a pane-hour" in ran.out and "`probed`" in ran.out
-    assert max(map(len, ran.out.splitlines())) <= 80
-
-
 def test_replay_show_verify_prune_and_forget_work_on_one_database(cli):
     replayed = cli("replay", recording("build"), recording("repl"), "--json")
     assert "Replaying: 186 of 186" in replayed.err and replayed.json["share_of_stateless"] < 0.6
@@ -176,3 +168,10 @@ def test_no_vendors_sdk_is_loaded_until_it_is_needed(program, unwanted):
     assert "transcript" in loaded and not {"google.genai", "anthropic", "openai", unwanted} & set(
         loaded
     )
+
+
+def test_replay_shows_each_panes_states_and_the_bill(cli):
+    out = cli("replay", recording("build"), "--policy", "paced").out
+    assert "Simulated" in out and "compacting" in out and "of the stateless $" in out
+    assert "Saved by calling less" in out and "a pane-hour" in out and "`probed`" in out
+    assert max(map(len, out.splitlines())) <= 80

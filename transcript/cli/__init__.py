@@ -11,7 +11,7 @@ from transcript.screen.escapes import printable
 
 # The help is here so that listing the commands loads none of them.
 COMMANDS = {
-    "demo": "Replay the shipped recordings, and show the bill.",
+    "demo": "Show a transcript at work, and what each policy costs.",
     "watch": "Show what every tmux pane is doing.",
     "status": "Print one short line for a status bar.",
     "jump": "Go to a pane, by default the one that has needed you longest.",
