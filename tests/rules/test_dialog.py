@@ -60,3 +60,66 @@ def test_the_cursor_is_no_part_of_a_dialog():
     moved = MENU.format("ls").replace("❯ 1", "  1").replace("  2", "❯ 2")
     first, second = dialogs([MENU.format("ls"), moved])
     assert first.id == second.id and first.words.same_as(second.words)
+
+
+RULE = "─" * 40
+OPTIONS = " Do you want to proceed?\n ❯ 1. Yes\n   2. No"
+STEPS = "".join(f"step {letter}\n" for letter in "abcdefghij")
+
+
+def boxed(text):
+    return "\n".join([f"╭{RULE}╮", *(f"│ {line}  │" for line in text.split("\n")), f"╰{RULE}╯"])
+
+
+@pytest.mark.parametrize("line", ["• one", "└ one", "> one", "⠋ one", RULE, "Approval required"])
+@pytest.mark.parametrize(
+    "dialog",
+    [
+        f"● Done.\n{RULE}\n Bash command\n   git push -f\n   {{}}\n   EOF\n   Push it\n{OPTIONS}",
+        "• Done.\n  Run this?\n  $ git push -f\n  {}\n  EOF\n  Done\n› 1. Yes\n  2. No",
+        boxed("Shell\n  git push -f\n  {}\n  EOF\n  Push it\nAllow?\n● 1. Yes\n  2. No"),
+    ],
+)
+def test_a_command_keeps_its_top_whatever_its_lines_look_like(dialog, line):
+    (found,) = dialogs([dialog.format(line)])
+    assert "git push -f" in found.question.prompt and "Done." not in found.question.prompt
+
+
+@pytest.mark.parametrize("rest", [STEPS, "cat <<EOF\n• one\n• two\nEOF\n"])
+def test_a_command_with_no_border_keeps_its_top(rest):
+    (found,) = dialogs([f"git push -f\n{rest}{OPTIONS}"])
+    assert found.question.prompt.startswith("git push -f")
+
+
+@pytest.mark.parametrize(
+    ("dialog", "one", "other"),
+    [
+        (MENU, "cd ....", "cd ....."),
+        (MENU, "echo 'a   b'", "echo 'a    b'"),
+        (MENU, "rm a  ctrl+x", "rm a  ctrl+y"),
+        (MENU, "? a", "• a"),
+        (MENU, "if x:\n    a()\n    b()", "if x:\n    a()\n  b()"),
+        (MENU, f"{'a b ' * 99}dev{' c d' * 99}", f"{'a b ' * 99}prod{' c d' * 99}"),
+        (f"● Look\n  {{}}\n● Then\n{OPTIONS}", "dev", "prod"),
+        (f"cd {{}}\n{STEPS}Go on? [y/N]", "dev", "prod"),
+        ("Deploy?\n❯ 1. Yes\n     To {}\n  2. No", "dev", "prod"),
+        ("Deploy?\n❯ 1. Yes --token={}\n  2. No", "dev", "prod"),
+    ],
+)
+def test_the_words_cover_what_cleaning_and_wording_leave_out(dialog, one, other):
+    first, second = dialogs([dialog.format(one), dialog.format(other)])
+    assert not first.words.same_as(second.words)
+
+
+@pytest.mark.parametrize(
+    "beside", ["● Task(explore)\n  ⎿ Read {}.py", "● Read({}.py)", f"{{}}\n{RULE}\n Bash\n   ls"]
+)
+def test_work_above_a_dialog_is_no_part_of_its_words(beside):
+    first, second = dialogs(f"{beside.format(name)}\n{OPTIONS}" for name in ("cart", "tax"))
+    assert first.id == second.id and first.words.same_as(second.words)
+
+
+def test_a_menu_is_the_same_dialog_as_it_scrolls():
+    rows = "Pick a model\n↑ {}. m{}\n❯ {}. m{}\nEnter to select"
+    first, second = dialogs(rows.format(n, n, n + 1, n + 1) for n in (3, 4))
+    assert first.question.scrolls and first.id == second.id

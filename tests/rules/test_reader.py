@@ -204,3 +204,123 @@ def test_a_failed_command_is_an_event(read):
 
 def test_a_log_line_that_ends_like_a_prompt_is_output_if_the_cursor_is_under_it(read):
     assert read("finished, err=<nil>\n\n", "bash", rows=2, cursor_row=1).activity == "running"
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("replace a? [y]es, [n]o, [A]ll, [N]one, [r]ename:", "ynANr"),
+        ("Keep it? [n]o, [A]ll, [N]one:", "nAN"),
+        ("Stage it [y,n,N,q]?", "ynNq"),
+    ],
+)
+def test_a_key_keeps_its_case(read, text, keys):
+    assert [option.key for option in read(text, "unzip").question.options] == list(keys)
+
+
+@pytest.mark.parametrize("prompt", ["❯ ", "> "])
+@pytest.mark.parametrize(
+    ("command", "reads"), [("bash", None), ("zsh", None), ("ssh", None), ("dash", "line")]
+)
+def test_an_old_question_above_a_shells_prompt_is_none(read, prompt, command, reads):
+    assert read(f"Continue? [y/N]\n{prompt}", command, reads=reads).activity == "idle"
+
+
+def test_a_script_that_reads_under_its_question_is_asking(read):
+    assert read("Continue? [y/N]\n> ", "bash", reads="line").question.kind == "letter"
+
+
+def test_a_menu_in_columns_is_read_down_each(read):
+    asked = read("1) a b\t3) c   5) e\n2) b\t4) d\n#? ", "bash", reads="line").question
+    assert [(each.key, each.label) for each in asked.options] == list(
+        zip("12345", ["a b", *"bcde"], strict=True)
+    )
+
+
+@pytest.mark.parametrize("labels", [("Allow once", "Allow always", "Reject"), ("OK", "Cancel")])
+@pytest.mark.parametrize("highlight", ["48;2;245;167;66", "48;5;4", "41", "7"])
+def test_the_selected_button_is_known_by_its_background(read, labels, highlight):
+    panel = "\x1b[0;38;5;41;48;2;30;30;30m"
+    for chosen in labels:
+        row = " ".join(
+            f"\x1b[{highlight}m {x} {panel}" if x == chosen else f" {x} " for x in labels
+        )
+        asked = read(f"{panel}┃ Permission required\n┃  {row}", "opencode").question
+        assert labels[asked.selected] == chosen
+
+
+@pytest.mark.parametrize(
+    ("rows", "scrolls"),
+    [
+        ("❯ 1. a\n  2. b", False),
+        ("❯ 1. a\n↓ 2. b", True),
+        ("❯ 4. a\n  5. b", True),
+        ("  ▲\n● 1. a\n  2. b\n  ▼", True),
+        ("❯ a\n  b\n(Move up and down to reveal more choices)", True),
+        ("❯ a\n  b\n  … +7 more", True),
+        ("→ a\n  b\n  (1/9)", True),
+        ("→ a\n  b\n  (1/2)", False),
+    ],
+)
+def test_a_menu_says_whether_it_has_more_rows(read, rows, scrolls):
+    asked = read(f"Which one?\n{rows}", "node").question
+    assert ([each.label for each in asked.options], asked.scrolls) == (["a", "b"], scrolls)
+
+
+def test_a_label_that_is_shown_in_part_is_marked(read):
+    asked = read("Run it?\n❯ 1. Yes\n  2. Yes, always for git pu…\n  3. Other...").question
+    assert [option.cut for option in asked.options] == [False, True, False]
+
+
+def test_labels_that_wrap_beside_a_preview_are_whole(read):
+    rows = "❯ 1. Side by    ┌───┐\n    Side        │ a │\n  2. Stacked in  │ b │\n    Rows  └───┘"
+    asked = read(f"Which layout?\n{rows}\nEnter to select").question
+    assert [option.label for option in asked.options] == ["Side by Side", "Stacked in Rows"]
+
+
+SIDED = "  Done.\n  ▣  Build · 2s\n┃\n{}\n┃\n┃  Build · Coder\n╹" + "▀" * 30 + "\n  ctrl+p commands"
+
+
+@pytest.mark.parametrize(
+    ("text", "draft"),
+    [
+        (BOX, ""),
+        (f"{RULE}\n❯ fix it\n  and test it\n{RULE}", "fix it\nand test it"),
+        (f"{RULE}\n❯\n  below\n{RULE}", "below"),
+        (f"{RULE}\n❯ \x1b[2mrun the tests\x1b[0m\n{RULE}", ""),
+        (f"{RULE}\n>   Type your message or @path/to/file\n{RULE}", ""),
+        ("• Done.\n› fix it\n  and test it\n  model · ~/shop", "fix it\nand test it"),
+        (f"Done.\n{RULE}\nfix it\nand test it\n{RULE}\n~/shop\n2%/200k", "fix it\nand test it"),
+        (f"Done.\n{RULE}\n{RULE}\n~/shop\n2%/200k", ""),
+        (SIDED.format("┃  fix it\n┃  and test it"), "fix it\nand test it"),
+        (SIDED.format(f"┃{' ' * 40}a sidebar"), ""),
+        (f"✻ Pondering… (3s)\n{RULE}\n❯ then lint\n{RULE}", "then lint"),
+        (MENU, None),
+    ],
+)
+def test_a_draft_is_what_is_typed_in_the_box(read, text, draft):
+    assert read(text).draft == draft
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked"),
+    [
+        ("⏺ I see two ways. Which one do you want?", "Which one do you want?"),
+        ("⏺ Ways:\n  1. Copy it\n  2. Move it to the new cluster\n  Which one?", "Which one?"),
+        ("⏺ Which one?\n  1. Copy it\n  2. Move it\n✻ Worked for 3s", "Which one?"),
+        (
+            "⏺ Done. Shall I also move the old rows to\n  Postgres now?",
+            "Shall I also move the old rows to Postgres now?",
+        ),
+        ("⏺ Why did it fail? The port was taken.", ""),
+        ("❯ why did it fail?", ""),
+    ],
+)
+def test_the_question_that_ends_a_reply_is_its_headline(read, reply, asked):
+    reading = read(f"{reply}\n{BOX}")
+    assert (reading.activity, reading.closing_question) == ("idle", asked)
+    assert reading.headline == asked or not asked
+
+
+def test_a_headline_ends_with_a_whole_word(read):
+    assert read(f"⏺ {'migration ' * 9}and verification.\n{BOX}").headline.endswith(" and…")

@@ -55,12 +55,14 @@ def _being_read(screen: Screen, lines: Sequence[str], command: str) -> Finding:
     if not lines:
         return questions.asked(lines, "line", evidence)
     # A shell or a REPL with no line editor reads its commands in just this way.
-    at_prompt = prompts.at_shell(lines, command, entered=screen.entered, themed=False)
+    themed = lines[-1] == "❯" or (lines[-1] == ">" and command in prompts.PLAIN_SHELLS)
+    at_prompt = prompts.at_shell(lines, command, entered=screen.entered, themed=themed)
     if command not in prompts.SHELLS:
         at_prompt = at_prompt or prompts.at_repl(lines, command, entered=screen.entered)
     if at_prompt and at_prompt.activity != "running":
         return at_prompt
-    worded = dialogs.find(lines) or questions.explicit(lines, entered=False)
+    worded = dialogs.find(lines, cues.live_as_drawn(screen))
+    worded = worded or questions.explicit(lines, entered=False)
     if worded and worded.question:
         return replace(worded, evidence=(evidence, *worded.evidence), sure=True)
     return questions.asked(lines, "line", evidence)
@@ -75,12 +77,21 @@ def _empty(screen: Screen, command: str) -> Finding:
 
 
 def _at_shell(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
-    if screen.reads in ("nothing", "key") or questions.explicit(lines, entered=screen.entered):
+    if screen.reads in ("nothing", "key") or _asked_on_a_line(screen, lines, command):
         return None
     # A menu's cursor, when it is on the last row, looks like a themed prompt.
     if agents.by_command(command) or (lines[-1].lstrip().startswith("❯ ") and _in_a_menu(lines)):
         return None
     return prompts.at_shell(lines, command, entered=screen.entered, themed=True)
+
+
+def _asked_on_a_line(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
+    """A bare prompt under a question may be a shell's, which would run the answer."""
+    bare = cues.INPUT_PROMPT.match(lines[-1])
+    shell = (command and command in prompts.SHELLS | prompts.REMOTE) or lines[-1].endswith("❯")
+    if screen.reads == "nothing" or (bare and shell and not bare["typed"]):
+        return None
+    return questions.explicit(lines, entered=screen.entered)
 
 
 def _in_a_menu(lines: Sequence[str]) -> bool:
@@ -92,11 +103,11 @@ def _in_a_menu(lines: Sequence[str]) -> bool:
 
 
 def _blocked(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
-    found = None if screen.reads == "nothing" else questions.explicit(lines, entered=screen.entered)
+    found = _asked_on_a_line(screen, lines, command)
     if found and found.question and found.question.options:
         return found
     if not prompts.in_viewer(lines, command):
-        found = dialogs.find(lines) or found
+        found = dialogs.find(lines, cues.live_as_drawn(screen)) or found
     if not agents.WAITING_TITLE.match(screen.title):
         return found
     evidence = "a title that asks for the user"

@@ -1,8 +1,9 @@
 """Whether an agent with no dialog open is at work, by its input box and the signs around it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from transcript.rules import agents, box, conversation, dialogs, titles, work
+from transcript.rules import agents, box, conversation, cues, dialogs, titles, work
 from transcript.rules.finding import Finding
 from transcript.screen.frame import Screen
 
@@ -12,6 +13,11 @@ _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught tw
 def find(screen: Screen, lines: Sequence[str]) -> Finding | None:
     """None if there is neither a box nor a sign of work."""
     input_box = _live_box(screen, lines)
+    found = _around(input_box, screen, lines)
+    return replace(found, draft=input_box.draft) if found and input_box else found
+
+
+def _around(input_box: box.Box | None, screen: Screen, lines: Sequence[str]) -> Finding | None:
     history = lines[: input_box.top] if input_box else lines
     if screen.spinner == "stopped":
         evidence = ("a spinner that has stopped moving",)
@@ -34,7 +40,7 @@ def _live_box(screen: Screen, lines: Sequence[str]) -> box.Box | None:
     found = box.find(lines)
     if found and screen.reads == "nothing" and (not found.firm or found.end == len(lines)):
         return None
-    return found
+    return found and box.with_draft(found, lines, cues.live_as_drawn(screen))
 
 
 def _working(screen: Screen, lines: Sequence[str], top: int, sign: work.Sign | None) -> Finding:

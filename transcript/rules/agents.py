@@ -24,6 +24,7 @@ class Agent:
     working: str = NEVER
     failure: str = NEVER
     notice: str = NEVER  # beside the input box, and no part of the conversation
+    placeholder: str = NEVER  # a hint in the empty box, which is not always drawn dim
     reply_end: str = NEVER  # what stands between this and the box is a sidebar
 
 
@@ -36,6 +37,7 @@ AGENTS = (
         title="✳ ",
         resting_title="✳ ",
         failure=r"[●⏺] There's an issue with the selected model",
+        placeholder=r'Try "[^"]+"$|Press up to edit queued',
         notice=r"● How is Claude doing|\s*1: Bad\b",
     ),
     Agent(
@@ -44,6 +46,7 @@ AGENTS = (
         marks=r"OpenAI Codex \(v|Ask Codex to|tell Codex what|\bgpt-\S+ \w+ · [~/]",
         title=r"(?:\[ . \] )?Action Required",
         waiting_title=r"(?:[^✋]* )?Action Required",
+        placeholder="Ask Codex to do anything$",
         failure=r"■ (?!Conversation interrupted)",
         notice=r"• (?:Queued |Messages to be submitted)|>_ |(?:model|directory|permissions): ",
     ),
@@ -55,6 +58,7 @@ AGENTS = (
         title="[✦✋◇⏲] ",
         working_title="[✦⏲] ",
         waiting_title="✋",
+        placeholder="Type your message or @path/to/file$",
         resting_title="◇ ",
         notice=r"(?:Using: )?\d+ (?:\w+\.md|MCP|skill|open file|context file)",
     ),
@@ -66,6 +70,7 @@ AGENTS = (
         working=r"\s*[■⬝]*⬝[■⬝]*(?:\s|$)",
         notice=r"\s*▣ |\s*(?:LSPs? ?(?:$|are |will )|Context$|\d+% used$|\$[\d.]+ spent$)",
         reply_end=r"\s*▣ ",
+        placeholder=r"Ask anything(?:\.\.\.|…)",
     ),
     Agent("pi", command="pi$", marks=r"%/[\d.]+[kM] \(auto\)|╭─ π ", title="π - "),
     Agent(
@@ -81,6 +86,7 @@ AGENTS = (
         command="cursor",
         marks=r"Cursor Agent|Add a follow-up|Plan, search, build",
         title="Cursor Agent",
+        placeholder="Add a follow-up|Plan, search, build anything",
         working=r"\s*[⬡⬢] \w+ing\b",
         notice=r"\s*(?:Cursor Agent|v20\d\d\.\S+)$",
     ),
@@ -108,7 +114,7 @@ def _any_agent(field: str) -> re.Pattern[str]:
 TITLE, WORKING_TITLE = _any_agent("title"), _any_agent("working_title")
 WAITING_TITLE, RESTING_TITLE = _any_agent("waiting_title"), _any_agent("resting_title")
 WORKING, FAILURE, NOTICE = _any_agent("working"), _any_agent("failure"), _any_agent("notice")
-REPLY_END = _any_agent("reply_end")
+REPLY_END, PLACEHOLDER = _any_agent("reply_end"), _any_agent("placeholder")
 
 
 def program(screen: Screen) -> str:

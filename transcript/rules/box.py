@@ -1,18 +1,16 @@
 """Find an agent's input box: the conversation is above it, and the footer below."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from transcript.rules import cues
+from transcript.rules import agents, cues, layout
 
 _FOOTER_LINES = 40
 _PLAIN_FOOTER_LINES = 8  # under a box that has no prompt to prove it
 _MESSAGE_LINES = 8  # of a draft that is not indented
 # Between two borders, these also start the line on which the user types.
 _MODE_PROMPT = cues.pattern(r"[ ]*[!*#$](?:[ ]+(?P<typed>.*))?$")
-# An agent that exits leaves its box behind, and the shell goes on under it.
-_COMMAND = cues.pattern(r"(?:\(\S{1,40}\)[ ])?[\w.-]{1,40}@[\w.-]+[: ][^$\#%]{0,80}[$\#%][ ]\w")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +20,7 @@ class Box:
     shape: str  # in plain words
     typed: str = ""
     firm: bool = True  # its shape could be little else
+    draft: str = ""
 
     def surround(self, lines: Sequence[str]) -> list[str]:
         """Where a status may stand: in the borders, beside the prompt's text, and in the footer."""
@@ -29,10 +28,36 @@ class Box:
         return [*borders, *self.typed.split("  ")[1:], *lines[self.end :]]
 
 
+def with_draft(found: Box, lines: Sequence[str], drawn: Sequence[str]) -> Box:
+    """The box with all that is typed in it, a line for each row. A placeholder is nothing."""
+    top, end = found.top, found.end
+    if end == top + 1:  # no border closes it
+        more = takewhile(lambda line: not cues.is_furniture(line), lines[end:])
+        typed = [found.typed, *more] if found.typed or found.firm else []
+    elif cues.BORDER.match(lines[top]):
+        typed = list(lines[top + 1 : end - 1])
+        if typed and (cues.INPUT_PROMPT.match(typed[0]) or _MODE_PROMPT.match(typed[0])):
+            typed[0] = found.typed
+    else:  # only a side marks its rows, which it may share with a sidebar
+        width, column = len(layout.text(drawn[end - 1])), layout.margin(drawn[top]).column
+        while top and layout.margin(drawn[top - 1]).boxed:
+            top -= 1
+        rows = ((lines[row], layout.text(drawn[row])) for row in range(top, found.top))
+        typed = [
+            line.partition("  ")[0] if len(shown) > width else line
+            for line, shown in rows
+            if shown[column:width].strip()
+        ]
+    text = "\n".join(map(str.strip, typed)).strip()
+    hint = text.startswith("[placeholder") or agents.PLACEHOLDER.match(text)
+    return replace(found, top=top if text else found.top, draft="" if hint else text)
+
+
 def find(lines: Sequence[str]) -> Box | None:
     """The lowest box, since any above it is history."""
     lowest = range(len(lines) - 1, max(-1, len(lines) - 1 - _FOOTER_LINES), -1)
-    rows = list(takewhile(lambda row: not _COMMAND.match(lines[row]), lowest))
+    # An agent that exits leaves its box behind, and the shell goes on under it.
+    rows = list(takewhile(lambda row: not cues.ENTERED_COMMAND.match(lines[row]), lowest))
     prompted = next(filter(None, (_at_prompt(lines, row) for row in rows)), None)
     border = next((row for row in rows if cues.BORDER.match(lines[row])), None)
     if border is None or (prompted and border <= prompted.end):
@@ -106,9 +131,8 @@ def _closed_by(lines: Sequence[str], border: int) -> Box | None:
         return None
     if cues.BORDER.match(above[-1]):
         return Box(border - 1, border + 1, "an empty box above a footer", firm=of_an_agent)
-    if " · " in above[-1] and not (
-        cues.NAMES_A_KEY.search(above[-1]) or cues.TURN_OVER.match(above[-1])
-    ):
+    mode = " · " in above[-1] and not cues.NAMES_A_KEY.search(above[-1])
+    if mode and not cues.TURN_OVER.match(above[-1]):
         return Box(border - 1, border + 1, "a box that ends with its mode")
     nearby = range(border - 1, max(-1, border - 2 - _MESSAGE_LINES), -1)
     top = next((row for row in nearby if _is_frame(lines[row])), border)

@@ -1,5 +1,6 @@
 """What an agent last said, and how its turn ended."""
 
+import re
 from collections.abc import Sequence
 
 from transcript.rules import agents, cues, failures, work
@@ -10,6 +11,10 @@ _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
     \W* (?: (?:please|then|try|see|visit|check|upgrade|request[ ]id)\b
       | (?:run[ ]|use[ ])?/\w | https?: )""")
+_ASKS = ("?", "？")
+_LIST_ITEM = re.compile(r" *(?:[-*]|\(?\w[.)]) | +• ")
+_OPENS = re.compile(rf"^(?:{cues.BULLET.pattern}|{_LIST_ITEM.pattern}|[>›❯] )")
+_SENTENCE_END = re.compile(r"(?<=[.!]) +(?=[A-Z])|(?<=[。！])")
 _LOGO = cues.pattern(r"[ ]*[▀-▟]{2}")
 _SIDEBAR = cues.pattern(r"[ ]{2}(?:[\d,]+[ ]tokens|\d+%[ ]used|\$[\d.]+[ ]spent|\d\d:\d\d)$")
 
@@ -25,6 +30,8 @@ def outcome(history: Sequence[str], evidence: tuple[str, ...], *, sure: bool) ->
         return Finding("idle", "Ready for a message", evidence, sure)
     if cues.INPUT_PROMPT.match(last):
         return Finding("idle", last, (*evidence, "no answer to the last message"), sure=False)
+    if asked := _closing_question(reply):
+        return Finding("idle", asked, evidence, sure, closing_question=asked)
     prose = last.startswith(("⏺", "●", "•", "✦"))
     if failures.hints_at_one(last[:80]) and not prose:
         return Finding("idle", last, (*evidence, "words that hint at a failure"), sure=False)
@@ -44,6 +51,34 @@ def last_statement(history: Sequence[str]) -> str:
     """The agent's own words, as opposed to a tool's result."""
     prose = [line for line in _before_the_sidebar(history) if not cues.DIFF.match(line)]
     return next((each for each in reversed(_statements(prose)) if not cues.DETAIL.match(each)), "")
+
+
+def _closing_question(reply: Sequence[str]) -> str:
+    """The reply's last sentence, if that is a question. A list of choices may follow it."""
+    shown = (_SIDEBAR.sub("", line) for line in reply[-_LINES:])
+    lines = [line for line in shown if line and (not _is_aside(line) or _is_prose_that_asks(line))]
+    while lines and _LIST_ITEM.match(lines[-1]) and not lines[-1].endswith(_ASKS):
+        lines.pop()
+    if not lines or not lines[-1].rstrip("*_").endswith(_ASKS):
+        return ""
+    rows = [lines.pop()]
+    while lines and not _OPENS.match(rows[0]) and _wraps_on_to(lines[-1], rows[0]):
+        rows.insert(0, lines.pop())
+    if cues.INPUT_PROMPT.match(rows[0]) or cues.DETAIL.match(rows[0]):
+        return ""  # the user asked that, or a tool printed it
+    return _SENTENCE_END.split(_OPENS.sub("", " ".join(map(str.strip, rows))))[-1]
+
+
+def _is_prose_that_asks(line: str) -> bool:
+    """A question may hold a path or a key's name, as a footer does."""
+    return line.endswith(_ASKS) and cues.is_footer(line) and not cues.TIP.match(line)
+
+
+def _wraps_on_to(line: str, below: str) -> bool:
+    if not below.lstrip()[0].isupper():
+        return True
+    ended = line.endswith((*".:!",)) or _LIST_ITEM.match(line)
+    return len(line) >= max(len(below), _WRAPPED_CHARS) and not ended
 
 
 def _before_the_sidebar(history: Sequence[str]) -> Sequence[str]:

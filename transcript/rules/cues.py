@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from transcript.rules import agents
+from transcript.screen.frame import Screen
 
-_LIVE_LINES = 100  # nothing higher up is live
+LIVE_LINES = 100  # nothing higher up is live
 _LINE_CHARS = 400
 _CACHED_LINES = 2048  # most lines of a frame were in the one before it
 
@@ -28,6 +29,9 @@ INPUT_PROMPT = pattern(r"""
     [ ]* (?:\[[^]]{1,60}\][^>]{0,12}|\([^)]{1,20}\))?
     (?:[>›❯→»λ❭〉]|(?:\S+@[\w.-]+)?[\U0001f300-\U0001faff✨]$)
     (?:[ ]+(?P<typed>.*))? $""")
+ENTERED_COMMAND = pattern(
+    r"(?:\(\S{1,40}\)[ ])?[\w.-]{1,40}@[\w.-]+[: ][^$\#%]{0,80}[$\#%][ ][\w./]"
+)
 # The line with which an agent signs off a turn, such as "✻ Worked for 1m 4s".
 TURN_OVER = pattern(
     r"\W*(?:\w+ed[ ](?:for|in)|took)[ ][\d.]+[ ]?(?:ms|[hms])\b|[✻✢✳✶✽][ ]\w+[ ]for[ ]\d"
@@ -56,8 +60,13 @@ def live(lines: Sequence[str]) -> list[str]:
     half = _LINE_CHARS // 2
     return [
         line if len(line) <= _LINE_CHARS else line[:half] + line[-half:]
-        for line in lines[-_LIVE_LINES:]
+        for line in lines[-LIVE_LINES:]
     ]
+
+
+def live_as_drawn(screen: Screen) -> Sequence[str]:
+    """One for each live line. A screen that was rebuilt from turns has only its clean lines."""
+    return (screen.drawn or screen.lines)[-LIVE_LINES:]
 
 
 def is_footer(line: str) -> bool:
@@ -73,6 +82,15 @@ def is_furniture(line: str) -> bool:
     if BORDER.match(line) or TASK.match(line) or agents.NOTICE.match(line):
         return True
     return is_footer(line)
+
+
+def brief(text: str, chars: int) -> str:
+    """One line of at most `chars`, which ends with a whole word unless that loses half of it."""
+    text = " ".join(text.split())
+    if len(text) <= chars:
+        return text
+    words = text[:chars].rpartition(" ")[0].rstrip(" ,;:·")
+    return f"{words if len(words) > chars // 2 else text[: chars - 1]}…"
 
 
 def is_indented(line: str) -> bool:

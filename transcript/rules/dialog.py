@@ -12,10 +12,9 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from transcript.rules.finding import Question
+from transcript.rules import cues, layout, work
+from transcript.rules.finding import Extent, Question
 from transcript.screen.frame import Screen
-from transcript.screen.line_cleaning import CUT
-from transcript.screen.redact.line import REDACTED
 
 _CONTEXT_LINES = 6  # a question of one line, such as `Enter a value:`, is about those above it
 _MOST_TIMERS = 4  # the last so many; it keeps a fingerprint short
@@ -24,6 +23,10 @@ _JITTER_S = 0.5
 _UNITS_S = {"h": 3600, "m": 60, "s": 1}
 _AMOUNT = r"(\d{1,6}(?:\.\d{1,3})?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
 _TIMER = re.compile(rf"(?<![\w.:])(?:\d\d?(?::\d\d){{1,2}}|{_AMOUNT}(?: ?{_AMOUNT}){{0,2}})(?!\w)")
+
+_CURSOR = re.compile(r"^[ │┃║]{0,8}(?:[>›»❯→▶▸➤➜❭●◉○◯↑↓] *|\([●○•* ]\))*|\([●○•* ]\)")
+_PREVIEW = re.compile(r"  [┌│└].*|[ │┃║]+$")  # it shows the option that the cursor is on
+_TOOL_CALL = re.compile(r"\w+\(.*\)$")
 
 
 class Words(NamedTuple):
@@ -44,6 +47,7 @@ class Dialog:
     question: Question
     id: str  # a hash of redacted text, so it may be stored
     _drawn: Words = field(repr=False)  # not redacted, so it must not leave the process
+    _own: str = field(repr=False)  # the part of that which is known to be the dialog's
     _moves: tuple[int, ...]  # how often each timer has moved in step with the clock
 
     @property
@@ -54,18 +58,20 @@ class Dialog:
 
 
 def dialog_on(
-    screen: Screen, question: Question, before: Dialog | None, elapsed_s: float
+    screen: Screen,
+    question: Question,
+    extent: Extent | None,
+    before: Dialog | None,
+    elapsed_s: float,
 ) -> Dialog:
     """`before` is the dialog of the frame that came `elapsed_s` earlier."""
-    is_menu = question.kind in ("menu", "buttons")
-    about = question.body if is_menu else screen.lines[-_CONTEXT_LINES - 1 : -1]
-    text = "\n".join([*about, question.prompt, *(option.label for option in question.options)])
-    keys = [option.key or "" for option in question.options]
-    hides = REDACTED in text or CUT in text
-    pairs_ = zip(screen.lines, screen.drawn, strict=False)
-    secrets = [raw for line, raw in pairs_ if REDACTED in line or CUT in line] if hides else []
-    drawn = _words("\n".join([*secrets, *keys, text]))
-    new = Dialog(question, short_hash(text), drawn, (0,) * len(drawn.timers))
+    about = question.body if extent else screen.lines[-_CONTEXT_LINES - 1 : -1]
+    labels = [] if question.scrolls else [option.label for option in question.options]
+    above, body, options = _as_drawn(screen, extent)
+    drawn = _words(f"{above}\n{body}\n{options}")
+    own = body if question.scrolls else f"{body}\n{options}"
+    name = short_hash("\n".join([*about, question.prompt, *labels]))
+    new = Dialog(question, name, drawn, own, (0,) * len(drawn.timers))
     if before is None:
         return new
     if drawn.fixed == before._drawn.fixed and len(drawn.timers) == len(before._moves):
@@ -73,12 +79,40 @@ def dialog_on(
         if all(old == now or _ticked(old or "", now or "", elapsed_s) for old, now in pairs):
             moves = (n + (old != now) for n, (old, now) in zip(before._moves, pairs, strict=True))
             return replace(new, id=before.id, _moves=tuple(moves))
+    if own == before._own:
+        return replace(new, id=before.id)
     # The two may differ only in a secret, which an id must not give away.
     return replace(new, id=short_hash(new.id)) if new.id == before.id else new
 
 
 def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _as_drawn(screen: Screen, extent: Extent | None) -> tuple[str, str, str]:
+    """What stands above a dialog, its text, and its options with no cursor.
+
+    With no border, a dialog may start higher than the rules think. So all that is above it counts
+    too, but for the lines of work that goes on beside it.
+    """
+    rows, end = [*map(layout.text, screen.drawn or screen.lines)], len(screen.lines)
+    if extent:
+        top, first, end = (row + max(0, end - cues.LIVE_LINES) for row in extent[:3])
+    else:
+        top, first = max(0, end - _CONTEXT_LINES - 1), end
+    higher = [] if extent and extent.fenced else map(_unblinking, rows[:top])
+    above = [line for line in higher if not _is_work(line)]
+    options = (_PREVIEW.sub("", _CURSOR.sub("", row)) for row in rows[first:end])
+    body = map(_unblinking, rows[top:first])
+    return "\n".join(above), "\n".join(body), " ".join(" ".join(options).split())
+
+
+def _unblinking(line: str) -> str:
+    return f" {line[1:]}" if line.startswith(("⏺ ", "● ", "• ", "◦ ")) else line
+
+
+def _is_work(line: str) -> bool:
+    return bool(cues.DETAIL.match(line) or _TOOL_CALL.match(line.strip()) or work.is_spinner(line))
 
 
 def _words(text: str) -> Words:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from transcript.rules import box, cues, menus, wording, work
-from transcript.rules.finding import Finding, Question
+from transcript.rules import box, cues, layout, menus, wording, work
+from transcript.rules.finding import Extent, Finding, Question
 from transcript.rules.menus import Menu
 
 _HINT_LINES = 8  # from the bottom, for a dialog that is known only by its keys
@@ -18,24 +19,25 @@ _DISMISSES = cues.pattern(
 )
 
 
-def find(lines: Sequence[str]) -> Finding | None:
+def find(lines: Sequence[str], drawn: Sequence[str]) -> Finding | None:
     input_box = box.find(lines)
     for menu in menus.candidates(lines):
-        above = lines[: menu.top]
         if input_box and input_box.firm and input_box.top >= menu.end:
             # Some agents keep their box on screen, and draw the dialog in a frame just above it.
             between = lines[menu.end : input_box.top]
             framed = between and cues.BORDER.match(between[-1]) and not _strays(between)
-            if framed and (dialog := _as_dialog(above, menu, between)):
+            if framed and (dialog := _as_dialog(lines[: input_box.top], drawn, menu)):
                 return replace(dialog, sure=False)
             break
-        if dialog := _as_dialog(above, menu, lines[menu.end :]):
+        if dialog := _as_dialog(lines, drawn, menu):
             return dialog
     return _by_its_keys(lines, input_box)
 
 
-def _as_dialog(above: Sequence[str], menu: Menu, below: Sequence[str]) -> Finding | None:
+def _as_dialog(lines: Sequence[str], drawn: Sequence[str], menu: Menu) -> Finding | None:
     """None for a list in an answer, a message being typed, or a menu that output has followed."""
+    above, below = lines[: menu.top], lines[menu.end :]
+    waiting = partial(_waiting, above, drawn)
     strays = _strays(below)
     closed = bool(below) and cues.BORDER.match(below[-1])
     if strays > (_FRAMED_LINES if closed else _STRAY_LINES):
@@ -43,27 +45,24 @@ def _as_dialog(above: Sequence[str], menu: Menu, below: Sequence[str]) -> Findin
     if not menu.numbered and menu.kind == "menu" and _is_in_a_footer(above):
         return None
     if menu.kind == "buttons":
-        return _waiting(above, menu, "buttons side by side")
+        if menu.selected is None:
+            labels = [option.label for option in menu.options]
+            menu = replace(menu, selected=layout.highlighted(drawn[menu.top], labels))
+        return waiting(menu, "buttons side by side")
     if any(map(cues.CHOOSING_HINT.search, [*above[-1:], *below])):
-        return _waiting(above, menu, "a menu, and the keys that choose from it")
+        return waiting(menu, "a menu, and the keys that choose from it")
     if menu.numbered and menu.selected is None and _ends_with_a_field(below):
-        return _waiting(
-            above, replace(menu, kind="line"), "a list, and a prompt under it", sure=False
-        )
+        return waiting(replace(menu, kind="line"), "a list, and a prompt under it", sure=False)
     if strays and not (closed or cues.BORDER.match(below[0]) or cues.NAMES_A_KEY.search(below[0])):
         return None
     asked = any(map(wording.is_asking, above[-_HEADING_LINES:]))
     if menu.selected is None:
         unmarked = asked and menu.offers_yes_and_no
-        return (
-            _waiting(above, menu, "a question with a yes and a no", sure=False)
-            if unmarked
-            else None
-        )
+        return waiting(menu, "a question with a yes and a no", sure=False) if unmarked else None
     if _is_a_draft(above, menu, below, asked=asked):
         return None
     plausible = asked or menu.numbered or menu.offers_yes_and_no
-    return _waiting(above, menu, "a menu with a cursor", sure=not strays) if plausible else None
+    return waiting(menu, "a menu with a cursor", sure=not strays) if plausible else None
 
 
 def _is_a_draft(above: Sequence[str], menu: Menu, below: Sequence[str], *, asked: bool) -> bool:
@@ -94,7 +93,7 @@ def _ends_with_a_field(below: Sequence[str]) -> bool:
 def _may_follow(line: str) -> bool:
     if cues.is_indented(line) or cues.is_furniture(line) or cues.NAMES_A_KEY.search(line):
         return True
-    return work.is_spinner(line) or not any(map(str.isalnum, line))
+    return work.is_spinner(line) or menus.tells_of_more(line) or not any(map(str.isalnum, line))
 
 
 def _strays(below: Sequence[str]) -> int:
@@ -104,10 +103,16 @@ def _strays(below: Sequence[str]) -> int:
     return sum(not _may_follow(line) for line in below)
 
 
-def _waiting(above: Sequence[str], menu: Menu, shape: str, *, sure: bool = True) -> Finding:
-    prompt, body = wording.of_menu(above)
-    question = Question(prompt or "Choose one", menu.options, menu.selected, menu.kind, body)
-    return Finding("waiting", question.prompt, (shape,), sure, question)
+def _waiting(
+    above: Sequence[str], drawn: Sequence[str], menu: Menu, shape: str, *, sure: bool = True
+) -> Finding:
+    edge = min(map(layout.margin, drawn[menu.top : menu.end]))
+    top, fenced = wording.top_of(above, drawn, edge)
+    prompt, body = wording.of_menu(above[top:])
+    prompt = prompt or "Choose one"
+    question = Question(prompt, menu.options, menu.selected, menu.kind, body, menu.scrolls)
+    extent = Extent(top, menu.top, menu.end, fenced)
+    return Finding("waiting", prompt, (shape,), sure, question, extent)
 
 
 def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | None:
@@ -137,6 +142,8 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
 
 def unread(above: Sequence[str], evidence: str, *, sure: bool) -> Finding:
     """A dialog that is known to be there, though its options cannot be made out."""
-    prompt, body = wording.of_menu(above)
+    top, _ = wording.top_of(above, above, layout.Margin(2, boxed=False))
+    prompt, body = wording.of_menu(above[top:])
     question = Question(prompt or "It needs an answer", kind="menu", body=body)
-    return Finding("waiting", question.prompt, (evidence,), sure, question)
+    extent = Extent(top, len(above), len(above))
+    return Finding("waiting", question.prompt, (evidence,), sure, question, extent)

@@ -26,7 +26,7 @@ def on_screen(lines: Sequence[str], finding: Finding) -> tuple[str, ...]:
     found = list(_steps(cues.live(lines)))
     if finding.activity == "error":
         found.append(f"Failed: {finding.line.lstrip(' ⎿└■✕✗●⏺')}")
-    return tuple(dict.fromkeys(" ".join(event.split())[:_CHARS] for event in found))
+    return tuple(dict.fromkeys(cues.brief(event, _CHARS) for event in found))
 
 
 def fresh(now: Sequence[str], before: Sequence[str]) -> tuple[str, ...]:

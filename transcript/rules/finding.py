@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # How a question is answered: by moving a cursor up and down, or left and right, by a letter
 # as in `[y/N]`, by a line of text, by a line that is not echoed, or by any key.
@@ -28,6 +28,15 @@ class Question:
     scrolls: bool = False  # it has more options than the screen shows
 
 
+class Extent(NamedTuple):
+    """Where a dialog stands among the live lines."""
+
+    top: int
+    options: int  # the row of the first
+    end: int  # the row after the last
+    fenced: bool = False  # a border marks its top, so nothing higher can be a part of it
+
+
 class Grade(IntEnum):
     """How hard the evidence is. Anything above a guess is sure."""
 
@@ -45,5 +54,8 @@ class Finding:
     evidence: tuple[str, ...]
     sure: bool = True
     question: Question | None = None
+    extent: Extent | None = None  # of the question, unless it is asked on one line
+    draft: str | None = None  # what is typed in an agent's input box
+    closing_question: str = ""
     at_shell: bool = False  # so any agent on the screen has exited
     animated: tuple[int, ...] = ()  # rows, counted from the end, that change while work is live

@@ -2,23 +2,30 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 from transcript.rules import cues
 from transcript.rules.finding import Option, QuestionKind
+from transcript.screen.line_cleaning import CUT
 
 _LINES = 60
 _DESCRIPTION_LINES = 10  # between one numbered option and the next
 _BUTTON_CHARS = 40
+_WHOLE_LABEL_CHARS = 16
 
 _ROW = re.compile(
-    r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?:[↑↓][ ])?
-        (?:(?:(?P<number>\d{1,2})[.)]?|[\[(](?P<key>\w)[\])])(?:[ ]+|(?<=\.)(?=[A-Z])))?
+    r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?P<arrow>[↑↓][ ]+)?
+        (?:(?:(?P<number>\d{1,3})[.)]?|[\[(](?P<key>\w)[\])])(?:[ ]+|(?<=\.)(?=[A-Z])))?
         (?P<radio>\([●○•* ]\)[ ]+|\[[ x✓✔]\][ ]+|[○◯◉●][ ]+)? (?P<label>\S.*)""",
     re.VERBOSE,
 )
 _SHORTCUT = re.compile(r"\((\w)\)(?: \(\w+\))?$")
+_CELL = re.compile(r"(?:^| )(\d{1,3})\) ")  # of the shell's `select`
+_PREVIEW = re.compile(r"  [┌│└].*")  # a box beside the options
+_MORE = cues.pattern(r"""
+    [ ]* (?: [▲▼↑↓]$ | [(↑↓…. +]* (?:\d+[ ]more|more[ ](?:above|below))\b
+      | .*\breveal[ ]more | \((?P<place>\d+)/(?P<count>\d+)\)$ )""")
 _AGREES = cues.pattern(
     r"\W*(?:\w\][ ]?)?(?:yes|allow|always|approve|accept|proceed|trust|run|confirm|ok)\b"
 )
@@ -35,6 +42,7 @@ class Menu:
     selected: int | None
     kind: QuestionKind = "menu"
     numbered: bool = False
+    scrolls: bool = False
 
     @property
     def offers_yes_and_no(self) -> bool:
@@ -46,6 +54,8 @@ def candidates(lines: Sequence[str]) -> Iterator[Menu]:
     """Whatever has the shape of a menu, lowest first. `dialogs.py` decides whether it is one."""
     rows = {row: _parse(lines[row]) for row in range(max(0, len(lines) - _LINES), len(lines))}
     unread = len(lines)
+    if in_columns := _in_columns(lines):
+        yield in_columns
     for row, parsed in reversed(rows.items()):
         if row >= unread:
             continue
@@ -56,7 +66,43 @@ def candidates(lines: Sequence[str]) -> Iterator[Menu]:
         if not menu and _is_marked(parsed):
             menu = _listed(lines, rows, row)
         if menu:
-            yield menu
+            yield replace(menu, scrolls=_scrolls(lines, menu))
+
+
+def _scrolls(lines: Sequence[str], menu: Menu) -> bool:
+    if menu.numbered and int(menu.options[0].key or 0) > 1:
+        return True
+    if any(_parse(line)["arrow"] for line in lines[menu.top : menu.end]):
+        return True
+    signs = filter(None, map(_MORE.match, lines[max(0, menu.top - 1) : menu.end + 2]))
+    return any(not sign["count"] or int(sign["count"]) > len(menu.options) for sign in signs)
+
+
+def tells_of_more(line: str) -> bool:
+    return bool(_MORE.match(line))
+
+
+def _in_columns(lines: Sequence[str]) -> Menu | None:
+    """Above the prompt of a `select`, with the numbers running down each column in turn."""
+    end = len(lines) - 1
+    block = list(takewhile(lambda line: _CELL.match(line.lstrip()), reversed(lines[:end])))
+    rows = [_CELL.split(line.strip())[1:] for line in reversed(block)]
+    cells = [
+        (row[at], row[at + 1].strip())
+        for at in range(0, len(rows[0]) if rows else 0, 2)
+        for row in rows
+        if at < len(row)
+    ]
+    if len(cells) == len(rows) or any(int(key) != n for n, (key, _) in enumerate(cells, 1)):
+        return None
+    options = tuple(_option(label, key) for key, label in cells)
+    return Menu(end - len(rows), end, options, None, numbered=True)
+
+
+def _option(label: str, key: str | None) -> Option:
+    """A short label that ends in dots, such as `Other...`, is whole."""
+    shortened = label.endswith(("…", "...")) and len(label) > _WHOLE_LABEL_CHARS
+    return Option(label, key, cut=shortened or CUT in label or "…" in label[:-1])
 
 
 def _is_numbered(parsed: re.Match[str]) -> bool:
@@ -85,8 +131,10 @@ def _numbered(lines: Sequence[str], rows: dict[int, re.Match[str]], last: int) -
     if len(starts) < 2:
         return None
     end = last + 1 + len(list(takewhile(_belongs_to_last, lines[last + 1 :])))
+    previewed = any(map(_PREVIEW.search, lines[starts[0] : end]))
+    label = _label_beside_a_preview if previewed else _label
     options = tuple(
-        Option(_label(rows[row]["label"], lines[row + 1 : stop]), rows[row]["number"])
+        _option(label(rows[row]["label"], lines[row + 1 : stop]), rows[row]["number"])
         for row, stop in pairwise([*starts, end])
     )
     return Menu(starts[0], end, options, _selected([rows[row] for row in starts]), numbered=True)
@@ -99,7 +147,7 @@ def _belongs_to_last(line: str) -> bool:
 
 def _ends_the_list(line: str) -> bool:
     unbracketed = line.partition("(")[0]
-    if cues.CHOOSING_HINT.search(line) or cues.NAMES_A_KEY.search(unbracketed):
+    if cues.CHOOSING_HINT.search(line) or _MORE.match(line) or cues.NAMES_A_KEY.search(unbracketed):
         return True
     prompt = cues.INPUT_PROMPT.match(line)
     return cues.is_furniture(unbracketed) or bool(prompt and not prompt["typed"])
@@ -132,7 +180,7 @@ def _listed(lines: Sequence[str], rows: dict[int, re.Match[str]], cursor: int) -
         _label(rows[row]["label"], lines[row + 1 : stop]) for row, stop in pairwise([*starts, end])
     ]
     options = tuple(
-        Option(label, _key(rows[row], label)) for row, label in zip(starts, labels, strict=True)
+        _option(label, _key(rows[row], label)) for row, label in zip(starts, labels, strict=True)
     )
     return Menu(top, end, options, starts.index(cursor))
 
@@ -164,6 +212,12 @@ def _label(first: str, rest: Sequence[str]) -> str:
             break
         label += f" {line}"
     return label
+
+
+def _label_beside_a_preview(first: str, rest: Sequence[str]) -> str:
+    """Such options have no descriptions. A row that is not indented holds only the preview."""
+    wrapped = takewhile(lambda line: cues.is_indented(line) and line[2] not in "┌└", rest)
+    return " ".join(line.strip().partition("  ")[0] for line in (first, *wrapped))
 
 
 def _key(parsed: re.Match[str], label: str) -> str | None:

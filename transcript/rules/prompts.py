@@ -11,6 +11,7 @@ from transcript.rules.finding import Finding
 SHELLS = frozenset(
     ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "xonsh"]
 )
+PLAIN_SHELLS = frozenset(["sh", "dash", "ash"])  # with no line editor
 # What shows a shell that runs somewhere else. With no command named, the pane may be one too.
 REMOTE = frozenset(["", "ssh", "mosh-client", "docker", "podman", "kubectl", "sudo", "su"])
 # Editors, pagers and monitors: they fill the screen, and nothing waits on them.

@@ -10,7 +10,7 @@ _LINES_BELOW = 5
 _YES_OR_NO = cues.pattern(r"""
     (?P<choices> [\[(] (?:y|yes) (?:[ ]?[/,|]|[ ]or[ ]) [^\])]{1,60}+ \]? [\])]
       | [\[(] (?:n|no)/(?:y|yes) [\])] | (?<=\?[ ])[\[(][yn][\])] | [\[(][a-z]/[a-z][\])]
-      | [\[(]y[\])]es\b .{0,80} (?:[\])]|:) )
+      | [\[(][a-z][\])][a-z] .{0,40}? [\[(][a-z][\])][a-z] .{0,80} [\]):?] )
     (?:[ ]?[\[(]\w{1,8}[\])])? [ ]?[?:>›»]* $""")
 _NUMBERED_ANSWER = cues.pattern(r"[ ]*\d[.)][ ](?:yes|no)$")
 _SPELLED_OUT = re.compile(r"([\[(])(\w)[\])]([\w' ]*\w)")  # as in (Y)es
@@ -79,18 +79,19 @@ def asked(lines: Sequence[str], kind: QuestionKind, evidence: str, *, sure: bool
 def _letters(choices: str, line: str) -> tuple[tuple[Option, ...], int | None]:
     """The answers, and the default: named in brackets, or the only one in capitals."""
     if spelled := _SPELLED_OUT.findall(choices):
-        options = [Option((key + rest).lower(), key.lower()) for _, key, rest in spelled]
+        options = [Option((key + rest).lower(), key) for _, key, rest in spelled]
         defaults = [index for index, (bracket, _, _) in enumerate(spelled) if bracket == "["]
     else:
         keys = [key for key in re.split(r"[\s/,|\[\]()]+", choices) if key not in ("", "or")]
         keys += [key for key in _WORDS if len(keys) == 1 and key != keys[0].lower()]
-        options = [
-            Option(_WORDS[key.lower()], key.lower()) if key.lower() in _WORDS else Option(key, key)
-            for key in keys
-        ]
+        # A capital marks the default, unless the same letter is on offer in both cases.
+        typed = [key.lower() if key in "YN" and key.lower() not in keys else key for key in keys]
+        options = [Option(_WORDS.get(key, key), key) for key in typed]
         defaults = [index for index, key in enumerate(keys[:2]) if key.isupper()]
     if named := _DEFAULT.search(line):
         defaults = [
-            n for n, option in enumerate(options) if named[1].lower() in (option.label, option.key)
+            n
+            for n, option in enumerate(options)
+            if named[1].lower() in (option.label, option.key) or named[1] == option.key
         ]
     return tuple(options), defaults[0] if len(defaults) == 1 else None

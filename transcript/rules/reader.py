@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from transcript.rules import activity, agents, events
+from transcript.rules import activity, agents, cues, events
 from transcript.rules.dialog import Dialog, dialog_on, short_hash
 from transcript.rules.finding import Finding, Grade, Question
 from transcript.rules.motion import Motion
@@ -14,6 +14,7 @@ from transcript.screen.difference import Difference, difference
 from transcript.screen.frame import Screen
 
 _HEADLINE_CHARS = 100
+_QUESTION_CHARS = 300  # a closing question is of no use without its end
 _ORNAMENT = re.compile(r"^[^\w(\[$/~.'\"`]+")
 
 
@@ -142,18 +143,22 @@ def _with_reads(screen: Screen, other: Screen) -> Screen:
 
 def _reading(screen: Screen, finding: Finding, before: Reading, at: float) -> Reading:
     agent = None if finding.at_shell else agents.identify(screen)
-    words = _ORNAMENT.sub("", finding.line).rstrip(" ─=╮").split()
+    headline = _ORNAMENT.sub("", finding.line).rstrip(" ─=╮")
+    room = _QUESTION_CHARS if finding.closing_question else _HEADLINE_CHARS
     shown, asked = events.on_screen(screen.lines, finding), finding.question
+    dialog = asked and dialog_on(screen, asked, finding.extent, before.dialog, at - before.at)
     return Reading(
         at=at,
         activity=finding.activity,
-        headline=" ".join(words)[:_HEADLINE_CHARS] or finding.activity.capitalize(),
+        headline=cues.brief(headline, room) or finding.activity.capitalize(),
         events=events.fresh(shown, before._events_shown),
         tool=agent or agents.program(screen) or None,
-        dialog=dialog_on(screen, asked, before.dialog, at - before.at) if asked else None,
+        dialog=dialog,
         grade=Grade.RECOGNISED if finding.sure else Grade.GUESSED,
         evidence=finding.evidence,
         agent=agent,
+        draft=finding.draft,
+        closing_question=cues.brief(finding.closing_question, _QUESTION_CHARS),
         screen=screen,
         _events_shown=shown,
     )

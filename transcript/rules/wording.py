@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
-from transcript.rules import cues, work
+from transcript.rules import cues, layout, work
 from transcript.rules.prompts import SHELL_PROMPT
-from transcript.screen.line_cleaning import shorten
+from transcript.screen.line_cleaning import RULE, shorten
 
 _PROMPT_CHARS = 400
-_UNBOUNDED_LINES = 6  # to take when nothing marks where the dialog starts
 _WRAPPED_CHARS = 30
 _MOST_SECTIONS = 3
 _FIRST_LINES, _LAST_LINES = 5, 2  # of a long dialog: what it is about, and what it asks
@@ -25,14 +24,14 @@ def is_asking(line: str) -> bool:
     return line.partition("  (")[0].endswith(("?", "？")) or bool(_TITLE.match(line))
 
 
-def of_menu(above: Sequence[str]) -> tuple[str, tuple[str, ...]]:
-    """The prompt, and all the dialog's text. Work that goes on above the dialog is in neither."""
-    body = _body(above)
+def of_menu(lines: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    """The prompt, and all the text, of a dialog that has these lines above its options."""
+    body = [line for line in lines if _TITLE.match(line) or not _is_border(line)]
     said = list(dict.fromkeys(_text(line) for line in body if not cues.DIFF.match(line)))
     said = [line for line in said if any(map(str.isalnum, line))]
     if len(said) > _FIRST_LINES + _LAST_LINES:
         asking = [line for line in said[_FIRST_LINES:-_LAST_LINES] if is_asking(line)]
-        said = [*said[:_FIRST_LINES], *asking[-1:], *said[-_LAST_LINES:]]
+        said = [*said[:_FIRST_LINES], *asking[-1:], "…", *said[-_LAST_LINES:]]
     return _join(said), tuple(map(_text, body))
 
 
@@ -49,39 +48,57 @@ def of_line(above: Sequence[str], question: str) -> str:
     )
 
 
-def _body(above: Sequence[str]) -> list[str]:
-    """Upwards to the dialog's top border or title, or else to the conversation."""
-    body: list[str] = []
-    section: list[str] = []
-    sections = 0
-    for line in reversed(above):
+def top_of(above: Sequence[str], drawn: Sequence[str], edge: layout.Margin) -> tuple[int, bool]:
+    """The row at which a dialog starts, and whether a border marks it.
+
+    `edge` is the margin of its options. A command may hold lines that look like a border, a title
+    or the conversation, but those are drawn further in, or inside the dialog's box.
+    """
+    top, sections = len(above), 0  # of the text that borders have fenced off so far
+    for row in reversed(range(len(above))):
+        line, margin = above[row], layout.margin(drawn[row])
+        if margin.column > edge.column + 1 and margin.boxed == edge.boxed:
+            continue
         if _TITLE.match(line):
-            return [line, *section, *body]
-        if cues.BORDER.match(line) and line.strip() != "---":  # that is part of a command
-            body, sections, section = section + body, sections + bool(section), []
+            return row, False
+        if _is_border(line):
+            fenced = not all(map(_is_border, above[row:top]))
+            top, sections = row, sections + fenced
             # A question that stands alone is about what is fenced off above it.
-            if sum(map(_starts_a_sentence, body)) > 1 or sections == _MOST_SECTIONS:
-                return body
-        elif _is_history(line):
-            return body or _under(line, section)
-        else:
-            section.insert(0, line)
-    return body or section[-_UNBOUNDED_LINES:]
+            if sum(map(_starts_a_sentence, above[top:])) > 1 or sections == _MOST_SECTIONS:
+                return top, not margin.boxed and (edge.boxed or margin.column < edge.column)
+        elif not (edge.boxed and margin.boxed) and _ends_the_conversation(above, row):
+            return (top if sections else _under(above, row)), False
+    return (top if sections else _under(above, -1)), False
+
+
+def _is_border(line: str) -> bool:
+    return bool(cues.BORDER.match(line)) and line.strip() != "---"  # that is part of a command
 
 
 def _starts_a_sentence(line: str) -> bool:
-    return not (cues.DIFF.match(line) or line[0].islower())
+    return not (cues.DIFF.match(line) or line[0].islower() or line == RULE)
 
 
-def _under(history: str, section: list[str]) -> list[str]:
-    """The dialog's part of the lines under the conversation's last mark, with no border between."""
-    if cues.DETAIL.match(history):  # the indented lines are more of that tool's result
-        section = list(dropwhile(cues.is_indented, section)) or section
-    asking = next((row for row, line in enumerate(section) if is_asking(line)), len(section))
-    if asking < len(section) - 1:  # the question comes first, and its subject follows
-        return section[asking:]
+def _ends_the_conversation(above: Sequence[str], row: int) -> bool:
+    if cues.BULLET.match(above[row]):
+        # An agent indents what it says. So bullets under a plain line are a list in a command.
+        before = next(dropwhile(cues.BULLET.match, reversed(above[:row])), " ")
+        if not (cues.is_indented(before) or _is_history(before) or cues.is_furniture(before)):
+            return False
+    return _is_history(above[row]) or bool(cues.ENTERED_COMMAND.match(above[row]))
+
+
+def _under(above: Sequence[str], mark: int) -> int:
+    """Where a dialog starts, with no border between it and the conversation's last mark."""
+    rows = range(mark + 1, len(above))
+    if any(map(cues.DETAIL.match, above[max(0, mark) : mark + 2])):  # a tool's result hangs there
+        rows = range(next((n for n in rows if not cues.is_indented(above[n])), mark + 1), rows.stop)
+    asking = next((row for row in rows[:-1] if is_asking(above[row])), None)
+    if asking is not None:  # the question comes first, and its subject follows
+        return asking
     # A diff's heading names its file.
-    return [history, *section] if section and cues.DIFF.match(section[0]) else section
+    return max(0, mark) if rows and cues.DIFF.match(above[rows.start]) else rows.start
 
 
 def _is_history(line: str) -> bool:
@@ -101,8 +118,10 @@ def _text(line: str) -> str:
 def _join(lines: Sequence[str]) -> str:
     text = "".join(lines[:1])
     for previous, line in pairwise(lines):
-        runs_on = previous.endswith((*".:?,",)) or (
-            line[0].islower() and (len(previous) > _WRAPPED_CHARS or line.endswith("?"))
+        runs_on = (
+            previous.endswith((*".:?,…",))
+            or line == "…"
+            or (line[0].islower() and (len(previous) > _WRAPPED_CHARS or line.endswith("?")))
         )
         text += f" {line}" if runs_on else f" · {line}"
     return shorten(text, _PROMPT_CHARS)

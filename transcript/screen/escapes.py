@@ -30,6 +30,8 @@ _LINK = re.compile(
 _TEXT = re.compile(r"\S(?:.*\S)?")
 _STYLE = re.compile(r"\x1b\[([0-9;:]{0,64})m")
 _COLOUR_ARGUMENTS = re.compile(r"\b[345]8;(?:5;\d*|2;\d*;\d*;\d*)")
+_CODE = re.compile(rf"({_COLOUR_ARGUMENTS.pattern}|[^;]*);")
+_BACKGROUND = re.compile(r"(?:4|10)\d\b")
 # Some programs draw their cursor over a placeholder's first letter, which is then not dim.
 _EMPTY_PROMPT = re.compile(r"([ │┃]*[>›❯→»$] +)(\w?)")
 # Between SO and SI, letters stand for lines. A capture that ends in such lines has no last SI.
@@ -82,6 +84,22 @@ def mark_placeholder(line: str) -> str:
         return line
     gap = dim[len(dim.rstrip()) :]
     return f"{prompt[1]}[placeholder: {prompt[2]}{dim.strip()}]{gap}{after}"
+
+
+def backgrounds(line: str) -> list[tuple[str, str]]:
+    """Each stretch of text, with a name for its background that is empty for the default."""
+    first, *rest = _STYLE.split(line)
+    runs, colour, reverse = [(printable(first), "")], "", ""
+    for style, text in zip(rest[::2], rest[1::2], strict=True):
+        for code in _CODE.findall(f"{style};"):
+            if code in ("", "0"):
+                colour = reverse = ""
+            elif code in ("7", "27"):
+                reverse = "reversed " if code == "7" else ""
+            elif _BACKGROUND.match(code):
+                colour = "" if code == "49" else code
+        runs.append((printable(text), reverse + colour))
+    return runs
 
 
 def _split_at_dim(line: str) -> tuple[str, str, str]:

@@ -1,0 +1,43 @@
+"""What only a line as drawn can tell: where it starts, and which of its words is highlighted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from transcript.screen.decoration import without_twinkles
+from transcript.screen.escapes import backgrounds, printable
+
+_SIDES = "│┃║▌"
+
+
+class Margin(NamedTuple):
+    column: int  # at which the text starts
+    boxed: bool  # a box's side stands before the text
+
+
+def text(drawn: str) -> str:
+    return printable(without_twinkles(drawn)).rstrip()
+
+
+def margin(drawn: str) -> Margin:
+    line = text(drawn)
+    column = len(line) - len(line.lstrip(f" {_SIDES}"))
+    return Margin(column, bool(line[:column].strip()))
+
+
+def highlighted(drawn: str, labels: Sequence[str]) -> int | None:
+    """Which of the labels on a line has a background that differs from all around it."""
+    runs = backgrounds(drawn)
+    line = "".join(words for words, _ in runs)
+    colours = [colour for words, colour in runs for _ in words]
+    starts: list[int] = []
+    for label in labels:
+        starts.append(line.find(label, starts[-1] + 1 if starts else 0))
+    if min(starts) < 0:
+        return None
+    # A colour carries over from the row above, so each label is compared with the gap beside it.
+    ends = [start + len(label) for start, label in zip(starts, labels, strict=True)]
+    gaps = [colours[(end + start) // 2] for end, start in zip(ends, starts[1:], strict=False)]
+    shown = [colours[start] for start in starts]
+    beside = enumerate(zip(shown, [*gaps, gaps[-1]], strict=True))
+    odd = [n for n, (colour, gap) in beside if colour != gap and shown.count(colour) == 1]
+    return odd[0] if len(odd) == 1 else None
