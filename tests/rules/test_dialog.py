@@ -123,3 +123,21 @@ def test_a_menu_is_the_same_dialog_as_it_scrolls():
     rows = "Pick a model\n↑ {}. m{}\n❯ {}. m{}\nEnter to select"
     first, second = dialogs(rows.format(n, n, n + 1, n + 1) for n in (3, 4))
     assert first.question.scrolls and first.id == second.id
+
+
+def test_a_hint_that_goes_after_the_first_key_is_no_part_of_a_dialog():
+    first, second = dialogs(["? Which? (Use arrow keys)\n❯ a\n  b", "? Which?\n  a\n❯ b"])
+    assert first.id == second.id and first.words.same_as(second.words)
+
+
+@pytest.mark.parametrize(
+    ("rows", "checkboxes"),
+    [
+        ("❯ 1. [ ] a\n  2. [✔] b", True),
+        ("❯ ◯ a\n  ◉ b", True),
+        ("❯ a\n  b\nspace to toggle, enter to confirm", True),
+        ("● a\n○ b", False),
+    ],
+)
+def test_a_menu_says_whether_its_options_are_ticked(rows, checkboxes):
+    assert dialogs([f"Which?\n{rows}"])[0].question.checkboxes == checkboxes

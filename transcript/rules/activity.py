@@ -89,6 +89,7 @@ def _asked_on_a_line(screen: Screen, lines: Sequence[str], command: str) -> Find
     """A bare prompt under a question may be a shell's, which would run the answer."""
     bare = cues.INPUT_PROMPT.match(lines[-1])
     shell = (command and command in prompts.SHELLS | prompts.REMOTE) or lines[-1].endswith("❯")
+    shell = shell and not any(map(cues.BORDER.match, lines[-2:-1]))
     if screen.reads == "nothing" or (bare and shell and not bare["typed"]):
         return None
     return questions.explicit(lines, entered=screen.entered)

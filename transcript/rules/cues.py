@@ -52,6 +52,7 @@ CHOOSING_HINT = pattern(r"""
         (?:confirm|select|choose|accept|approve|toggle|continue|set[ ])
     | (?:↑[ /]?↓|up/down|arrow[ ]keys|j/k)[ :]+(?:to[ ])?(?:navigate|nav\b|select|move|choose)
     | \(use[ ]arrow[ ]keys\) | \d:select | \benter[ ](?:to[ ])?submit\b.*\besc\b""")
+FIRST_KEY_HINT = pattern(r"[ ]*\(use[ ]arrow[ ]keys\)$")  # it goes once a key has been pressed
 NAMES_A_KEY = pattern(r"[↑↓←⇆↵⏎]|(?<![a-z])(?:enter|esc|escape|tab|space)(?![a-z])")
 
 

@@ -103,7 +103,7 @@ def _as_drawn(screen: Screen, extent: Extent | None) -> tuple[str, str, str]:
     higher = [] if extent and extent.fenced else map(_unblinking, rows[:top])
     above = [line for line in higher if not _is_work(line)]
     options = (_PREVIEW.sub("", _CURSOR.sub("", row)) for row in rows[first:end])
-    body = map(_unblinking, rows[top:first])
+    body = (cues.FIRST_KEY_HINT.sub("", _unblinking(row)) for row in rows[top:first])
     return "\n".join(above), "\n".join(body), " ".join(" ".join(options).split())
 
 

@@ -110,7 +110,9 @@ def _waiting(
     top, fenced = wording.top_of(above, drawn, edge)
     prompt, body = wording.of_menu(above[top:])
     prompt = prompt or "Choose one"
-    question = Question(prompt, menu.options, menu.selected, menu.kind, body, menu.scrolls)
+    question = Question(
+        prompt, menu.options, menu.selected, menu.kind, body, menu.scrolls, menu.checkboxes
+    )
     extent = Extent(top, menu.top, menu.end, fenced)
     return Finding("waiting", prompt, (shape,), sure, question, extent)
 

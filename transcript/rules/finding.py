@@ -26,6 +26,7 @@ class Question:
     kind: QuestionKind = "line"
     body: tuple[str, ...] = ()  # all its text, such as a diff, of which `prompt` is the gist
     scrolls: bool = False  # it has more options than the screen shows
+    checkboxes: bool = False  # Enter sends the options that are ticked, and not the cursor's
 
 
 class Extent(NamedTuple):

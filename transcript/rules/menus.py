@@ -26,6 +26,7 @@ _PREVIEW = re.compile(r"  [┌│└].*")  # a box beside the options
 _MORE = cues.pattern(r"""
     [ ]* (?: [▲▼↑↓]$ | [(↑↓…. +]* (?:\d+[ ]more|more[ ](?:above|below))\b
       | .*\breveal[ ]more | \((?P<place>\d+)/(?P<count>\d+)\)$ )""")
+_SPACE_TICKS = cues.pattern(r"\bspace\W*(?:to[ ])?(?:select|toggle)")
 _AGREES = cues.pattern(
     r"\W*(?:\w\][ ]?)?(?:yes|allow|always|approve|accept|proceed|trust|run|confirm|ok)\b"
 )
@@ -43,6 +44,7 @@ class Menu:
     kind: QuestionKind = "menu"
     numbered: bool = False
     scrolls: bool = False
+    checkboxes: bool = False
 
     @property
     def offers_yes_and_no(self) -> bool:
@@ -66,7 +68,9 @@ def candidates(lines: Sequence[str]) -> Iterator[Menu]:
         if not menu and _is_marked(parsed):
             menu = _listed(lines, rows, row)
         if menu:
-            yield replace(menu, scrolls=_scrolls(lines, menu))
+            yield replace(
+                menu, scrolls=_scrolls(lines, menu), checkboxes=_has_checkboxes(lines, menu)
+            )
 
 
 def _scrolls(lines: Sequence[str], menu: Menu) -> bool:
@@ -76,6 +80,15 @@ def _scrolls(lines: Sequence[str], menu: Menu) -> bool:
         return True
     signs = filter(None, map(_MORE.match, lines[max(0, menu.top - 1) : menu.end + 2]))
     return any(not sign["count"] or int(sign["count"]) > len(menu.options) for sign in signs)
+
+
+def _has_checkboxes(lines: Sequence[str], menu: Menu) -> bool:
+    """A dot with no cursor before it is the cursor."""
+    rows = map(_parse, lines[menu.top : menu.end])
+    boxes = (
+        row["radio"] and row["radio"][0] in ("[○◯◉●" if row["cursor"] else "[") for row in rows
+    )
+    return any(boxes) or any(map(_SPACE_TICKS.search, lines[max(0, menu.top - 1) :]))
 
 
 def tells_of_more(line: str) -> bool:

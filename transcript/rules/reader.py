@@ -146,7 +146,8 @@ def _reading(screen: Screen, finding: Finding, before: Reading, at: float) -> Re
     headline = _ORNAMENT.sub("", finding.line).rstrip(" ─=╮")
     room = _QUESTION_CHARS if finding.closing_question else _HEADLINE_CHARS
     shown, asked = events.on_screen(screen.lines, finding), finding.question
-    dialog = asked and dialog_on(screen, asked, finding.extent, before.dialog, at - before.at)
+    elapsed_s = at - before.at
+    dialog = dialog_on(screen, asked, finding.extent, before.dialog, elapsed_s) if asked else None
     return Reading(
         at=at,
         activity=finding.activity,

@@ -109,7 +109,7 @@ def _is_history(line: str) -> bool:
 
 
 def _text(line: str) -> str:
-    cells = line.strip().lstrip("?⏺●•◆△╭─ ").rstrip("─╮ ").split("  ")
+    cells = cues.FIRST_KEY_HINT.sub("", line).strip().lstrip("?⏺●•◆△╭─ ").rstrip("─╮ ").split("  ")
     return " ".join(
         [cells[0], *(cell for cell in cells[1:] if not cues.is_footer(cell) or "/" in cell)]
     )
