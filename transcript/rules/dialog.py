@@ -24,7 +24,7 @@ _UNITS_S = {"h": 3600, "m": 60, "s": 1}
 _AMOUNT = r"(\d{1,6}(?:\.\d{1,3})?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
 _TIMER = re.compile(rf"(?<![\w.:])(?:\d\d?(?::\d\d){{1,2}}|{_AMOUNT}(?: ?{_AMOUNT}){{0,2}})(?!\w)")
 
-_CURSOR = re.compile(r"^[ │┃║]{0,8}(?:[>›»❯→▶▸➤➜❭●◉○◯↑↓] *|\([●○•* ]\))*|\([●○•* ]\)")
+_CURSOR = re.compile(r"(?:^[ │┃║]*|(?<=  ))[>›»❯→▶▸➤➜❭●◉○◯↑↓]|^[ │┃║]+|\([●○•* ]\)")
 _PREVIEW = re.compile(r"  [┌│└].*|[ │┃║]+$")  # it shows the option that the cursor is on
 _TOOL_CALL = re.compile(r"\w+\(.*\)$")
 
@@ -102,7 +102,7 @@ def _as_drawn(screen: Screen, extent: Extent | None) -> tuple[str, str, str]:
         top, first = max(0, end - _CONTEXT_LINES - 1), end
     higher = [] if extent and extent.fenced else map(_unblinking, rows[:top])
     above = [line for line in higher if not _is_work(line)]
-    options = (_PREVIEW.sub("", _CURSOR.sub("", row)) for row in rows[first:end])
+    options = (_PREVIEW.sub("", _CURSOR.sub(" ", row)) for row in rows[first:end])
     body = (cues.FIRST_KEY_HINT.sub("", _unblinking(row)) for row in rows[top:first])
     return "\n".join(above), "\n".join(body), " ".join(" ".join(options).split())
 

@@ -26,6 +26,8 @@ _PREVIEW = re.compile(r"  [┌│└].*")  # a box beside the options
 _MORE = cues.pattern(r"""
     [ ]* (?: [▲▼↑↓]$ | [(↑↓…. +]* (?:\d+[ ]more|more[ ](?:above|below))\b
       | .*\breveal[ ]more | \((?P<place>\d+)/(?P<count>\d+)\)$ )""")
+_CURSOR_ON_A_BOX = re.compile(r" *[>›»❯] *[○◯◉●] ")
+_TICKED = re.compile(r"^( *)[◉●](?= )")
 _SPACE_TICKS = cues.pattern(r"\bspace\W*(?:to[ ])?(?:select|toggle)")
 _AGREES = cues.pattern(
     r"\W*(?:\w\][ ]?)?(?:yes|allow|always|approve|accept|proceed|trust|run|confirm|ok)\b"
@@ -54,6 +56,8 @@ class Menu:
 
 def candidates(lines: Sequence[str]) -> Iterator[Menu]:
     """Whatever has the shape of a menu, lowest first. `dialogs.py` decides whether it is one."""
+    if any(map(_CURSOR_ON_A_BOX.match, lines[-_LINES:])):  # then a dot is a tick, and no cursor
+        lines = [_TICKED.sub(r"\1○", line) for line in lines]
     rows = {row: _parse(lines[row]) for row in range(max(0, len(lines) - _LINES), len(lines))}
     unread = len(lines)
     if in_columns := _in_columns(lines):

@@ -66,7 +66,7 @@ def top_of(above: Sequence[str], drawn: Sequence[str], edge: layout.Margin) -> t
             top, sections = row, sections + fenced
             # A question that stands alone is about what is fenced off above it.
             if sum(map(_starts_a_sentence, above[top:])) > 1 or sections == _MOST_SECTIONS:
-                return top, not margin.boxed and (edge.boxed or margin.column < edge.column)
+                return top, not margin.boxed and margin.column <= edge.column
         elif not (edge.boxed and margin.boxed) and _ends_the_conversation(above, row):
             return (top if sections else _under(above, row)), False
     return (top if sections else _under(above, -1)), False
