@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "agents"
@@ -20,10 +20,12 @@ class Agent:
     package: str
     version: str
     program: str  # a pattern, under node_modules
+    ready: str  # on its screen once it has started
     allow: str  # the options of its dialog about a command
     deny: str
     files: dict[str, str]  # under its home
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str]
+    integration: str | None = None  # the file that takes `transcript integrate`'s snippet
 
     @property
     def folder(self):
@@ -49,6 +51,7 @@ CODEX = Agent(
     "@openai/codex",
     "0.177.3",
     program=".bin/codex",
+    ready="scripted default",
     allow="Yes, proceed",
     deny="No",
     files={
@@ -77,6 +80,7 @@ GEMINI = Agent(
     "@google/gemini-cli",
     "0.72.0",
     program=".bin/gemini",
+    ready="Type your message",
     allow="Allow once",
     deny="No",
     files={
@@ -98,6 +102,7 @@ OPENCODE = Agent(
     "opencode-ai",
     "1.19.5",
     program="opencode-linux-*/bin/opencode",
+    ready="Ask anything",
     allow="Allow once",
     deny="Reject",
     files={
@@ -130,6 +135,7 @@ PI = Agent(
     "@earendil-works/pi-coding-agent",
     "1.10.0",
     program=".bin/pi",
+    ready="(auto)",
     allow="Yes",
     deny="No",
     files={
@@ -158,4 +164,7 @@ PI = Agent(
     },
     environment={"PI_OFFLINE": "1", "PI_TELEMETRY": "0"},
 )
-AGENTS = {agent.name: agent for agent in (CODEX, GEMINI, OPENCODE, PI)}
+AGENTS = {
+    **{agent.name: agent for agent in (CODEX, GEMINI, OPENCODE, PI)},
+    "pi-extension": replace(PI, integration=".pi/agent/extensions/transcript.ts"),
+}

@@ -18,7 +18,7 @@ class Turn:
 
     reply: str = ""
     command: str | None = None
-    seconds: float = 0.0  # to stream the reply
+    seconds: float = 0.0  # to think before the command, and again to stream the reply
     status: int = 200
 
     def words(self):
@@ -120,8 +120,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.prompts.append(prompt)
         if turn.status != 200:
             return self._refuse(turn.status)
-        runs = turn.command and prompt is not None
-        return self._stream(protocol.run(turn.command) if runs else protocol.say(turn))
+        if turn.command and prompt is not None:
+            time.sleep(turn.seconds)
+            return self._stream(protocol.run(turn.command))
+        return self._stream(protocol.say(turn))
 
     def _stream(self, events):
         self._begin(200, "text/event-stream")
