@@ -5,7 +5,6 @@ import pytest
 from tests.loopback import count
 from tests.screens import LONG_PROMPT, entries, log
 from transcript import ConfigError, load_policy
-from transcript.core.ledger_row import RowSum
 from transcript.core.transcript.forecast import (
     CostForecast,
     Rates,
@@ -130,7 +129,9 @@ def test_an_unknown_model_is_unpriced_until_the_policy_prices_it(server, start, 
 
 def test_the_saving_is_split_by_source_as_the_server_billed_it(server, start, db):
     drive(start("hybrid", prompt=LONG_PROMPT).pane("a"), 20)
-    totals, discount = Totals.of(map(RowSum.of, entries(db))), (0.25 - 0.025) / 1e6
+    totals, discount = Totals(), (0.25 - 0.025) / 1e6
+    for row in entries(db):
+        totals.add(row)
     explicit = sum(call.explicit for call in server.calls)
     cache = server.calls[0].explicit * (0.25 + 0.25) / 1e6
     assert totals.savings_usd["explicit_cache"] == pytest.approx(

@@ -58,7 +58,7 @@ def test_the_migrations_end_at_the_schema_that_the_code_expects(database):
             connection, opts={"version_table": schema.VERSION_TABLE}
         )
         missing = [change[1].name for change in compare_metadata(context, schema.metadata)]
-    assert missing == ([] if database.is_sqlite else ["ledger_for_sums"])
+    assert missing == []
 
 
 def test_many_can_open_a_new_database_at_once(any_db):

@@ -9,11 +9,11 @@ from typing import Any
 import jinja2
 
 from transcript.cli import panes
-from transcript.cli.stats_lines import facts
+from transcript.cli.stats_lines import advice, facts
 from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
 from transcript.store.database import Database
-from transcript.store.ledger import Selection, answer_counts, last_answers
+from transcript.store.ledger import Selection, last_answers
 from transcript.store.ledger_sums import dollars_over_time
 
 _WIDTH, _HEIGHT = 1000, 100  # a chart's own units; the page stretches it
@@ -30,10 +30,9 @@ class _Bar:
 
 
 def render(database: Database, selection: Selection, stats: dict[str, Any]) -> str:
-    answers = answer_counts(database, selection)
+    answers = last_answers(database, selection, _CALLS_SHOWN)
     sawtooths = [
-        _sawtooth(last_answers(database, selection._replace(pane=pane), _CALLS_SHOWN))
-        | {"name": label, "calls": answers[pane]}
+        _sawtooth(answers[pane].last) | {"name": label, "calls": answers[pane].total}
         for pane, label in sorted(panes.labels(database, answers).items())
     ]
     source = resources.files("transcript.cli").joinpath("page.html").read_text("utf-8")
@@ -41,6 +40,7 @@ def render(database: Database, selection: Selection, stats: dict[str, Any]) -> s
     return template.render(
         stats=stats,
         facts=facts(stats),
+        advice=advice(stats),
         curve=_cost_chart(dollars_over_time(database, selection, steps=_WIDTH)),
         panes=sawtooths,
         width=_WIDTH,
@@ -54,8 +54,8 @@ def _cost_chart(steps: Sequence[LedgerRow]) -> dict[str, Any] | None:
     for step in steps:
         totals.add(step)
         curves["ours"].append(totals.classifying_usd)
-        curves["made"].append(totals.stateless_usd - totals.pacing_saving_usd)
-        curves["stateless"].append(totals.stateless_usd)
+        curves["made"].append(totals.stateless_usd)
+        curves["stateless"].append(totals.baseline_usd)
     if not (top := max(max(curve, default=0) for curve in curves.values())):
         return None
     if not totals.pacing_saving_usd:

@@ -11,7 +11,7 @@ from transcript.cost.totals import Totals
 from transcript.errors import ConfigError
 from transcript.store.database import Database
 from transcript.store.ledger import Selection
-from transcript.store.ledger_sums import by_owner
+from transcript.store.ledger_sums import add_up
 from transcript.store.transcripts import Transcripts
 
 _EPOCHS_SHOWN = 10
@@ -46,7 +46,7 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
             "turns": [
                 {key: row[key] for key in ("number", "at", "content", "reply")} for row in turns
             ],
-            "stats": Totals.of(by_owner(database, Selection(pane=pane))).as_json(),
+            "stats": Totals.of(add_up(database, Selection(pane=pane), "pane")[pane]).as_json(),
         }
     if as_json:
         say_json(shown)

@@ -2,39 +2,51 @@ import csv
 import re
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 from typing import Any, TextIO
 
 import click
 
 from transcript.cli import options, panes
-from transcript.cli.output import SIMULATED, counts, percent, say, say_json, table, usd
-from transcript.cli.stats_lines import facts
-from transcript.core.ledger_row import LedgerRow, RowSum
+from transcript.cli.output import (
+    COLOURS,
+    SIMULATED,
+    counts,
+    percent,
+    plain,
+    say,
+    say_json,
+    table,
+    usd,
+)
+from transcript.cli.stats_lines import advice, agreement, facts
 from transcript.cost.totals import Totals
 from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
 from transcript.screen.escapes import printable
 from transcript.store.database import Database
-from transcript.store.ledger import Selection, has_rows
-from transcript.store.ledger_sums import by_day, by_owner
+from transcript.store.ledger import Disagreement, Selection, disagreements, has_rows
+from transcript.store.ledger_sums import GROUPS, add_up
 
-_GROUPS: dict[str, Callable[[LedgerRow], str]] = {
-    "pane": lambda row: row.pane or "(shared)",
-    "host": lambda row: row.host,
-    "model": lambda row: row.model,
-    "experiment": lambda row: row.experiment or "(none)",
-    "day": lambda row: time.strftime("%Y-%m-%d", time.localtime(row.at)),
-}
+_Stats = dict[str, Any]  # the fields of `Totals.as_json`
+
+_DISAGREEMENTS_SHOWN = 10
+_TURN_LINES_SHOWN = 10
 
 
 @click.command("stats")
 @click.argument("name", metavar="[PANE]", required=False)
 @options.since
-@click.option("--by", type=click.Choice(_GROUPS), default="pane", show_default=True)
+@click.option("--by", type=click.Choice(GROUPS), default="pane", show_default=True)
 @click.option("--simulated", is_flag=True, help="Report the offline calls, not the real ones.")
+@click.option(
+    "--disagreements",
+    "disagreeing",
+    is_flag=True,
+    help="List the last calls in which the model contradicted sure rules.",
+)
 @click.option("--csv", "as_csv", is_flag=True, help="Print a row for each group.")
 @click.option(
     "--html",
@@ -51,6 +63,7 @@ def command(
     since: float | None,
     by: str,
     simulated: bool,
+    disagreeing: bool,
     as_csv: bool,
     html: TextIO | None,
     db: str | None,
@@ -59,22 +72,26 @@ def command(
     """Report tokens, cost and savings from the ledger, overall or for PANE."""
     if as_csv + as_json + (html is not None) > 1:
         raise click.UsageError("choose one of --json, --csv and --html")
+    if disagreeing and (as_csv or html or simulated):
+        raise click.UsageError("--disagreements does not go with --csv, --html or --simulated")
 
     with Database(db, create=False) as database:
         selection = Selection(since, _pane(database, name) if name else None)
-        sums = list((by_day if by == "day" else by_owner)(database, selection))
+        if disagreeing:
+            _list_disagreements(database, selection, as_json=as_json)
+            return
         # Simulated dollars are never added to real ones.
-        kinds = {alike.row.simulated for alike in sums}
-        simulated = simulated or kinds == {True}
-        sums = [alike for alike in sums if alike.row.simulated == simulated]
-        overall = Totals.of(sums).as_json()
+        simulated = simulated or not has_rows(database, selection._replace(simulated=False))
+        left_out = not simulated and has_rows(database, selection._replace(simulated=True))
+        selection = selection._replace(simulated=simulated)
+        sums = add_up(database, selection, by)
+        overall = Totals.of(chain(*sums.values())).as_json()
         if html:
             from transcript.cli.page import render  # its templates are slow to load
 
-            selection = selection._replace(simulated=simulated)
             html.write(render(database, selection, overall))
             return
-        grouped = _grouped(sums, by)
+        grouped = {group: Totals.of(sums[group]).as_json() for group in sorted(sums)}
         for group, label in (panes.labels(database, grouped) if by == "pane" else {}).items():
             grouped[group]["name"] = label
 
@@ -84,7 +101,7 @@ def command(
         _write_csv(by, grouped | {"(total)": overall | ({"name": ""} if by == "pane" else {})})
     else:
         _print(overall, by, grouped)
-        if len(kinds) > 1 and not simulated:
+        if left_out:
             say("Offline calls are left out; --simulated shows them.")
 
 
@@ -97,36 +114,84 @@ def _pane(database: Database, name: str) -> str:
     return pane
 
 
-def _grouped(sums: list[RowSum], by: str) -> dict[str, dict[str, Any]]:
-    groups = defaultdict[str, Totals](Totals)
-    for alike in sums:
-        groups[_GROUPS[by](alike.row)].add_sum(alike)
-    return {group: totals.as_json() for group, totals in sorted(groups.items())}
-
-
-def _print(overall: dict[str, Any], by: str, grouped: dict[str, dict[str, Any]]) -> None:
+def _print(overall: _Stats, by: str, grouped: dict[str, _Stats]) -> None:
     if not grouped:
         say("The ledger has no calls in that time.")
         return
     say(table(("", ""), facts(overall), left=2))
+    columns: dict[str, Callable[[_Stats], str]]
+    if by == "cause":
+        # The dearest first. What pacing saved is booked to the next call, and says nothing of it.
+        paid = (pair for pair in grouped.items() if pair[1]["calls"] or pair[1]["cost_usd"])
+        grouped = dict(sorted(paid, key=lambda pair: -(pair[1]["cost_usd"] or 0)))
+        columns = {
+            "Calls": lambda each: f"{each['calls'] + each['summaries']:,}",
+            "Cost": lambda each: usd(each["cost_usd"]),
+            "Of the bill": lambda each: percent(
+                each["cost_usd"] and each["cost_usd"] / overall["cost_usd"]
+            ),
+        }
+    else:
+        columns = {
+            "Calls": lambda each: f"{each['calls']:,}",
+            "Hits": lambda each: percent(each["hit_rate"]),
+            "Cost": lambda each: usd(each["cost_usd"]),
+            "Re-billed": lambda each: usd(each["rebilled_usd"]),
+            "Of stateless": lambda each: percent(each["share_of_stateless"]),
+        }
+    if overall["sure_calls"]:
+        columns["Agreed"] = lambda each: percent(agreement(each))
     if len(grouped) > 1 or by != "pane":
         rows = [
-            (
-                each.get("name", group),
-                f"{each['calls']:,}",
-                percent(each["hit_rate"]),
-                usd(each["cost_usd"]),
-                usd(each["rebilled_usd"]),
-                percent(each["share_of_stateless"]),
-            )
+            (each.get("name", group), *(cell(each) for cell in columns.values()))
             for group, each in grouped.items()
         ]
-        say("", table((by.title(), "Calls", "Hits", "Cost", "Re-billed", "Of stateless"), rows))
+        say("", table((by.title(), *columns), rows))
+    if warning := advice(overall):
+        say()
+        say(plain(warning, "yellow"))
     if overall["simulated"]:
         say(f"\n{SIMULATED}")
 
 
-def _write_csv(by: str, grouped: dict[str, dict[str, Any]]) -> None:
+def _list_disagreements(database: Database, selection: Selection, *, as_json: bool) -> None:
+    found = disagreements(database, selection, _DISAGREEMENTS_SHOWN)
+    names = panes.labels(database, (call.pane for call, _ in found))
+    if as_json:
+        shared = ("at", "pane", "model", "rules_activity", "model_activity")
+        listed = [
+            {key: getattr(call, key) for key in shared}
+            | {"name": names[call.pane], "turn": turn and dict(turn)}
+            for call, turn in found
+        ]
+        say_json({"disagreements": listed})
+    elif not found:
+        say("No model has contradicted sure rules in that time. The offline provider never can.")
+    else:
+        for each in found:
+            _print_disagreement(each, names[each.call.pane])
+        say("`transcript show PANE --epoch N` has the whole turns, and those before them.")
+
+
+def _print_disagreement(disagreement: Disagreement, name: str) -> None:
+    call, turn = disagreement
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call.at))
+    where = "epoch {epoch}, turn {number}".format(**turn) if turn else "its turn is no longer kept"
+    say(plain(f"{when}  {name}", "bold") + plain(f"  {where}"))
+    rules, model = (
+        plain(activity, COLOURS.get(activity or "", ""))
+        for activity in (call.rules_activity, call.model_activity)
+    )
+    say(plain("The rules read ") + rules + plain(f", and {call.model} said ") + model + ".")
+    if turn:
+        lines = turn["content"].split("\n")
+        for line in ["..."] * (len(lines) > _TURN_LINES_SHOWN) + lines[-_TURN_LINES_SHOWN:]:
+            say(plain(f"  {line}", "cyan" if line.startswith("@") else ""))
+        say(plain(f"  {turn['reply']}", "magenta"))
+    say()
+
+
+def _write_csv(by: str, grouped: dict[str, _Stats]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow([by, *grouped["(total)"]])
     for group, stats in grouped.items():

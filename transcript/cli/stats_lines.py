@@ -6,11 +6,28 @@ from typing import Any
 from transcript.cli.output import counts, latency, percent, usd
 
 _INPUT = "{cached_tokens:,} read from cache, {written_tokens:,} written, {fresh_tokens:,} fresh"
+_POOR_AGREEMENT = 0.8
+_FEWEST_TO_JUDGE = 10  # calls on sure readings
 
 
 def facts(stats: dict[str, Any]) -> list[tuple[str, str]]:
     """`stats` has the fields of `Totals.as_json`."""
     return [*_usage(stats), *_cost(stats), *_savings(stats)]
+
+
+def agreement(stats: dict[str, Any]) -> float | None:
+    """The share of sure readings with which the model agreed."""
+    return stats["sure_agreed"] / stats["sure_calls"] if stats["sure_calls"] else None
+
+
+def advice(stats: dict[str, Any]) -> str | None:
+    if stats["sure_calls"] < _FEWEST_TO_JUDGE or (agreement(stats) or 0) >= _POOR_AGREEMENT:
+        return None
+    return (
+        "The model often contradicts readings that the rules are sure of, and under pacing the"
+        " rules overrule it. `transcript stats --disagreements` shows where. Look for a better"
+        " model with `transcript eval`, or use the rules alone with `--provider offline`."
+    )
 
 
 def _usage(stats: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -25,6 +42,9 @@ def _usage(stats: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Misses", f"{counts(stats['misses'])}; {usd(stats['rebilled_usd'])} re-billed"
     yield "Resets", counts(stats["resets"])
     yield "Latency", latency(stats)
+    if stats["sure_calls"]:
+        agreed = "{sure_agreed:,} of {sure_calls:,} sure readings".format(**stats)
+        yield "Model agreed", f"with {agreed} ({percent(agreement(stats))})"
 
 
 def _cost(stats: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """One row of the ledger. docs/database.md explains each column."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -98,27 +97,3 @@ class LedgerRow:
     def counts_for_hit_rate(self) -> bool:
         """Whether this call can be counted as a hit or a miss."""
         return self.state == State.WARM and self.has_history
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RowSum:
-    """Rows that have the same kind, outcome, state, reset reason and miss."""
-
-    row: LedgerRow  # with what they share, and the sums of their frames, tokens and dollars
-    rows: int
-    unpriced: int
-    estimated: int
-    with_history: int
-    # Counts by two significant digits, so that a daemon's totals stay the same size for months.
-    latencies_ms: Mapping[float, int]
-
-    @classmethod
-    def of(cls, row: LedgerRow) -> "RowSum":
-        return cls(
-            row=row,
-            rows=1,
-            unpriced=row.cost_usd is None,
-            estimated=row.estimated,
-            with_history=row.has_history,
-            latencies_ms={float(f"{row.latency_ms:.2g}"): 1},
-        )

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from transcript.core.ledger_row import OK, Kind, LedgerRow, RowSum
+from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.core.transcript.machine import State
+from transcript.store.ledger_sums import COSTS, VERDICT_AMOUNTS, Sums
 
 
 @dataclass(slots=True)
 class Totals:
+    simulated: int = 0  # rows
     calls: int = 0
-    failed_calls: int = 0
     warm_calls: int = 0
     hits: int = 0
     unpriced_calls: int = 0
@@ -23,91 +24,87 @@ class Totals:
     held_frames: int = 0
     sure_calls: int = 0  # answered calls about a screen that the rules were sure of
     sure_agreed: int = 0
-    simulated: bool = False
-
-    cached_tokens: int = 0
-    written_tokens: int = 0
-    fresh_tokens: int = 0
-    output_tokens: int = 0
-    thought_tokens: int = 0
+    pacing_saving_usd: float = 0.0
+    cache_tokens: int = 0  # written to explicit caches
 
     verdicts_usd: float = 0.0
     caches_usd: float = 0.0
     summaries_usd: float = 0.0
     probes_usd: float = 0.0
-    rebilled_usd: float = 0.0
+
+    # Of the calls for verdicts.
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    written_tokens: int = 0
+    output_tokens: int = 0
+    thought_tokens: int = 0
     stateless_usd: float = 0.0
-    explicit_discount_usd: float = 0.0
+    explicit_saving_usd: float = 0.0
     implicit_saving_usd: float = 0.0
-    pacing_saving_usd: float = 0.0
+    rebilled_usd: float = 0.0
 
     resets: Counter[str] = field(default_factory=Counter)
     misses: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
+    # By two significant digits, so that a daemon's totals stay the same size for months.
     latencies_ms: Counter[float] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, sums: Iterable[RowSum]) -> "Totals":
+    def of(cls, parts: Iterable[Sums]) -> "Totals":
         totals = cls()
-        for alike in sums:
-            totals.add_sum(alike)
+        for sums in parts:
+            for name, amount in sums.items():
+                if isinstance(amount, list):
+                    getattr(totals, name).update(dict(amount))
+                else:
+                    totals._increase(name, amount)
         return totals
 
     def add(self, row: LedgerRow) -> None:
-        self.add_sum(RowSum.of(row))
-
-    def add_sum(self, alike: RowSum) -> None:
-        row, cost = alike.row, alike.row.cost_usd or 0.0
-        self.simulated |= row.simulated
-        self.unpriced_calls += alike.unpriced
-        self.estimated_calls += alike.estimated
+        """`ledger_sums` has the same in SQL."""
+        self.simulated += row.simulated
+        self.unpriced_calls += row.cost_usd is None
+        self.estimated_calls += row.estimated
+        self.summaries += row.kind == Kind.SUMMARY
         self.add_uncalled(row.skipped, row.held, row.pacing_saving_usd)
-        if row.kind == Kind.VERDICT:
-            self._add_verdicts(alike)
-        elif row.kind == Kind.CACHE:
-            self.caches_usd += cost
-            self.written_tokens += row.input_tokens
-        elif row.kind == Kind.SUMMARY:
-            self.summaries += alike.rows
-            self.summaries_usd += cost
-        else:
-            self.probes_usd += cost
+        if row.cost_usd and row.kind in COSTS:
+            self._increase(COSTS[row.kind], row.cost_usd)
+        if row.kind == Kind.CACHE:
+            self.cache_tokens += row.input_tokens
+        elif row.kind == Kind.VERDICT:
+            self._add_verdict(row)
 
     def add_uncalled(self, skipped: int, held: int, saving_usd: float) -> None:
-        """A stateless daemon would have called on each change that pacing held back."""
         self.skipped_frames += skipped
         self.held_frames += held
         self.pacing_saving_usd += saving_usd
-        self.stateless_usd += saving_usd
 
-    def _add_verdicts(self, alike: RowSum) -> None:
-        row, calls = alike.row, alike.rows
-        self.calls += calls
-        self.cached_tokens += row.cached_tokens
-        self.written_tokens += row.written_tokens
-        self.fresh_tokens += row.input_tokens - row.cached_tokens - row.written_tokens
-        self.output_tokens += row.output_tokens
-        self.thought_tokens += row.thought_tokens
-        self.verdicts_usd += row.cost_usd or 0.0
-        self.rebilled_usd += row.rebilled_usd
-        self.stateless_usd += row.stateless_usd
-        self.explicit_discount_usd += row.explicit_saving_usd
-        self.implicit_saving_usd += row.implicit_saving_usd
+    def _add_verdict(self, row: LedgerRow) -> None:
+        self.calls += 1
+        for name in VERDICT_AMOUNTS:
+            self._increase(name, getattr(row, name))
         if row.outcome != OK:
-            self.failed_calls += calls
-            self.failures[row.outcome] += calls
+            self.failures[row.outcome] += 1
             return
-        self.latencies_ms.update(alike.latencies_ms)
+        self.latencies_ms[float(f"{row.latency_ms:.2g}")] += 1
         if row.rules_activity and not row.simulated:  # the offline provider is the rules
-            self.sure_calls += calls
-            self.sure_agreed += calls * (row.rules_activity == row.model_activity)
+            self.sure_calls += 1
+            self.sure_agreed += row.rules_activity == row.model_activity
         if row.state == State.WARM:
-            self.warm_calls += calls
-            self.hits += 0 if row.miss else alike.with_history
+            self.warm_calls += 1
+            self.hits += row.has_history and not row.miss
         if row.reset_reason:
-            self.resets[row.reset_reason] += calls
+            self.resets[row.reset_reason] += 1
         if row.miss:
-            self.misses[row.miss] += calls
+            self.misses[row.miss] += 1
+
+    def _increase(self, name: str, amount: float) -> None:
+        setattr(self, name, getattr(self, name) + amount)
+
+    @property
+    def baseline_usd(self) -> float:
+        """A stateless daemon would also have called on each change that pacing held back."""
+        return self.stateless_usd + self.pacing_saving_usd
 
     @property
     def classifying_usd(self) -> float:
@@ -122,7 +119,7 @@ class Totals:
 
     @property
     def share_of_stateless(self) -> float | None:
-        return self.classifying_usd / self.stateless_usd if self.stateless_usd else None
+        return self.classifying_usd / self.baseline_usd if self.baseline_usd else None
 
     @property
     def hit_rate(self) -> float | None:
@@ -132,12 +129,12 @@ class Totals:
     @property
     def savings_usd(self) -> dict[str, float]:
         """With pacing's, these add up to the whole saving. Any of them can be a loss."""
-        explicit = self.explicit_discount_usd - self.caches_usd
-        whole = self.stateless_usd - self.classifying_usd
+        explicit = self.explicit_saving_usd - self.caches_usd
+        whole = self.stateless_usd - self.classifying_usd  # on the calls that were made
         return {
             "explicit_cache": explicit,
             "implicit_cache": self.implicit_saving_usd,
-            "deltas": whole - self.pacing_saving_usd - explicit - self.implicit_saving_usd,
+            "deltas": whole - explicit - self.implicit_saving_usd,
         }
 
     def latency_ms(self, quantile: float) -> float | None:
@@ -155,20 +152,20 @@ class Totals:
             "summaries_usd": self.summaries_usd,
             "probes_usd": self.probes_usd,
             "rebilled_usd": self.rebilled_usd,
-            "stateless_usd": self.stateless_usd,
+            "stateless_usd": self.baseline_usd,
             **{f"saved_by_{source}_usd": usd for source, usd in self.savings_usd.items()},
         }
         return {
-            "simulated": self.simulated,
+            "simulated": bool(self.simulated),
             "calls": self.calls,
             "warm_calls": self.warm_calls,
-            "failed_calls": self.failed_calls,
+            "failed_calls": self.failures.total(),
             "unpriced_calls": self.unpriced_calls,
             "summaries": self.summaries,
             "skipped_frames": self.skipped_frames,
             "cached_tokens": self.cached_tokens,
-            "written_tokens": self.written_tokens,
-            "fresh_tokens": self.fresh_tokens,
+            "written_tokens": self.written_tokens + self.cache_tokens,
+            "fresh_tokens": self.input_tokens - self.cached_tokens - self.written_tokens,
             "output_tokens": self.output_tokens,
             "thought_tokens": self.thought_tokens,
             "hit_rate": self.hit_rate,

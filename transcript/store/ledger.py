@@ -1,18 +1,21 @@
 """Writing and reading the ledger. Nothing deletes from it, and it holds no text of a pane's."""
 
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, insert, select
 
 from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.store.database import Database
-from transcript.store.schema import ledger
+from transcript.store.schema import ledger, turns
 
 _FIELDS = tuple(field.name for field in fields(LedgerRow))
 _ROWS = select(*ledger.c[_FIELDS])
-_ANSWERED = (ledger.c.kind == Kind.VERDICT) & (ledger.c.outcome == OK)
+ANSWERED = (ledger.c.kind == Kind.VERDICT) & (ledger.c.outcome == OK)
+_IN_TIME = (ledger.c.at, ledger.c.id)
 _NEW = insert(ledger)
 
 
@@ -32,13 +35,23 @@ class Selection(NamedTuple):
             yield ledger.c.simulated == self.simulated
 
 
+class Answers(NamedTuple):
+    total: int
+    last: list[LedgerRow]  # oldest first
+
+
+class Disagreement(NamedTuple):
+    call: LedgerRow
+    turn: RowMapping | None  # None once it has been pruned or forgotten
+
+
 def add(connection: Connection, rows: Sequence[LedgerRow]) -> None:
     connection.execute(_NEW, [{name: getattr(row, name) for name in _FIELDS} for row in rows])
 
 
 def rows(database: Database) -> Iterator[LedgerRow]:
     """Oldest first."""
-    query = _ROWS.order_by(ledger.c.at, ledger.c.id)
+    query = _ROWS.order_by(*_IN_TIME)
     with database.reading() as connection:
         yield from map(_row, connection.execute(query.execution_options(yield_per=1000)))
 
@@ -50,20 +63,41 @@ def has_rows(database: Database, selection: Selection) -> bool:
         )
 
 
-def answer_counts(database: Database, selection: Selection) -> dict[str, int]:
-    """By pane, the number of answered calls for verdicts."""
-    query = select(ledger.c.pane, func.count()).where(*selection.conditions(), _ANSWERED)
+def last_answers(database: Database, selection: Selection, limit: int) -> dict[str, Answers]:
+    """By pane, its answered calls for verdicts."""
+    totals, ids = Counter[str](), defaultdict[str, deque[int]](partial(deque, maxlen=limit))
+    answered = select(ledger.c.pane, ledger.c.id).where(*selection.conditions(), ANSWERED)
     with database.reading() as connection:
-        return dict(connection.execute(query.group_by(ledger.c.pane)).all())
+        # One pass in the order of the index: a window function would sort the whole ledger.
+        for pane, id in connection.execute(
+            answered.order_by(*_IN_TIME).execution_options(yield_per=1000)
+        ):
+            totals[pane] += 1
+            ids[pane].append(id)
+        return {
+            pane: Answers(
+                total,
+                _read(connection, _ROWS.where(ledger.c.id.in_(ids[pane])).order_by(*_IN_TIME)),
+            )
+            for pane, total in totals.items()
+        }
 
 
-def last_answers(database: Database, selection: Selection, limit: int) -> list[LedgerRow]:
-    """The last answered calls for verdicts, oldest first."""
-    last = select(ledger.c.id).where(*selection.conditions(), _ANSWERED).correlate(None)
-    last = last.order_by(ledger.c.at.desc(), ledger.c.id.desc()).limit(limit)
-    query = _ROWS.where(ledger.c.id.in_(last)).order_by(ledger.c.at, ledger.c.id)
+def disagreements(database: Database, selection: Selection, limit: int) -> list[Disagreement]:
+    """The last calls in which a real model contradicted sure rules, oldest first."""
+    query = _ROWS.where(*selection._replace(simulated=False).conditions(), ANSWERED)
+    query = query.where(ledger.c.rules_activity != ledger.c.model_activity)
+    query = query.order_by(*(column.desc() for column in _IN_TIME)).limit(limit)
+    turn = select(*turns.c["epoch", "number", "content", "reply"])
+    turn = turn.order_by(turns.c.epoch.desc(), turns.c.number.desc()).limit(1)
     with database.reading() as connection:
-        return list(map(_row, connection.execute(query)))
+        return [
+            Disagreement(
+                call,
+                connection.execute(turn.filter_by(pane=call.pane, at=call.at)).mappings().first(),
+            )
+            for call in reversed(_read(connection, query))
+        ]
 
 
 def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:
@@ -78,10 +112,9 @@ def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:
 
 def recent_verdicts(database: Database, provider: str, model: str, limit: int) -> list[LedgerRow]:
     """One model's last answered calls, oldest first."""
-    query = _ROWS.where(ledger.c.provider == provider, ledger.c.model == model, _ANSWERED)
+    query = _ROWS.where(ledger.c.provider == provider, ledger.c.model == model, ANSWERED)
     with database.reading() as connection:
-        found = connection.execute(query.order_by(ledger.c.id.desc()).limit(limit)).all()
-    return [_row(row) for row in reversed(found)]
+        return _read(connection, query.order_by(ledger.c.id.desc()).limit(limit))[::-1]
 
 
 def spent(database: Database, start: float, end: float, *, simulated: bool) -> float:
@@ -90,6 +123,10 @@ def spent(database: Database, start: float, end: float, *, simulated: bool) -> f
     )
     with database.reading() as connection:
         return connection.scalar(query) or 0.0
+
+
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[LedgerRow]:
+    return list(map(_row, connection.execute(query)))
 
 
 def _row(row: Sequence[Any]) -> LedgerRow:

@@ -1,17 +1,44 @@
-"""Adding up the ledger in SQL. `Totals` says what the sums mean, just as it does for one row."""
+"""Adding up the ledger in SQL, one local day at a time.
+
+The sums of a long day that has ended are kept in `ledger_days`, so that a report reads only the
+rows that are new since the last one. Calls never write there. Sums are used only while their day
+has as many rows as it had, and a trigger drops them all if a row is edited or deleted.
+"""
 
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Integer, Text, case, cast, func, select
 
-from transcript.core.ledger_row import HIT_SHARE, MEASURABLE_SHARE, Kind, LedgerRow, RowSum
+from transcript.core.ledger_row import HIT_SHARE, MEASURABLE_SHARE, OK, Kind, LedgerRow
+from transcript.core.transcript.history import digest
+from transcript.core.transcript.machine import State
+from transcript.errors import StoreError
 from transcript.store.database import Database
-from transcript.store.ledger import Selection
-from transcript.store.schema import LEDGER_AMOUNTS, LEDGER_CASES, LEDGER_OWNERS, ledger
+from transcript.store.ledger import ANSWERED, Selection
+from transcript.store.schema import ledger, ledger_days
+from transcript.store.transcripts import upsert
+
+Sums = dict[str, Any]  # some fields of `Totals`. A counter is a list of values with their counts.
+
+# The field that has the cost of each kind of row, and the columns that count only for verdicts.
+COSTS: dict[str, str] = {
+    Kind.VERDICT: "verdicts_usd",
+    Kind.CACHE: "caches_usd",
+    Kind.SUMMARY: "summaries_usd",
+    Kind.PROBE: "probes_usd",
+}
+VERDICT_AMOUNTS = (
+    *("input_tokens", "cached_tokens", "written_tokens", "output_tokens", "thought_tokens"),
+    *("stateless_usd", "explicit_saving_usd", "implicit_saving_usd", "rebilled_usd"),
+)
+
+_LONG_DAY = 1000  # rows. Fewer take a few milliseconds to add up again.
+_SEPARATOR = "\n"
 
 # `LedgerRow.has_history`, in SQL.
 _history = ledger.c.reusable_tokens - ledger.c.explicit_tokens
@@ -39,38 +66,77 @@ def _unpacked_latency(packed: str) -> float:
     return float(f"{digits}e{_POWERS[index]}")
 
 
-_SUMS = (
-    func.count().label("rows"),
-    func.count(ledger.c.cost_usd).label("priced"),
-    func.count().filter(ledger.c.estimated).label("estimates"),
-    func.count().filter(_HAS_HISTORY).label("with_history"),
-    func.aggregate_strings(cast(_packed_latency(), Text), ",").label("latencies"),
-    *(func.sum(ledger.c[name]).label(name) for name in LEDGER_AMOUNTS),
-)
+_VERDICT = ledger.c.kind == Kind.VERDICT
+_WARM = ANSWERED & (ledger.c.state == State.WARM)
+_SURE = ANSWERED & ledger.c.rules_activity.is_not(None) & ~ledger.c.simulated
+
+# `Totals.add`, in SQL. A test holds the two equal.
+_NUMBERS: dict[str, ColumnElement[Any]] = {
+    "simulated": func.count().filter(ledger.c.simulated),
+    "calls": func.count().filter(_VERDICT),
+    "warm_calls": func.count().filter(_WARM),
+    "hits": func.count().filter(_WARM, ledger.c.miss.is_(None), _HAS_HISTORY),
+    "unpriced_calls": func.count().filter(ledger.c.cost_usd.is_(None)),
+    "summaries": func.count().filter(ledger.c.kind == Kind.SUMMARY),
+    "estimated_calls": func.count().filter(ledger.c.estimated),
+    "skipped_frames": func.sum(ledger.c.skipped),
+    "held_frames": func.sum(ledger.c.held),
+    "sure_calls": func.count().filter(_SURE),
+    "sure_agreed": func.count().filter(ledger.c.rules_activity == ledger.c.model_activity, _SURE),
+    "pacing_saving_usd": func.sum(ledger.c.pacing_saving_usd),
+    "cache_tokens": func.sum(ledger.c.input_tokens).filter(ledger.c.kind == Kind.CACHE),
+    **{
+        name: func.sum(ledger.c.cost_usd).filter(ledger.c.kind == kind)
+        for kind, name in COSTS.items()
+    },
+    **{name: func.sum(ledger.c[name]).filter(_VERDICT) for name in VERDICT_AMOUNTS},
+}
+_COUNTERS = {
+    name: func.aggregate_strings(value, _SEPARATOR).filter(condition)
+    for name, value, condition in [
+        ("resets", ledger.c.reset_reason, ledger.c.reset_reason.is_not(None) & ANSWERED),
+        ("misses", ledger.c.miss, ledger.c.miss.is_not(None) & ANSWERED),
+        ("failures", ledger.c.outcome, (ledger.c.outcome != OK) & _VERDICT),
+        ("latencies_ms", cast(_packed_latency(), Text), ANSWERED),
+    ]
+}
+_SUMS = select(*(value.label(name) for name, value in (_NUMBERS | _COUNTERS).items()))
+
+GROUPS: dict[str, ColumnElement[str] | None] = {
+    "pane": func.coalesce(func.nullif(ledger.c.pane, ""), "(shared)"),
+    "host": ledger.c.host,
+    "model": ledger.c.model,
+    "experiment": func.coalesce(func.nullif(ledger.c.experiment, ""), "(none)"),
+    "day": None,
+    "cause": func.coalesce(
+        ledger.c.cause, case((_VERDICT, "(unknown)"), else_="(" + ledger.c.kind + ")")
+    ),
+}
 
 
-def by_owner(database: Database, selection: Selection) -> Iterator[RowSum]:
-    """A sum for each pane, host, model and experiment, and each case that `Totals` tells apart."""
-    # Given `pane = x`, SQLite no longer sees that its index has the groups in order.
-    conditions = list(Selection(selection.since).conditions())
-    if selection.pane is not None:
-        conditions.append(ledger.c.pane.between(selection.pane, selection.pane))
+def add_up(database: Database, selection: Selection, by: str) -> defaultdict[str, list[Sums]]:
+    """For each group, the sums of each of its days."""
+    query = _SUMS.where(*selection._replace(since=None).conditions())
+    if (column := GROUPS[by]) is not None:
+        query = query.add_columns(column.label("name")).group_by("name")
+    # With the SQL in the key, no release uses sums that another has added up differently.
+    report = digest(str(query), selection.simulated)[:16]
+    groups, new = defaultdict[str, list[Sums]](list), []
     with database.reading() as connection:
-        for alike in _sums(connection, LEDGER_OWNERS, 0.0, *conditions):
-            if selection.simulated in (None, alike.row.simulated):
-                yield alike
-
-
-def by_day(database: Database, selection: Selection) -> Iterator[RowSum]:
-    """A sum for each local day and each case, at the time of the day's first row."""
-    with database.reading() as connection:
-        at = _first_time(connection, selection)
-        while at is not None:
-            year, month, day = time.localtime(at)[:3]
-            end = time.mktime((year, month, day + 1, 0, 0, 0, 0, 0, -1))
-            since = selection._replace(since=at).conditions()
-            yield from _sums(connection, ("simulated",), at, *since, ledger.c.at < end)
-            at = _first_time(connection, selection._replace(since=end))
+        for since, until in _days(connection, selection):
+            in_day = (ledger.c.at >= since) & (ledger.c.at < until)
+            rows = connection.scalars(select(func.count()).where(in_day)).one()
+            day = {"report": report, "since": since, "until": until, "rows": rows}
+            if (found := connection.scalar(select(ledger_days.c.sums).filter_by(**day))) is None:
+                found = [_sums(each._asdict()) for each in connection.execute(query.where(in_day))]
+                if rows >= _LONG_DAY and until < time.time() and _has_all(selection, since):
+                    new.append(day | {"sums": found})
+            for name, sums in found:
+                groups[_date(since) if name is None else name].append(sums)
+    if new:
+        with suppress(StoreError), database.writing() as connection:  # it may be read-only
+            connection.execute(upsert(connection, ledger_days).on_conflict_do_nothing(), new)
+    return groups
 
 
 def dollars_over_time(database: Database, selection: Selection, steps: int) -> list[LedgerRow]:
@@ -96,20 +162,32 @@ def _first_time(connection: Connection, selection: Selection) -> float | None:
     return at
 
 
-def _sums(
-    connection: Connection, owners: Sequence[str], at: float, *conditions: ColumnElement[bool]
-) -> Iterator[RowSum]:
-    keys = ledger.c[(*owners, *LEDGER_CASES, "rules_activity", "model_activity")]
-    for found in connection.execute(select(*keys, *_SUMS).where(*conditions).group_by(*keys)):
-        values: dict[str, Any] = found._asdict()
-        rows, latencies = values.pop("rows"), Counter[float]()
-        for packed, count in Counter(values.pop("latencies").split(",")).items():
-            latencies[_unpacked_latency(packed)] += count
-        yield RowSum(
-            rows=rows,
-            unpriced=rows - values.pop("priced"),
-            estimated=values.pop("estimates"),
-            with_history=values.pop("with_history"),
-            latencies_ms=latencies,
-            row=LedgerRow(at=at, **values),
-        )
+def _days(connection: Connection, selection: Selection) -> Iterator[tuple[float, float]]:
+    """For each local day that has a selected row: the time of the first, and the day's end."""
+    while (first := _first_time(connection, selection)) is not None:
+        selection = selection._replace(since=(end := _midnight(first, days_later=1)))
+        yield first, end
+
+
+def _has_all(selection: Selection, at: float) -> bool:
+    """Whether it takes in every pane, and the whole day of that time."""
+    return selection.pane is None and (selection.since is None or selection.since <= _midnight(at))
+
+
+def _midnight(at: float, days_later: int = 0) -> float:
+    year, month, day = time.localtime(at)[:3]
+    return time.mktime((year, month, day + days_later, 0, 0, 0, 0, 0, -1))
+
+
+def _date(at: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(at))
+
+
+def _sums(found: dict[str, Any]) -> tuple[str | None, Sums]:
+    """The group's name, and its sums that are not zero."""
+    sums = {name: found[name] for name in _NUMBERS if found[name]}
+    for name in filter(found.get, _COUNTERS):
+        values = found[name].split(_SEPARATOR)
+        counts = Counter(map(_unpacked_latency, values) if name == "latencies_ms" else values)
+        sums[name] = list(counts.items())
+    return found.get("name"), sums

@@ -1,6 +1,7 @@
 """The tables as the newest migration leaves them. docs/database.md explains each column."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -90,15 +91,6 @@ timeline = Table(
     Index("timeline_by_pane", "pane", "id"),
 )
 
-# `stats` adds up the amounts for each owner and case.
-LEDGER_OWNERS = ("pane", "simulated", "host", "model", "experiment")
-LEDGER_CASES = ("kind", "outcome", "state", "reset_reason", "miss")
-LEDGER_AMOUNTS = (
-    *("skipped", "held", "input_tokens", "cached_tokens", "written_tokens", "output_tokens"),
-    *("thought_tokens", "cost_usd", "stateless_usd", "explicit_saving_usd", "implicit_saving_usd"),
-    *("pacing_saving_usd", "rebilled_usd"),
-)
-
 ledger = Table(
     "ledger",
     metadata,
@@ -127,12 +119,15 @@ ledger = Table(
     *(Column(name, Text) for name in ("cause", "rules_activity", "model_activity")),
     Index("ledger_by_time", "at"),
     Index("ledger_by_model", "provider", "model", "id"),
-    # SQLite groups rows by sorting them, unless an index has all that is read in the right order.
-    Index(
-        "ledger_for_sums",
-        *LEDGER_OWNERS,
-        *LEDGER_CASES,
-        *("at", "estimated", "latency_ms", "explicit_tokens", "reusable_tokens"),
-        *LEDGER_AMOUNTS,
-    ).ddl_if(dialect="sqlite"),
+)
+
+# Sums that reports keep for themselves. It may be emptied at any time.
+ledger_days = Table(
+    "ledger_days",
+    metadata,
+    Column("report", Text, primary_key=True),
+    Column("since", Double, primary_key=True),
+    Column("until", Double, primary_key=True),
+    Column("rows", Integer, primary_key=True, autoincrement=False),
+    Column("sums", JSON, nullable=False),
 )
