@@ -119,9 +119,9 @@ async def test_these_keys_close_a_popup(view, key):
     ("screen", "reads", "keys", "sent"),
     [
         (MENU, None, ["2"], ["<Down>", "<Enter>"]),
-        ("Go on? [y/N]", "line", ["1"], ["y", "<Enter>"]),
-        ("Go on? [y/N]", "line", ["n"], ["n", "<Enter>"]),
-        ("Your name:", "line", [*"aq/1 j?", "enter"], ["q/1 j?", "<Enter>"]),
+        ("Go on? [y/N]", "line", ["1"], ["y\n"]),
+        ("Go on? [y/N]", "line", ["n"], ["n\n"]),
+        ("Your name:", "line", [*"aq/1 j?", "enter"], ["q/1 j?\n"]),
         ("Your name:", "line", [*"aq", "escape"], []),
         (MENU, None, ["7"], []),
         (PROMPT, None, ["1"], []),
@@ -159,7 +159,7 @@ async def test_a_number_that_starts_another_waits_for_enter(view):
         options = "".join(f"{n}) region-{n}\n" for n in range(1, 13))
         await user.sees(f"Which region?\n{options}Enter a number:", reads="line")
         await user.presses("1", "2", "enter")
-        assert user.tmux.sent == [("%1", "12"), ("%1", "<Enter>")]
+        assert user.tmux.sent == [("%1", "12\n")]
 
 
 @in_a_loop

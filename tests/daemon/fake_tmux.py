@@ -7,6 +7,7 @@ from functools import partial
 from tests.screens import NOW
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Exclusions
+from transcript.daemon.tmux import Keyboard
 from transcript.daemon.watcher import Watcher
 from transcript.store.watched import save_watched
 
@@ -15,6 +16,8 @@ POLL_S = 1.5
 
 
 class FakeTmux:
+    socket = INFO.socket
+
     def __init__(self):
         self.infos, self.texts = {}, {}
         self.trouble = None  # an error to raise in place of answering
@@ -42,10 +45,13 @@ class FakeTmux:
         self.infos = {id: replace(info, looked_at=id == pane.id) for id, info in self.infos.items()}
         return True
 
+    async def keyboard(self, pane):
+        return Keyboard()
+
     async def press(self, pane, key):
         await self.type(pane, f"<{key}>")
 
-    async def type(self, pane, text):
+    async def type(self, pane, text, as_paste=False):
         self.sent.append((pane.id, text))
         self.on_input(pane.id, text)
 

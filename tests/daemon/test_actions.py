@@ -4,13 +4,15 @@ import asyncio
 import shlex
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from tests.tmux import Tmux, eventually
-from transcript.daemon import actions
-from transcript.daemon.actions import NotAnsweredError
+from transcript.daemon import actions, answering
+from transcript.daemon.actions import PaneControl, RefusedError
+from transcript.daemon.fingerprint import fingerprint
 from transcript.daemon.poller import Exclusions, Poller
 from transcript.daemon.tmux import OptionChange, TmuxServer
 
@@ -32,18 +34,24 @@ class Asker:
         self.pane = tmux.open(f"exec {shlex.join(map(str, words))}")
         self.key = listed(tmux, self.pane).key
 
+    def control(self):
+        return asyncio.run(PaneControl.open(self.server, self.key))
+
     def dialog(self):
         def asked():
             try:
-                return asyncio.run(actions.dialog_in(self.server, self.key))
-            except NotAnsweredError:
+                return asyncio.run(answering.asked(self.control()))
+            except RefusedError:
                 return None
 
         return eventually(asked)
 
+    def shown(self):
+        return fingerprint(self.dialog().words)
+
     def answer(self, choice, shown=None, **how):
-        shown = shown or self.dialog().fingerprint
-        return asyncio.run(actions.answer(self.server, self.key, choice, shown, **how))
+        shown = shown or self.shown()
+        return asyncio.run(answering.answer(self.control(), choice, shown, time.time(), **how))
 
     @property
     def got(self):
@@ -95,7 +103,7 @@ def test_a_line_is_typed_as_it_is_and_leaves_no_buffer(script, tmux):
 @pytest.mark.parametrize("text", ["one\ntwo", "a\rb", "\x03", "\x1b[A", "x" * 1001])
 def test_what_is_not_one_line_is_refused(script, text):
     asker = script("read -r -p 'Name: ' x; got \"$x\"")
-    with pytest.raises(NotAnsweredError, match="an answer"):
+    with pytest.raises(RefusedError, match="an answer"):
         asker.answer(text)
     asker.answer("")
     assert asker.got == [""]
@@ -137,29 +145,29 @@ def test_an_awkward_option_stays_text(menu, label):
 )
 def test_enter_is_not_pressed_unless_the_cursor_is_seen_on_the_option(menu, style, why):
     asker = menu(style)
-    with pytest.raises(NotAnsweredError, match=why):
+    with pytest.raises(RefusedError, match=why):
         asker.answer("No")
     assert asker.got == []
 
 
 def test_a_dialog_that_changed_after_it_was_shown_is_not_answered(menu, tmux):
     asker = menu("numbers confirms")
-    shown = asker.dialog().fingerprint
+    shown = asker.shown()
     tmux("send-keys", "-t", asker.pane, "Down")
     eventually(lambda: asker.dialog().question.selected == 1)
-    assert asker.dialog().fingerprint == shown
+    assert asker.shown() == shown
     tmux("send-keys", "-t", asker.pane, "3")
     tmux.shows(asker.pane, "backups")
-    with pytest.raises(NotAnsweredError, match=r"has changed.*delete the backups"):
+    with pytest.raises(RefusedError, match=r"has changed.*delete the backups"):
         asker.answer("1", shown)
     assert asker.got == ["deploy: No"]
 
 
 def test_the_same_words_about_another_file_are_another_question(script):
     asker = script("for f in a b; do echo $f.txt; read -p 'Overwrite? [y/N] ' x; got $f$x; done")
-    shown = asker.dialog().fingerprint
+    shown = asker.shown()
     asker.answer("n", shown)
-    with pytest.raises(NotAnsweredError, match="has changed"):
+    with pytest.raises(RefusedError, match="has changed"):
         asker.answer("y", shown)
     assert asker.got == ["an"]
 
@@ -168,7 +176,7 @@ def test_the_same_words_about_another_file_are_another_question(script):
 def test_a_pane_that_is_not_waiting_gets_no_keys(script, tmux, text):
     asker = script(text)
     eventually(lambda: tmux.screen(asker.pane).strip())
-    with pytest.raises(NotAnsweredError, match="is not waiting"):
+    with pytest.raises(RefusedError, match="is not waiting"):
         asker.answer("1", "any")
 
 
@@ -177,9 +185,9 @@ def test_a_pane_that_is_not_waiting_gets_no_keys(script, tmux, text):
 )
 def test_keys_that_tmux_would_send_elsewhere_are_not_sent(menu, tmux, words):
     asker = menu("cursor")
-    shown = asker.dialog().fingerprint
+    shown = asker.shown()
     tmux(*words)
-    with pytest.raises(NotAnsweredError, match="no keys can be sent"):
+    with pytest.raises(RefusedError, match="no keys can be sent"):
         asker.answer("No", shown)
 
 

@@ -1,18 +1,28 @@
 """Which option a choice picks, and which keys are sent for it, over a tmux that is only a dict."""
 
 import asyncio
+import time
 
 import pytest
 
 from tests.daemon.fake_tmux import FakeTmux, WatchedFake
 from transcript import Frame
-from transcript.daemon import actions
-from transcript.daemon.dialog import Dialog, NotAnsweredError, UnconfirmedError
+from transcript.daemon import actions, answering
+from transcript.daemon.actions import PaneControl, RefusedError, UnconfirmedError
+from transcript.daemon.dialog import ChoiceError, dialog_row, index_of
+from transcript.daemon.fingerprint import fingerprint
+from transcript.paths import data_dir
+from transcript.rules.reader import read
+from transcript.screen.clean import Cleaner
 
 EDIT = "Edit it?\n❯ 1. Yes\n  2. Yes, and don’t ask again\n  3. Notify me\n  4. No, stop"
 HUNK = "Stage this hunk [y,n,j,J]?"
 VERSIONS = "Which version?\n❯ 20\n  2\n  1\nEnter to select"
 SCROLLED = "Which one?\n❯ 4. Four\n  5. Five"
+
+
+def dialog_on(text):
+    return read(Cleaner().screen(Frame(text)), 0).dialog
 
 
 @pytest.mark.parametrize(
@@ -30,7 +40,7 @@ SCROLLED = "Which one?\n❯ 4. Four\n  5. Five"
     ],
 )
 def test_a_choice_is_a_key_a_number_a_label_or_its_first_words(screen, choice, index):
-    assert Dialog.on(Frame(screen)).index_of(choice) == index
+    assert index_of(dialog_on(screen).question.options, choice) == index
 
 
 @pytest.mark.parametrize(
@@ -43,17 +53,19 @@ def test_a_choice_is_a_key_a_number_a_label_or_its_first_words(screen, choice, i
     ],
 )
 def test_a_choice_that_fits_no_option_or_several_is_refused(screen, choice):
-    with pytest.raises(NotAnsweredError, match="option"):
-        Dialog.on(Frame(screen)).index_of(choice)
+    with pytest.raises(ChoiceError, match="option"):
+        index_of(dialog_on(screen).question.options, choice)
 
 
-def test_work_beside_a_dialog_leaves_its_fingerprint_and_another_command_does_not():
-    def fingerprint(work, command):
-        rule = "─" * 40
-        lines = f"⏺ {work}\n{rule}\nBash command\n  {command}\nProceed?\n❯ 1. Yes\n  2. No"
-        return Dialog.on(Frame(lines)).fingerprint
+def test_a_fingerprint_tells_secrets_apart_and_cannot_be_made_without_the_key():
+    def of(name):
+        return dialog_row(dialog_on(f"Use --password={name}?\n❯ 1. Yes\n  2. No"))
 
-    assert fingerprint("Read a", "ls") == fingerprint("Read b", "ls") != fingerprint("Read b", "rm")
+    first, key = of("hunter2"), data_dir() / "fingerprint.key"
+    assert "hunter2" not in str(first) and first == of("hunter2") != of("hunter3")
+    assert key.stat().st_mode & 0o777 == 0o600
+    key.unlink()
+    assert of("hunter2")["fingerprint"] != first["fingerprint"]
 
 
 class Program:
@@ -65,9 +77,9 @@ class Program:
         self.tmux.on_input = lambda *_: rest and self.tmux.show(rest.pop(0), 0)
 
     def answer(self, choice, **how):
-        key = self.tmux.infos["%1"].key
-        shown = asyncio.run(actions.dialog_in(self.tmux, key)).fingerprint
-        return asyncio.run(actions.answer(self.tmux, key, choice, shown, **how))
+        control = asyncio.run(PaneControl.open(self.tmux, self.tmux.infos["%1"].key))
+        shown = fingerprint(control.reading.dialog.words)
+        return asyncio.run(answering.answer(control, choice, shown, time.time(), **how))
 
     @property
     def keys(self):
@@ -76,8 +88,9 @@ class Program:
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(actions, "_LOOK_EVERY_S", 0)
-    monkeypatch.setattr(actions, "_REACTION_S", 0.1)
+    monkeypatch.setattr(actions, "LOOK_EVERY_S", 0)
+    monkeypatch.setattr(actions, "ENTER_AFTER_S", 0)
+    monkeypatch.setattr(actions, "REACTION_S", 0.02)
 
 
 def test_buttons_are_reached_by_left_and_right():
@@ -96,14 +109,15 @@ def test_buttons_are_reached_by_left_and_right():
 )
 def test_where_the_keys_would_be_a_guess_none_is_sent(screen, why):
     program = Program(screen)
-    with pytest.raises(NotAnsweredError, match=why):
+    with pytest.raises(RefusedError, match=why):
         program.answer("2")
-    assert program.keys == []
+    assert program.keys == [] and why in dialog_row(dialog_on(screen))["obstacle"]
 
 
 def test_text_is_typed_at_a_prompt_with_options_but_never_into_a_menu():
-    menu, prompt = Program(EDIT), Program("Go on (yes/no/[fingerprint])?", "", "Connected")
-    with pytest.raises(NotAnsweredError, match="takes no text"):
+    asked = "Go on (yes/no/[fingerprint])?"
+    menu, prompt = Program(EDIT), Program(asked, f"{asked} SHA256:abc", "Connected")
+    with pytest.raises(RefusedError, match="takes no text"):
         menu.answer("1; then stop", as_text=True)
     prompt.answer("SHA256:abc", as_text=True)
     assert (menu.keys, prompt.keys) == ([], ["SHA256:abc", "<Enter>"])

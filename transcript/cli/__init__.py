@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from importlib import import_module
 
 import click
@@ -16,6 +17,8 @@ COMMANDS = {
     "status": "Print one short line for a status bar.",
     "jump": "Go to a pane, by default the one that has needed you longest.",
     "answer": "Answer the question that a pane is asking.",
+    "send": "Give an idle agent its next prompt.",
+    "read": "Print an agent's last reply.",
     "wait": "Block until watched panes are idle or waiting.",
     "report": "Say what the program in this pane is doing.",
     "integrate": "Print a snippet that makes a shell or an agent report.",
@@ -60,7 +63,8 @@ def cli() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Whatever goes wrong is one line on stderr."""
     try:
-        code = cli.main(arguments, "transcript", standalone_mode=False)
+        # `answer` must know when it was given, and loading it takes a while.
+        code = cli.main(arguments, "transcript", standalone_mode=False, obj=time.time())
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())

@@ -1,26 +1,23 @@
-import asyncio
 import sys
 
 import click
 
-from transcript.cli import options
-from transcript.cli.exit_codes import ExitError
-from transcript.daemon import actions, naming, status_file
-from transcript.daemon.dialog import Dialog, NotAnsweredError, UnconfirmedError
-from transcript.daemon.tmux import TmuxServer
+from transcript.cli import acting
+from transcript.daemon import answering
+from transcript.daemon.actions import PaneControl
+from transcript.daemon.dialog import numbers
+from transcript.daemon.fingerprint import fingerprint
+from transcript.rules.finding import Question
 from transcript.screen.escapes import printable
-
-UNCONFIRMED = 3
 
 
 @click.command("answer")
-@click.argument("name", metavar="PANE")
-@click.argument("choice", required=False)
 @click.option("--expect", metavar="TEXT", help="Words that the question holds, or its fingerprint.")
 @click.option("--text", "as_text", is_flag=True, help="Type CHOICE, though there are options.")
-@options.socket
-def command(
-    name: str, choice: str | None, expect: str | None, as_text: bool, socket: str | None
+@acting.on_a_pane
+@click.argument("choice", required=False)
+async def command(
+    control: PaneControl, choice: str | None, expect: str | None, as_text: bool
 ) -> None:
     """Answer PANE's question. CHOICE is an option's number or text, or a line to type.
 
@@ -30,54 +27,27 @@ def command(
     \b
     Exit codes: 0  it was answered, and the question has gone
                 1  it was not answered
-                3  the answer was sent, but the question is still there
+                3  the answer was sent, but was not seen to be taken
     """
-    server = TmuxServer(status_file.socket_path(socket))
-    key = naming.open_pane(name, asyncio.run(server.panes()))
-    dialog = asyncio.run(actions.dialog_in(server, key))
-    if expect is not None and not dialog.fits(expect):
-        raise NotAnsweredError(f"that is not the question; it is: {dialog.question.prompt}")
-    if choice is None and sys.stdin.isatty():
-        choice, shown = _ask(dialog), dialog.fingerprint
+    began = click.get_current_context().obj
+    dialog = await answering.asked(control)
+    in_person = choice is None and sys.stdin.isatty()
+    if in_person and expect is None:
+        shown = fingerprint(dialog.words)
     else:
-        shown = dialog.fingerprint if expect else _shown_by_daemon(server.socket, key, dialog)
-        choice = _piped_line() if choice is None else choice
-    try:
-        label = asyncio.run(actions.answer(server, key, choice, shown, as_text=as_text))
-    except UnconfirmedError as error:
-        raise ExitError(UNCONFIRMED, str(error)) from None
+        shown = await answering.meant(control, dialog, expect)
+    if choice is None:
+        choice = (
+            _ask(dialog.question) if in_person else acting.piped("CHOICE", answering.MAX_LINE_BYTES)
+        )
+    label = await answering.answer(control, choice, shown, began, as_text=as_text)
     click.echo(printable(f"{dialog.question.prompt} -> {label or '(typed)'}"))
 
 
-def _shown_by_daemon(socket: str, key: str, dialog: Dialog) -> str:
-    """Where no daemon watches the pane, there is only its screen to go by."""
-    status = status_file.read(socket)
-    row = next((row for row in status["panes"] if row["id"] == key), None) if status else None
-    if row is None:
-        return dialog.fingerprint
-    if shown := row.get("dialog"):
-        return shown["fingerprint"]
-    raise NotAnsweredError(
-        f"`transcript watch` has not shown this question, so nothing was sent;"
-        f" it is: {dialog.question.prompt}"
-    )
-
-
-def _ask(dialog: Dialog) -> str:
-    asked = dialog.question
-    numbered = zip(dialog.numbers(), asked.options, strict=True)
-    listed = [f"{number:>3} {option.label}" for number, option in numbered]
+def _ask(asked: Question) -> str:
+    numbered = zip(numbers(asked.options), asked.options, strict=True)
+    listed = [f"{number:>3} {option.label}{' [cut]' * option.cut}" for number, option in numbered]
     for line in (*(asked.body or [asked.prompt]), *listed):
         click.echo(printable(line), err=True)
     hidden = asked.kind == "password"
     return str(click.prompt("Answer", "", hidden, show_default=False, err=True))
-
-
-def _piped_line() -> str:
-    try:
-        text = sys.stdin.buffer.read(2 * actions.MAX_LINE_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise NotAnsweredError("standard input is not UTF-8 text, or is too long") from None
-    if not text:
-        raise NotAnsweredError("there is no CHOICE, and nothing on standard input")
-    return text.removesuffix("\n").removesuffix("\r")

@@ -1,32 +1,46 @@
-"""What the user can do to a pane: go to it, or answer its question. The daemon does neither itself.
+"""Acting on a pane for the user. The daemon never does so by itself.
 
-Enter is the dangerous key. If the key before it has already confirmed, it answers the next dialog.
-So an answer has only one key that can confirm. A cursor is moved by arrows, which never do, and a
-letter gets Enter only where the program is known, or seen, to be reading a whole line.
+Nothing is typed on a hope. Under the pane's lock: look, check, send, and look for the effect.
+`answering.py` and `sending.py` do that with a `PaneControl`.
 """
 
 import asyncio
+import fcntl
+import hashlib
+import os
+import re
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal, Self
 
-from transcript.daemon.dialog import Dialog, NotAnsweredError, UnconfirmedError
+from transcript import Frame, Policy, load_policy
+from transcript.daemon import input_queue
+from transcript.daemon.input_queue import InputQueue
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Capture
 from transcript.daemon.tmux import Key, NoServerError, Tmux
 from transcript.errors import TranscriptError
+from transcript.paths import data_dir
+from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import Cleaner
-from transcript.screen.frame import Frame, Screen
+from transcript.screen.line_cleaning import LineCleaning
 
-__all__ = ["NotAnsweredError", "answer", "dialog_in", "jump"]
+LOOK_EVERY_S = 0.04
+REACTION_S = 3.0  # for a program to show the effect of a key
+ENTER_AFTER_S = 0.3  # Codex takes an Enter within 120 ms of other text for a new line
 
-MAX_LINE_BYTES = 1000  # a terminal drops the rest of a line, on macOS after 1,024
+_STEADY_LOOKS = 3  # one look may catch a screen that is half drawn
+_REDRAW_S = 1.0
 
-_SCROLLBACK = 200  # as the daemon's, so that both clean the same lines
-_LOOK_EVERY_S = 0.04
-_STEADY_LOOKS = 3  # a screen that is half drawn shows no dialog, so one look proves nothing
-_REACTION_S = 3.0
-_ARROWS: dict[str, tuple[Key, Key]] = {"menu": ("Up", "Down"), "buttons": ("Left", "Right")}
+
+class RefusedError(TranscriptError):
+    """The pane has taken nothing. The message says why."""
+
+
+class UnconfirmedError(TranscriptError):
+    """Keys were sent, and may have been taken, but their effect was not seen."""
 
 
 async def jump(tmux: Tmux, key: str) -> bool:
@@ -34,182 +48,123 @@ async def jump(tmux: Tmux, key: str) -> bool:
     return await tmux.jump(await _open_pane(tmux, key))
 
 
-async def dialog_in(tmux: Tmux, key: str) -> Dialog:
-    """The question that the pane is asking now."""
-    pane = await _open_pane(tmux, key)
-    frame = await _frame(tmux, key)
-    # A program that is redrawing is not reading, for an instant.
-    for _ in range(_STEADY_LOOKS):
-        if frame and frame.reads == "nothing":
-            await asyncio.sleep(_LOOK_EVERY_S)
-            frame = await _frame(tmux, key)
-    if frame and frame.reads != "nothing" and (dialog := Dialog.on(frame)):
-        return dialog
-    raise NotAnsweredError(f"{pane.place} is not waiting on a question that the rules can read")
+class PaneControl:
+    """One pane's screen and keyboard. `pane`, `reading` and `queue` are as of the last look."""
 
+    def __init__(self, tmux: Tmux, pane: PaneInfo, policy: Policy, db: str | None) -> None:
+        self.tmux, self.pane, self._policy, self._db = tmux, pane, policy, db
+        patterns = tuple(map(re.compile, policy.redact_patterns))
+        self.cleaning = LineCleaning(redact=policy.redact, redact_patterns=patterns)
+        self.reading, self.queue = NOTHING_READ, InputQueue()
+        self._cleaner, self._before = Cleaner(self.cleaning), NOTHING_READ
+        self._has_sent = False
 
-async def answer(
-    tmux: Tmux, key: str, choice: str | int, shown: str, *, as_text: bool = False
-) -> str | None:
-    """Answer the dialog whose fingerprint is `shown`, and see it go. Raises `NotAnsweredError`.
+    @classmethod
+    async def open(
+        cls, tmux: Tmux, key: str, policy: str | None = None, db: str | None = None
+    ) -> Self:
+        """With the running daemon's policy and database, unless others are named."""
+        control = cls(tmux, await _open_pane(tmux, key), load_policy(policy or "paced"), db)
+        await control.look()
+        return control
 
-    `choice` is an option's index, or words that name an option, or a line where there are no
-    options or with `as_text`. Returns the option's label, and None for a line.
-    """
-    pane, dialog = await _open_pane(tmux, key), await dialog_in(tmux, key)
-    if dialog.fingerprint != shown:
-        raise NotAnsweredError(
-            f"the question has changed, so nothing was sent; it is now: {dialog.question.prompt}"
+    # Looking
+
+    async def look(self) -> None:
+        text = await self.capture(self._policy.scrollback_lines)
+        now = time.time()
+        frame = (
+            Frame("", exit_status=0) if text is None else Capture(self.pane, text, now).frame(now)
         )
-    if pane.key_obstacle:
-        raise NotAnsweredError(f"no keys can be sent to {pane.place}: {pane.key_obstacle}")
-    answering, options = _Answering(tmux, pane, dialog), dialog.question.options
-    if isinstance(choice, str) and (as_text or not options):
-        await answering.type_line(choice)
+        self.reading = read(self._cleaner.screen(frame), now, self._before)
+        # A dialog that is gone for an instant, while it is redrawn, is still the same dialog.
+        if self.reading.dialog or not self._before.dialog or now - self._before.at > _REDRAW_S:
+            self._before = self.reading
+        alive = frame.exit_status is None  # or else its terminal may be another pane's by now
+        self.queue = input_queue.state(self.pane.tty) if alive else InputQueue()
+
+    async def capture(self, scrollback: int) -> str | None:
+        """None if the pane has closed, or its server with it."""
+        with suppress(NoServerError):
+            for pane in await self.tmux.panes():
+                if pane.key == self.pane.key:
+                    self.pane = pane
+                    return (await self.tmux.capture([pane], scrollback)).get(pane.key)
         return None
-    index = dialog.index_of(choice) if isinstance(choice, str) else choice
-    if index not in range(len(options)):
-        raise NotAnsweredError("the question has no such option")
-    await answering.pick(index)
-    return options[index].label
 
-
-class _Answering:
-    """Sends the keys for one answer, and looks at the pane between them."""
-
-    def __init__(self, tmux: Tmux, pane: PaneInfo, dialog: Dialog) -> None:
-        self._tmux, self._pane, self._dialog = tmux, pane, dialog
-        self._question, self._reads = dialog.question, dialog.screen.reads
-        self._screen = dialog.screen  # at the last look, as are the next two
-        self._asked: Dialog | None = dialog
-        self._cursor_row = pane.cursor_row
-
-    async def type_line(self, text: str) -> None:
-        if self._dialog.is_drawn and self._reads != "line":
-            problem = "it takes no text" if self._question.options else "they cannot be read"
-            raise NotAnsweredError(f"the dialog has options, and {problem}; jump to the pane")
-        if any(ord(character) < 32 or 127 <= ord(character) < 160 for character in text):
-            raise NotAnsweredError("an answer is one line, with no control characters")
-        if len(text.encode(errors="replace")) > MAX_LINE_BYTES:
-            raise NotAnsweredError(f"an answer may have at most {MAX_LINE_BYTES:,} bytes")
-        one_key = self._reads == "key" or (self._question.kind == "key" and self._reads != "line")
-        if one_key and len(text) > 1:
-            raise NotAnsweredError("it is waiting for one key; an empty answer presses Enter")
-        if one_key and text:
-            await self._press(text)
-        else:
-            await self._enter(text)
-
-    async def pick(self, index: int) -> None:
-        asked, key = self._question, self._question.options[index].key
-        # Where a key alone confirms, the 1 of 12 would.
-        single = key if all(len(option.key or "") <= 1 for option in asked.options) else None
-        if self._dialog.has_checkboxes:
-            raise NotAnsweredError("the dialog takes several options at once; jump to the pane")
-        if key and (self._reads == "line" or (not self._dialog.is_drawn and len(key) > 1)):
-            await self.type_line(key)
-        elif key and not self._dialog.is_drawn:
-            await self._press_and_end_line(key)
-        elif single and (self._reads == "key" or asked.selected is None):
-            await self._press_and_end_line(single)
-        elif asked.selected is None or self._reads == "line":
-            raise NotAnsweredError("the screen shows no cursor or key to go by; jump to the pane")
-        elif await self._move_to(index):
-            await self._enter()
-        elif single and self._cursor() == asked.selected:  # it takes no arrows
-            await self._press(single)
-        else:
-            what = "the question changed" if self._is_gone() else "the cursor did not get there"
-            raise NotAnsweredError(f"arrow keys were sent, but {what}; Enter was not pressed")
-
-    async def _press(self, key: str) -> None:
-        await self._tmux.type(self._pane, key)
-        await self._confirm(self._is_gone)
-
-    async def _enter(self, text: str = "") -> None:
-        if text:
-            await self._tmux.type(self._pane, text)
-        await self._tmux.press(self._pane, "Enter")
-        await self._confirm(lambda: self._is_gone() and not (text and self._echoes(text)))
-
-    async def _press_and_end_line(self, key: str) -> None:
-        """The key may confirm by itself, or be the start of a line."""
-        await self._press(key)
-        if self._reads == "key" or not self._echoes(key):
-            return
-        # A program that has taken the key leaves its echo. One that wants a line lets it be erased.
-        await self._tmux.press(self._pane, "BSpace")
-        if await self._sees(lambda: not self._is_gone()):
-            await self._enter(key)
-
-    async def _move_to(self, index: int) -> bool:
-        """One step at a time, since a cursor may skip rows. Whether it is seen on the option."""
-        for _ in self._question.options:
-            cursor = self._cursor()
-            if cursor is None or cursor == index or not await self._step(cursor, index):
-                break
-        return self._cursor() == index
-
-    async def _step(self, cursor: int, toward: int) -> bool:
-        await self._tmux.press(self._pane, _ARROWS[self._question.kind][toward > cursor])
-        return await self._sees(lambda: self._cursor() not in (None, cursor))
-
-    async def _confirm(self, taken: Callable[[], bool]) -> None:
-        if not await self._sees(taken):
-            place = self._pane.place
-            raise UnconfirmedError(f"the answer was sent, but {place} still shows the question")
-
-    async def _sees(self, condition: Callable[[], bool]) -> bool:
+    async def sees(self, condition: Callable[[], object], within_s: float | None = None) -> bool:
         """Whether the condition comes to hold, for several looks in a row."""
-        deadline, held = time.monotonic() + _REACTION_S, 0
-        while held < _STEADY_LOOKS and (held or time.monotonic() < deadline):
-            await asyncio.sleep(_LOOK_EVERY_S)
-            frame = await _frame(self._tmux, self._pane.key) or Frame("", exit_status=0)
-            self._screen, self._asked = Cleaner().screen(frame), Dialog.on(frame)
-            self._cursor_row = frame.cursor_row
+        deadline, held = time.monotonic() + (REACTION_S if within_s is None else within_s), 0
+        while held < _STEADY_LOOKS:
+            await asyncio.sleep(LOOK_EVERY_S)
+            await self.look()
             held = held + 1 if condition() else 0
-        return held == _STEADY_LOOKS
+            if not held and time.monotonic() > deadline:
+                return False
+        return True
 
-    def _is_gone(self) -> bool:
-        return self._asked is None or self._asked.fingerprint != self._dialog.fingerprint
+    # Typing
 
-    def _cursor(self) -> int | None:
-        """Where it is now, in the dialog that is being answered."""
-        return self._asked.question.selected if self._asked and not self._is_gone() else None
+    @contextmanager
+    def locked(self, since: float) -> Iterator[None]:
+        """Refuses if another command has sent keys after `since`, when the user saw the pane."""
+        self._lock_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._lock_file.open("a") as lock:
+            busy = RefusedError(f"another command got to {self.pane.place} first; nothing was sent")
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise busy from None
+            if since < self.keys_sent_at <= time.time():
+                raise busy
+            try:
+                yield
+            finally:
+                if self._has_sent:
+                    self._lock_file.write_text(str(time.time()))
 
-    def _echoes(self, text: str) -> bool:
-        """Whether the text has appeared at the end of a line, and the program has not moved on."""
-        if self._screen.entered:
-            return False
-        old, new, typed = (
-            _unspaced(self._dialog.screen),
-            _unspaced(self._screen),
-            text.replace(" ", ""),
-        )
-        # Completions can open under a line that is being edited.
-        stayed = self._cursor_row is not None and self._cursor_row == self._pane.cursor_row
-        return new == [*old, typed] or any(
-            new[: row + 1] == [*old[:row], line + typed]
-            and (stayed or new[row + 1 :] == old[row + 1 :])
-            for row, line in enumerate(old)
-        )
+    @property
+    def keys_sent_at(self) -> float:
+        """When the last command that sent keys to this pane was done."""
+        with suppress(OSError, ValueError):
+            return float(self._lock_file.read_text())
+        return 0.0
 
+    @property
+    def _lock_file(self) -> Path:
+        name = hashlib.sha256(os.fsencode(f"{self.tmux.socket}:{self.pane.id}")).hexdigest()[:16]
+        return data_dir() / "locks" / name
 
-def _unspaced(screen: Screen) -> list[str]:
-    return [line.replace(" ", "") for line in screen.lines]
+    async def press(self, key: Key) -> None:
+        await self.tmux.press(self._ready(), key)
+
+    async def type(self, text: str, *, as_paste: bool = False) -> None:
+        await self.tmux.type(self._ready(), text, as_paste=as_paste)
+
+    def _ready(self) -> PaneInfo:
+        if self.pane.key_obstacle:
+            raise RefusedError(
+                f"no keys can be sent to {self.pane.place}: {self.pane.key_obstacle}"
+            )
+        self._has_sent = True
+        return self.pane
+
+    async def is_read(self, within_s: float) -> bool:
+        """Whether the program reads all that was typed. If it does not, that is taken back."""
+        drained = False
+        try:
+            drained = await self.sees(lambda: not self.queue.unread, within_s)
+        finally:  # after Ctrl-C too
+            taken_back = not drained and input_queue.take_back(self.pane.tty)
+        return not taken_back
+
+    async def add_to_log(
+        self, kind: Literal["answered", "sent"], at: float, question: str, text: str
+    ) -> None:
+        """The timeline has no such entries yet."""
 
 
 async def _open_pane(tmux: Tmux, key: str) -> PaneInfo:
     if pane := next((pane for pane in await tmux.panes() if pane.key == key), None):
         return pane
     raise TranscriptError("the pane has closed")
-
-
-async def _frame(tmux: Tmux, key: str) -> Frame | None:
-    """None if the pane has closed, or its server with it."""
-    with suppress(NoServerError):
-        panes = [pane for pane in await tmux.panes() if pane.key == key][:1]
-        for text in (await tmux.capture(panes, _SCROLLBACK)).values():
-            now = time.time()
-            return Capture(panes[0], text, now).frame(now)
-    return None

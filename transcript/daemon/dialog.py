@@ -1,93 +1,20 @@
-"""The question on a frame as the rules read it, and which option a user's words pick. No I/O."""
+"""A dialog as a user is shown it, and which of its options the user's words pick."""
 
 import re
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
 
 from transcript.daemon.fingerprint import fingerprint
 from transcript.daemon.rows import DialogRow
 from transcript.errors import TranscriptError
-from transcript.rules import dialog as rules
-from transcript.rules.finding import Question
-from transcript.rules.reader import read
-from transcript.screen.clean import Cleaner
-from transcript.screen.frame import Frame, Screen
-from transcript.screen.line_cleaning import LineCleaning
-
-_HINT_LINES = 3
-_PLAIN = LineCleaning()
-_CHECKBOX = r"(?:\[[ x✓✔]\]|[>›»❯] *[○◯◉●])"  # a dot with no cursor before it is the cursor
-_SPACE_TICKS = re.compile(r"\bspace\W*(?:to )?(?:select|toggle)", re.IGNORECASE)
+from transcript.rules.dialog import Dialog
+from transcript.rules.finding import Option, Question
 
 
-class NotAnsweredError(TranscriptError):
-    """The question is still unanswered. The message says why."""
+class ChoiceError(TranscriptError):
+    """The user's words pick no option, or several."""
 
 
-class UnconfirmedError(NotAnsweredError):
-    """The answer was sent, and may have been taken, but the question is still on the screen."""
-
-
-@dataclass(frozen=True, slots=True)
-class Dialog:
-    question: Question
-    screen: Screen
-    fingerprint: str
-
-    @classmethod
-    def on(cls, frame: Frame, style: LineCleaning = _PLAIN) -> Self | None:
-        """From this frame alone, so that every process reads it in the same way."""
-        screen = Cleaner(style).screen(frame)
-        found = read(screen, frame.at).dialog
-        return cls(found.question, screen, fingerprint(found.words)) if found else None
-
-    @property
-    def is_drawn(self) -> bool:
-        """Whether it is a menu or a row of buttons, and not a prompt at which to type."""
-        return self.question.kind in ("menu", "buttons")
-
-    @property
-    def has_checkboxes(self) -> bool:
-        """Whether Enter would send the options that are ticked, and not the one at the cursor."""
-        lines, labels = self.screen.lines, [option.label[:10] for option in self.question.options]
-        boxes = (rf"{_CHECKBOX} +{re.escape(label)}" for label in labels)
-        hinted = any(map(_SPACE_TICKS.search, (self.question.prompt, *lines[-_HINT_LINES:])))
-        return hinted or any(re.search(box, "\n".join(lines)) for box in boxes)
-
-    def fits(self, expected: str) -> bool:
-        """Whether this is its fingerprint, or words that it holds."""
-        asked, words = self.question, _folded(expected)
-        holds = any(words in _folded(text) for text in (asked.prompt, " ".join(asked.body)))
-        return expected == self.fingerprint or (bool(words) and holds)
-
-    def numbers(self) -> list[str]:
-        return numbers(self.question)
-
-    def index_of(self, choice: str) -> int:
-        """By its key, its number, its label or its label's first words, in that order."""
-        options, wanted = self.question.options, _folded(choice)
-        first_words = re.compile(rf"{re.escape(wanted)}(?!\w)")
-        for matches in (
-            [option.key == choice for option in options],
-            [number == wanted for number in self.numbers()],
-            [option.label == choice for option in options],
-            [wanted in (_folded(option.label), _folded(option.key or "")) for option in options],
-            [bool(first_words.match(_folded(option.label))) for option in options],
-        ):
-            found = [index for index, match in enumerate(matches) if match and wanted]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise NotAnsweredError(f"that fits more than one option: {self._listed(found)}")
-        everything = self._listed(list(range(len(options))))
-        raise NotAnsweredError(f"that is none of the options: {everything}")
-
-    def _listed(self, indexes: list[int]) -> str:
-        numbers, options = self.numbers(), self.question.options
-        return "; ".join(f"{numbers[index]} {options[index].label}".strip() for index in indexes)
-
-
-def dialog_row(dialog: rules.Dialog) -> DialogRow:
+def dialog_row(dialog: Dialog) -> DialogRow:
     asked = dialog.question
     return {
         "fingerprint": fingerprint(dialog.words),
@@ -95,16 +22,23 @@ def dialog_row(dialog: rules.Dialog) -> DialogRow:
         "prompt": asked.prompt,
         "options": [
             {"label": option.label, "key": option.key, "number": number, "cut": option.cut}
-            for option, number in zip(asked.options, numbers(asked), strict=True)
+            for option, number in zip(asked.options, numbers(asked.options), strict=True)
         ],
         "obstacle": obstacle(asked),
     }
 
 
+def is_drawn(asked: Question) -> bool:
+    """Whether it is a menu or a row of buttons, and not a prompt at which to type."""
+    return asked.kind in ("menu", "buttons")
+
+
 def obstacle(asked: Question) -> str | None:
     """Why no answer can be given, if none can."""
-    if asked.kind not in ("menu", "buttons"):
+    if not is_drawn(asked):
         return None
+    if asked.checkboxes:
+        return "it takes several options at once"
     if not asked.options:
         return "its options cannot be read"
     if asked.selected is None and not all(option.key for option in asked.options):
@@ -112,14 +46,53 @@ def obstacle(asked: Question) -> str | None:
     return None
 
 
-def numbers(asked: Question) -> list[str]:
+def holds(asked: Question, words: str) -> bool:
+    wanted = _folded(words)
+    return bool(wanted) and any(
+        wanted in _folded(text) for text in (asked.prompt, " ".join(asked.body))
+    )
+
+
+def numbers(options: Sequence[Option]) -> list[str]:
     """What picks each option: the screen's own numbers, or else a count from 1."""
-    options = asked.options
     if all(option.key and option.key.isdecimal() for option in options):
         return [option.key or "" for option in options]
     if any(option.label.isdecimal() for option in options):  # a count would be taken for one
         return [""] * len(options)
     return [str(number) for number in range(1, len(options) + 1)]
+
+
+def is_named(option: Option, choice: str) -> bool:
+    """By its key or its whole label, in any case."""
+    return bool(choice.strip()) and _folded(choice) in map(
+        _folded, (option.label, option.key or "")
+    )
+
+
+def index_of(options: Sequence[Option], choice: str, *, counted: bool = True) -> int:
+    """By its key, its number, its label or its label's first words, in that order.
+
+    Options that the user has not seen together are not `counted` from 1.
+    """
+    wanted, shown = _folded(choice), numbers(options) if counted else [""] * len(options)
+    first_words = re.compile(rf"{re.escape(wanted)}(?!\w)")
+
+    def listed(indexes: Sequence[int]) -> str:
+        return "; ".join(f"{shown[index]} {options[index].label}".strip() for index in indexes)
+
+    for matches in (
+        [option.key == choice for option in options],
+        [number == wanted for number in shown],
+        [option.label == choice for option in options],
+        [is_named(option, choice) for option in options],
+        [bool(first_words.match(_folded(option.label))) for option in options],
+    ):
+        found = [index for index, match in enumerate(matches) if match and wanted]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise ChoiceError(f"that fits more than one option: {listed(found)}")
+    raise ChoiceError(f"that is none of the options: {listed(range(len(options)))}")
 
 
 def _folded(text: str) -> str:

@@ -5,7 +5,6 @@ timer that keeps on moving. The hashes are keyed, or one could test guesses at a
 """
 
 import hmac
-import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -15,7 +14,6 @@ from transcript.paths import data_dir
 from transcript.rules.dialog import Words
 
 _MOVING = "x"
-_FORM = re.compile(rf"[0-9a-f]{{12}}(?:-(?:[0-9a-f]{{6}}|{_MOVING}))*")
 
 
 def fingerprint(words: Words) -> str:
@@ -28,12 +26,17 @@ def fingerprint(words: Words) -> str:
     return "-".join([digest(words.fixed)[:12], *timers])
 
 
-def is_fingerprint(text: str) -> bool:
-    return bool(_FORM.fullmatch(text))
+def matches(shown: str, words: Words) -> bool:
+    return _parts(shown).same_as(_parts(fingerprint(words)))
 
 
-def hashed_words(fingerprint: str) -> Words:
-    """Its parts, which compare as the words themselves do."""
+def may_come_to_match(shown: str, words: Words) -> bool:
+    """Whether they differ at most in timers, which may yet be seen to move."""
+    return _parts(shown).fixed == _parts(fingerprint(words)).fixed
+
+
+def _parts(fingerprint: str) -> Words:
+    """They compare as the words themselves do."""
     fixed, *timers = fingerprint.split("-")
     return Words(fixed, tuple(None if timer == _MOVING else timer for timer in timers))
 

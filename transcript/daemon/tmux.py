@@ -10,7 +10,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol
 
+from rich.cells import set_cell_size
+
 from transcript import TranscriptError
+from transcript.daemon import input_queue
 from transcript.daemon.pane_info import FIELDS, IGNORE_OPTION, PaneInfo, parse
 from transcript.threads import off_loop
 
@@ -19,7 +22,7 @@ _COMMANDS_AT_ONCE = 40  # tmux limits the length of a command line
 _OLDEST = (3, 0)  # the first with options for single panes
 _NO_SERVER = ("no server", "No such file", "refused", "server exited", "lost server")
 
-Key = Literal["Enter", "Up", "Down", "Left", "Right", "BSpace"]
+Key = Literal["Enter", "Up", "Down", "Left", "Right", "PageUp", "PageDown", "BSpace", "C-u"]
 
 
 class NoServerError(TranscriptError):
@@ -36,8 +39,17 @@ class OptionChange(NamedTuple):
     value: str | None  # None clears it
 
 
+class Keyboard(NamedTuple):
+    """What would become of text that is typed into a pane."""
+
+    before_cursor: str = ""  # on the cursor's row
+    brackets_pastes: bool | None = None  # None before tmux 3.7
+
+
 class Tmux(Protocol):
     """All that the daemon asks of tmux."""
+
+    socket: str
 
     async def panes(self) -> list[PaneInfo]:
         """One in several sessions is listed for each. Raises if the server is gone or stalled."""
@@ -51,10 +63,12 @@ class Tmux(Protocol):
     async def jump(self, pane: PaneInfo) -> bool:
         """Make it the current pane of the client last used. False if no client is attached."""
 
+    async def keyboard(self, pane: PaneInfo) -> Keyboard: ...
+
     async def press(self, pane: PaneInfo, key: Key) -> None: ...
 
-    async def type(self, pane: PaneInfo, text: str) -> None:
-        """Send the text as it is, with no Enter after it."""
+    async def type(self, pane: PaneInfo, text: str, *, as_paste: bool = False) -> None:
+        """Send the text as it is. A paste is marked as one, if the program has asked for that."""
 
     async def set_options(self, changes: Sequence[OptionChange]) -> None:
         """A pane or window that has closed is skipped, and so is a server that has."""
@@ -108,27 +122,58 @@ class TmuxServer(Tmux):
         return output
 
     async def jump(self, pane: PaneInfo) -> bool:
-        listed = await self._do(
-            "list-clients", "-F", "#{client_activity} #{session_id} #{client_name}"
-        )
-        if not (clients := [line.split(" ", 2) for line in listed.splitlines()]):
+        if not (person := await self._last_used_client()):
             target = f"{pane.session_id}:{pane.window_id}"
             await self._do("select-window", "-t", target, ";", "select-pane", "-t", pane.id)
             return False
-        _, session, client = max(clients, key=lambda client: int(client[0]))
+        session, client = person
         # A window can be in several sessions, and the client stays in its own if it can.
         if (pane.id, session) not in [(each.id, each.session_id) for each in await self.panes()]:
             session = pane.session_id
         await self._do("switch-client", "-c", client, "-t", f"{session}:{pane.window_id}.{pane.id}")
         return True
 
+    async def _last_used_client(self) -> tuple[str, str] | None:
+        """Its session and its name.
+
+        A `-C` client is a program. iTerm2's `-CC` has a person behind it, and differs in that it
+        takes its terminal out of line mode.
+        """
+        fields = (
+            "client_control_mode",
+            "client_tty",
+            "client_activity",
+            "session_id",
+            "client_name",
+        )
+        listed = await self._do("list-clients", "-F", " ".join(f"#{{{name}}}" for name in fields))
+        people = [
+            ((control != "1", int(used_at or 0)), (session, name))
+            for control, tty, used_at, session, name in (
+                line.split(" ", 4) for line in listed.splitlines()
+            )
+            if control != "1" or (tty and not input_queue.state(tty).line_mode)
+        ]
+        return max(people)[1] if people else None
+
+    async def keyboard(self, pane: PaneInfo) -> Keyboard:
+        template = "#{cursor_x},#{cursor_y},#{bracket_paste_flag}"
+        target = ("-p", "-t", pane.id)
+        output = await self._do("display-message", *target, template, ";", "capture-pane", *target)
+        facts, *rows = output.split("\n")
+        column, row, brackets = facts.split(",")
+        line = rows[int(row)].expandtabs() if row else ""
+        return Keyboard(
+            set_cell_size(line, int(column or 0)), brackets == "1" if brackets else None
+        )
+
     async def press(self, pane: PaneInfo, key: Key) -> None:
         await self._do("send-keys", "-t", pane.id, key)
 
-    async def type(self, pane: PaneInfo, text: str) -> None:
+    async def type(self, pane: PaneInfo, text: str, *, as_paste: bool = False) -> None:
         # By way of standard input, so that tmux parses none of it and `ps` shows none of it.
         buffer = ("-b", f"transcript-{secrets.token_hex(8)}")
-        paste = ("paste-buffer", *buffer, "-d", "-r", "-t", pane.id)
+        paste = ("paste-buffer", *buffer, "-dpr" if as_paste else "-dr", "-t", pane.id)
         try:
             await self._do("load-buffer", *buffer, "-", ";", *paste, stdin=os.fsencode(text))
         except TranscriptError:

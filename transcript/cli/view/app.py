@@ -17,7 +17,8 @@ from transcript.cli.view import detail, footer, keys, pane_list, words
 from transcript.cli.view.driver import Driver
 from transcript.cli.view.selection import Selection
 from transcript.cli.view.widgets import Help, TextBlock
-from transcript.daemon import actions
+from transcript.daemon import actions, answering, sending
+from transcript.daemon.actions import PaneControl
 from transcript.daemon.rows import PaneRow, Status
 from transcript.daemon.tmux import Tmux
 
@@ -44,7 +45,7 @@ class View(App[None]):
         self._captured: tuple[str, float] | None = None
         self._pane_screen = ""
         self._typing_for: PaneRow | None = None  # None while the text is a filter
-        self._is_answering = False
+        self._is_acting = False
         self._notice, self._notice_until = Text(), 0.0
         self._parts = {
             "summary": TextBlock(self._summary_lines, "summary"),
@@ -191,13 +192,18 @@ class View(App[None]):
     def action_help(self) -> None:
         self.push_screen(Help(keys.explained()))
 
-    # Typing a filter or an answer
+    # Typing a filter, an answer or a prompt
 
     def action_filter(self) -> None:
         self._start_typing("/", self._selection.wanted)
 
-    def action_type_answer(self) -> None:
-        if row := self._answerable():
+    def action_type(self) -> None:
+        row = self._selection.row
+        if row and keys.takes_a_prompt(row) and not self._is_acting:
+            self._selection.move(0)
+            self._typing_for = row
+            self._start_typing(plain(f"Prompt {row['place']}: ").plain, "")
+        elif row := self._answerable():
             self._typing_for = row
             secret = row["dialog"] is not None and row["dialog"]["kind"] == "password"
             self._start_typing(plain(f"Answer {row['place']}: ").plain, "", hidden=secret)
@@ -220,7 +226,7 @@ class View(App[None]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if self._typing_for:
-            self._answer(self._typing_for, event.value)
+            self._act(self._typing_for, event.value)
         self._stop_typing()
 
     def action_cancel(self) -> None:
@@ -256,21 +262,23 @@ class View(App[None]):
             numbers = [option["number"] for option in dialog["options"]]
             letters = [(option["key"] or "").lower() for option in dialog["options"]]
             if key.isalpha() and letters.count(key) == 1:
-                self._answer(row, letters.index(key))
+                self._act(row, letters.index(key))
             elif key not in numbers:
                 self.tell(f"There is no option {key}. Press a to type an answer.")
             elif sum(other.startswith(key) for other in numbers) > 1:  # the 1 of 12
-                self.action_type_answer()
+                self.action_type()
                 self._input.insert_text_at_cursor(key)
             else:
-                self._answer(row, numbers.index(key))
+                self._act(row, numbers.index(key))
 
     def _answerable(self) -> PaneRow | None:
         row = self._selection.row
-        if row is None or self._is_answering:
+        if row is None or self._is_acting:
             return None
         if row["dialog"] is None:
             self.tell(f"{row['place']} shows no question that the rules can read.")
+        elif why := row["dialog"]["obstacle"]:
+            self.tell(f"It cannot be answered from here, since {why}. Enter jumps to the pane.")
         elif self._selection.has_just_changed:
             self.tell("The question has only just appeared, so nothing was sent.")
         else:
@@ -278,19 +286,26 @@ class View(App[None]):
             return row
         return None
 
-    def _answer(self, row: PaneRow, choice: int | str) -> None:
-        self._is_answering = True
-        self.tell(f"Answering {row['place']}...")
-        self._send(row, choice)
+    def _act(self, row: PaneRow, choice: int | str) -> None:
+        self._is_acting = True
+        self.tell(f"{'Answering' if row['dialog'] else 'Sending to'} {row['place']}...")
+        self._send(row, choice, time.time())
 
-    @work(group="answer")
-    async def _send(self, row: PaneRow, choice: int | str) -> None:
-        shown = row["dialog"]["fingerprint"] if row["dialog"] else ""
+    @work(group="act")
+    async def _send(self, row: PaneRow, choice: int | str, since: float) -> None:
         try:
-            label = await actions.answer(self._tmux, row["id"], choice, shown)
+            control = await PaneControl.open(self._tmux, row["id"])
+            if dialog := row["dialog"]:
+                label = await answering.answer(control, choice, dialog["fingerprint"], since)
+                done = f"Answered {row['place']}" + (f": {label}" if label else ".")
+            else:
+                await sending.send(control, str(choice))
+                done = f"Sent to {row['place']}."
             self._selection.done_with(row)
-            self.tell(f"Answered {row['place']}" + (f": {label}" if label else "."), "green")
-        except TranscriptError as error:
-            self.tell(f"{row['place']}: {error}", "bold red")
+            self.tell(done, "green")
+        except (TranscriptError, OSError) as error:
+            self.tell(
+                str(error) if row["place"] in str(error) else f"{row['place']}: {error}", "bold red"
+            )
         finally:
-            self._is_answering = False
+            self._is_acting = False

@@ -30,7 +30,18 @@ def lines(row: PaneRow, position: str, screen: str, width: int, height: int) -> 
 
 def _heading(row: PaneRow, position: str, width: int) -> Text:
     worked = f"worked {span(row['worked_s'])}" if row["finished"] else None
-    about = dict.fromkeys(filter(None, [row["window"], row["command"], worked, row["title"]]))
+    about = dict.fromkeys(
+        filter(
+            None,
+            [
+                row["window"],
+                row["agent"] or row["command"],
+                words.folder(row),
+                worked,
+                row["title"],
+            ],
+        )
+    )
     heading = Text.assemble(("── ", "dim"), plain(words.name(row), "bold"), " ")
     heading += plain(f"{' · '.join(about)} ")
     end = Text(f" {position} ──", "dim")
@@ -55,13 +66,14 @@ def _question(row: PaneRow, width: int, height: int) -> list[Text]:
 
 def _options(dialog: DialogRow, width: int) -> list[Text]:
     """On one line if they fit."""
+    if why := dialog["obstacle"]:
+        return words.wrapped(f"Enter jumps to the pane, since {why}", width, "dim")
     if not dialog["options"]:
-        typed = dialog["kind"] not in ("menu", "buttons")
-        return [Text("a types an answer" if typed else "Enter jumps to the pane", "dim")]
+        return [Text("a types an answer", "dim")]
     options = [
         words.hanging(
             plain(f"[{option['number']}] " if option["number"] else "- ", "bold"),
-            words.wrapped(option["label"], width - 5, "yellow"),
+            words.wrapped(option["label"] + " [cut]" * option["cut"], width - 5, "yellow"),
         )
         for option in dialog["options"]
     ]

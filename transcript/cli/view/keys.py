@@ -14,7 +14,7 @@ _ACTIONS = {
     "end,G": "end(1)",
     "enter": "jump",
     **{key: f"pick('{key}')" for key in "0123456789yn"},
-    "a": "type_answer",
+    "a": "type",
     "space": "zoom",
     "slash": "filter",
     "escape": "cancel",
@@ -29,9 +29,9 @@ _EXPLAINED = {
     "↑ ↓, k j": "Select a pane; also PgUp, PgDn, Home and End",
     "Enter": "Jump to it",
     "1-9, y n": "Answer its question with that option",
-    "a": "Type an answer: a line, or an option's name",
+    "a": "Type an answer, or an idle agent's next prompt",
     "Space": "Give it the whole view, or go back",
-    "/": "Filter by name, title, state or headline",
+    "/": "Filter by name, folder, title, state or headline",
     "Esc": "Cancel, clear the filter, or close the popup",
     "q": "Quit",
     "": "",
@@ -45,10 +45,16 @@ def explained() -> Text:
     return Text("\n").join(lines)
 
 
+def takes_a_prompt(row: PaneRow) -> bool:
+    return bool(row["agent"]) and not row["dialog"] and row["activity"] in ("idle", "error")
+
+
 def hints(row: PaneRow | None) -> Text:
-    dialog = row["dialog"] if row else None
-    numbers = [option["number"] for option in dialog["options"]] if dialog else []
-    answering = f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 and all(numbers) else "a"
-    keys = {"Enter": "jump", **({answering: "answer"} if dialog else {})}
+    keys = {"Enter": "jump"}
+    if row and takes_a_prompt(row):
+        keys["a"] = "prompt"
+    elif row and row["dialog"] and not row["dialog"]["obstacle"]:
+        numbers = [option["number"] for option in row["dialog"]["options"]]
+        keys[f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 and all(numbers) else "a"] = "answer"
     keys |= {"Space": "zoom", "/": "filter", "?": "keys", "q": "quit"}
     return Text("  ").join(Text.assemble((key, "bold"), f" {what}") for key, what in keys.items())

@@ -17,7 +17,14 @@ _ROOMY = 110  # columns, from which there is room for titles and gauges
 
 def matches(row: PaneRow, wanted: str) -> bool:
     """Whether each word is somewhere in what the row says."""
-    names = (words.name(row), row["window"], row["title"] or "", row["command"])
+    names = (
+        words.name(row),
+        row["window"],
+        row["title"] or "",
+        row["command"],
+        words.folder(row),
+        row["agent"] or "",
+    )
     said = " ".join((*names, _state(row), row["activity"], row["headline"])).casefold()
     return all(word in said for word in wanted.casefold().split())
 
@@ -48,6 +55,7 @@ class Table:
         widths = {
             "PANE": widest("PANE", map(words.name, rows), width // 5),
             "WINDOW": widest("WINDOW", (row["window"] for row in rows), width // 8),
+            "FOLDER": widest("FOLDER", map(_folder_name, rows), width // 8),
             "STATE": len("finished*"),
             " FOR": 4,
             "DOING": 0,
@@ -68,6 +76,7 @@ class Table:
         cells = {
             "PANE": plain(words.name(row)),
             "WINDOW": plain(row["window"]),
+            "FOLDER": plain(_folder_name(row)),
             "STATE": Text(_state(row), _STYLES[state_word(row)]),
             " FOR": Text(f"{words.age(row, now):>4}"),
             "DOING": plain(by_rules + words.headline(row, now)),
@@ -75,6 +84,10 @@ class Table:
             "CACHE": Text(f"{row['cache']} {gauge}", "dim"),
         }
         return Text(" ").join(words.fitted(cells[key], n) for key, n in self._widths.items())
+
+
+def _folder_name(row: PaneRow) -> str:
+    return words.folder(row).rpartition("/")[2] or row["folder"]
 
 
 def _state(row: PaneRow) -> str:

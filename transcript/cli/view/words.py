@@ -1,6 +1,7 @@
 """Short phrases and fitted text, for the view and for the lines that stand in for it in a pipe."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -13,6 +14,15 @@ _WRAPPER = Console()  # wrapping needs one, and prints nothing
 
 def name(row: PaneRow) -> str:
     return f"{row['pane']} {row['place']}"
+
+
+def folder(row: PaneRow) -> str:
+    path = Path(row["folder"])
+    return (
+        str("~" / path.relative_to(Path.home()))
+        if path.is_relative_to(Path.home())
+        else row["folder"]
+    )
 
 
 def headline(row: PaneRow, now: float) -> str:

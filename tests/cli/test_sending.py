@@ -1,0 +1,147 @@
+"""`send` and `read`, against a stand-in agent in real tmux."""
+
+import json
+import shlex
+import shutil
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from tests.tmux import eventually
+from transcript.daemon import sending
+
+pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+
+AGENT = Path(__file__).parents[1] / "daemon/agent.py"
+REPLY = "I read {} lines.\n\n    indented\n\nShall I go on?\n"
+LONG = "\n\n".join(f"Paragraph {n}." for n in range(1, 151)) + "\n"
+
+
+class Agent:
+    def __init__(self, tmux, cli, log, style=""):
+        self._log = log
+        self.pane = tmux.open(f"exec {shlex.join(map(str, [sys.executable, AGENT, log, style]))}")
+        tmux.shows(self.pane, "for shortcuts")
+        self.send = partial(cli, "send", "--socket", tmux.socket, self.pane)
+        self.read = partial(cli, "read", "--socket", tmux.socket, self.pane)
+
+    @property
+    def prompts(self):
+        lines = self._log.read_text().splitlines() if self._log.exists() else []
+        return [json.loads(line) for line in lines]
+
+
+@pytest.fixture
+def agent(tmux, cli, tmp_path):
+    return partial(Agent, tmux, cli, tmp_path / "prompts")
+
+
+def test_a_prompt_of_several_lines_arrives_as_it_is_and_its_reply_is_printed(agent):
+    api, text = agent(), "Enter; #(date) C-c é\n\n\t1. Yes\n2. No"
+    sent = api.send("--wait", stdin=text.replace("\n", "\r\n") + "\n")
+    assert (sent.code, sent.out, api.prompts) == (0, REPLY.format(4), [text])
+    assert api.read().out == sent.out
+    turn = api.read("--json").json
+    assert (turn["outcome"], turn["closing_question"]) == ("finished", "Shall I go on?")
+
+
+@pytest.mark.parametrize("word", ["slow", "quick"])
+def test_the_wait_is_for_this_turn_however_it_starts(agent, word):
+    api = agent()
+    api.send("quick", "--wait")
+    assert api.send(f"{word}\nmore", "--wait").out == REPLY.format(2)
+
+
+def test_the_same_reply_to_the_same_prompt_is_still_a_new_turn(agent):
+    api = agent()
+    assert [api.send("quick", "--wait").out for _ in range(2)] == [REPLY.format(1)] * 2
+
+
+def test_a_paste_that_the_agent_folds_is_submitted(agent):
+    api, text = agent(), "quick\n" + "a line\n" * 5000 + "see @notes"
+    assert api.send(text, "--json").json["outcome"] == "sent" and api.prompts == [f"{text} "]
+
+
+@pytest.mark.parametrize("style", ["", "full"])
+def test_a_reply_taller_than_the_pane_is_whole(agent, tmux, style):
+    api = agent(style)
+    assert api.send("long", "--wait").out == LONG and "Paragraph 150" in tmux.screen(api.pane)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "code", "said"),
+    [
+        ("ask", 6, "rm -r build"),
+        ("fail", 7, "API Error: 500"),
+        ("quit", 7, "has exited"),
+        ("never", 8, "has not started"),
+        ("work", 124, "has not finished"),
+    ],
+)
+def test_each_early_end_has_its_own_exit_code(agent, monkeypatch, prompt, code, said):
+    monkeypatch.setattr(sending, "START_S", 1 if prompt == "never" else 60)
+    ended = agent().send(prompt, "--wait", "--timeout", 2 if prompt == "work" else 60)
+    assert (ended.code, ended.out) == (code, "") and said in ended.err
+
+
+def test_an_old_failure_is_not_taken_for_the_next_turns(agent):
+    api = agent()
+    assert api.send("fail", "--wait").code == api.read().code == 7
+    assert api.send("slow", "--wait").out == REPLY.format(1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "shown", "why"),
+    [
+        (["half a tho"], "half a tho", "has a draft in its input box: half a tho"),
+        (["work", "Enter"], "Thinking", "is working"),
+        (["ask", "Enter"], "proceed", "is asking a question"),
+    ],
+)
+def test_an_agent_that_is_not_ready_gets_nothing(agent, tmux, keys, shown, why):
+    api = agent()
+    if "Enter" in keys:
+        api.send(keys[0])
+    else:
+        tmux("send-keys", "-t", api.pane, *keys)
+    tmux.shows(api.pane, shown)
+    refused = api.send("next")
+    assert refused.code == 1 and why in refused.err and "next" not in tmux.screen(api.pane)
+
+
+@pytest.mark.parametrize(
+    ("program", "shown", "why"),
+    [
+        ("env PS1='❯ ' bash --norc", "❯", "is at a shell"),
+        (f"{sys.executable} -q", ">>>", "no agent"),
+        (f'{sys.executable} -c \'print("Gemini CLI"); input("> ")\'', ">", "nothing was sent"),
+    ],
+)
+def test_what_is_no_agent_gets_nothing(tmux, cli, program, shown, why):
+    pane = tmux.open(f"exec {program}")
+    tmux.shows(pane, shown)
+    refused = cli("send", "--socket", tmux.socket, pane, "next")
+    assert refused.code == 1 and why in refused.err and "next" not in tmux.screen(pane)
+    assert cli("read", "--socket", tmux.socket, pane).code in (1, 6)
+
+
+def test_a_prompt_that_would_not_stay_text_is_refused(agent, tmux):
+    api = agent()
+    before = tmux.screen(api.pane)
+    for text in ["a\x1b[201~\rb", "a\rb", "\x03", "a\x9b201~", " \n", " !rm x", "x" * 100_001]:
+        assert api.send(stdin=text).code == 1
+    assert tmux.screen(api.pane) == before
+
+
+def test_a_prompt_that_stays_in_the_box_is_not_called_sent(agent, monkeypatch):
+    monkeypatch.setattr(sending, "_SUBMIT_S", 0.5)
+    assert agent("deaf").send("quick").code == 3
+
+
+def test_read_waits_for_a_working_agent_only_if_it_is_told_to(agent):
+    api = agent()
+    api.send("work")
+    eventually(lambda: api.read().code == 124)
+    assert api.read("--timeout", 0.5, "--json").json["outcome"] == "running"

@@ -1,0 +1,29 @@
+import math
+
+import click
+
+from transcript.cli import acting, options
+from transcript.daemon import sending
+from transcript.daemon.actions import PaneControl
+
+
+@click.command("read")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0),
+    help="Wait so many seconds for an agent that is working; 0 waits for ever.",
+)
+@options.as_json
+@acting.on_a_pane
+async def command(control: PaneControl, timeout: float | None, as_json: bool) -> None:
+    """Print the last reply of the agent in PANE.
+
+    \b
+    Exit codes: 0    its turn has ended
+                1    there is no agent there
+                6    it has opened a dialog
+                7    it has failed
+                124  it is still working
+    """
+    turn = await sending.last_turn(control, 0 if timeout is None else timeout or math.inf)
+    acting.report(turn, control.pane.place, as_json=as_json)
