@@ -5,7 +5,7 @@
 provider: null          # gemini, anthropic, openai, local or offline; null picks one (docs/providers.md)
 model: null             # null is the provider's default, such as gemini-3.1-flash-lite
 daily_budget_usd: null  # once a local day's calls cost this much, the rules give the verdicts
-pacing: none            # none calls on each change; throttle and full call less (docs/pacing.md)
+pacing: none            # none calls on each change; throttle, full and lean call less; or list reasons
 throttle_s: 10          # under pacing, a pane that keeps printing gets one call in this time
 cap_tokens: 20000       # no request is larger, system prompt included
 adaptive: false         # true compacts as soon as history stops paying for itself
@@ -27,7 +27,7 @@ events_field: events    # the list in a reply of your own that holds its events
 settle_s: 1             # a stop must hold still this long before the model is asked about it
 sample_s: 240           # a pane in which only numbers change gets one call in this time, paced or not
 max_calls_a_minute: 40  # for one pane, under pacing; force=True and notes are not held back
-second_look: true       # the model overrules a sure reading only by saying so twice
+second_look: true       # false lets the model overrule the rules, whatever its record
 counters_are_changes: false # true treats a number that changes in place like any other change
 
 # --- Failures

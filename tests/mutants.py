@@ -57,7 +57,7 @@ MUTANTS = [
         '"reason": new.reset_reason',
         '"reason": "unknown"',
     ),
-    ("nothing unseen", INVARIANTS, "core/pane/backlog.py", "if line not in present]", "if False]"),
+    ("nothing unseen", INVARIANTS, "core/pane/state.py", "if line not in present)", "if False)"),
     ("round trip, elision", ROUND_TRIP, "screen/turns.py", "{start + 1}-", "{start}-"),
     ("round trip, quoting", ROUND_TRIP, "screen/turns.py", '(("@", "\\\\"))', '("@")'),
 ]

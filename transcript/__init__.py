@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from transcript.classifier import Classifier
     from transcript.config import load_policy
+    from transcript.core.pane.news import Change
     from transcript.core.policy import Policy
     from transcript.core.request import CallError, Failure, Reply, Request, Usage
     from transcript.core.result import Result
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CallError",
+    "Change",
     "Classifier",
     "ConfigError",
     "Failure",
@@ -41,6 +43,7 @@ __all__ = [
 # Names load on first use: `transcript status` runs in a status bar, and must start at once.
 _HOMES = {
     "CallError": "core.request",
+    "Change": "core.pane.news",
     "Classifier": "classifier",
     "ConfigError": "errors",
     "Failure": "core.request",

@@ -11,17 +11,16 @@ from typing import Any, Generic, Self, TypeVar, overload
 from pydantic import BaseModel
 
 from transcript.calls.cache_monitor import CacheMonitor
-from transcript.calls.commit import Committer
+from transcript.calls.caller import Caller
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import ASYNC
+from transcript.calls.pane_store import PaneStore
 from transcript.calls.prompt_cache import PromptCache
 from transcript.calls.summaries import Summarizer
-from transcript.calls.timeline_writer import TimelineWriter
-from transcript.calls.trouble_log import TroubleLog
 from transcript.config import DEFAULT, load_policy
-from transcript.core.pane.live_pane import LivePane
-from transcript.core.pane.results import Results
-from transcript.core.policy import Policy, cleaning_of
+from transcript.core.pane.model_record import ModelRecord
+from transcript.core.pane.results import ResultMaker
+from transcript.core.policy import Policy, without_rules
 from transcript.core.result import Model_co, Rules_co
 from transcript.core.schema import ReplySchema
 from transcript.core.transcript.cap import TokenCap
@@ -36,7 +35,6 @@ from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.providers import ProviderChoice, connect
 from transcript.providers.offline import Offline
 from transcript.rules.verdict import Verdict
-from transcript.screen.clean import PaneCleaner
 from transcript.store import retention
 from transcript.store.database import Database, Location
 from transcript.store.ledger import recent_verdicts
@@ -75,7 +73,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         system_prompt: str | None = None,
         *,
         schema: type[_Model],
-        from_rules: Callable[[Verdict], _Model],
+        from_rules: Callable[[Verdict], _Model] | Callable[[Verdict, _Model | None], _Model],
         activity_of: Callable[[_Model], str | None] | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
@@ -102,7 +100,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         system_prompt: str | None = None,
         *,
         schema: Mapping[str, Any] | type[dict[Any, Any]],
-        from_rules: Callable[[Verdict], _Json],
+        from_rules: Callable[[Verdict], _Json] | Callable[[Verdict, _Json | None], _Json],
         activity_of: Callable[[_Json], str | None] | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None: ...
@@ -128,7 +126,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         system_prompt: str | None = None,
         schema: Any = None,
         *,
-        from_rules: Callable[[Verdict], Any] | None = None,
+        from_rules: Callable[..., Any] | None = None,
         activity_of: Callable[[Any], str | None] | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
@@ -146,39 +144,38 @@ class Classifier(Generic[Model_co, Rules_co]):
             self._database = stack.enter_context(Database(db))
             self._ledger = LedgerWriter(self._database, provider, self.policy)
             stack.callback(self._ledger.close)
-            self._wire(
-                Prompt(system, replies, self.provider, self.model, self.policy), count_tokens
-            )
+            prompt = Prompt(system, replies, self.provider, self.model, self.policy)
+            self._wire(prompt, count_tokens, own_prompt=system_prompt is not None)
             self._resources = stack.pop_all()
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
         self._lock = threading.Lock()
 
-    def _wire(self, prompt: Prompt, count_tokens: Callable[[str], int] | None) -> None:
-        """Build the steps that all panes share."""
-        policy, provider, ledger, idle_s = self.policy, self._provider, self._ledger, self.idle_s
+    def _wire(
+        self, prompt: Prompt, count_tokens: Callable[[str], int] | None, *, own_prompt: bool
+    ) -> None:
+        """Build the parts that all panes share."""
+        provider, ledger, idle_s, schema = self._provider, self._ledger, self.idle_s, prompt.schema
+        policy = self.policy if schema.rules_can_fill else without_rules(self.policy)
         window = {"context_tokens": policy.context_tokens or provider.context_tokens}
         self._cap = cap = TokenCap(policy.model_copy(update=window), prompt.text, count_tokens)
         self._store = store = Transcripts(self._database)
         recent = recent_verdicts(self._database, provider.name, provider.model, _CALLS_RECALLED)
+        record = ModelRecord(recent, policy, own_prompt=own_prompt, own_schema=not schema.is_ours)
         hit_rates = HitRates(policy)
         monitor = CacheMonitor(policy, hit_rates, ledger.rates_at, idle_s)
         monitor.recall(recent)
-        cache = PromptCache(provider, prompt.system, policy, ledger)
+        cache = PromptCache(provider, prompt.system, self.policy, ledger)
         cache.recall(row.at for row in recent)
         gateway = Gateway(provider, policy, ledger, cache)
         today = ledger.rates_at(time.time())  # planning needs only their ratios
-        rates = today if today and today.input else UNPRICED
+        planner = Planner(
+            policy, prompt, cap, hit_rates, today if today and today.input else UNPRICED, idle_s
+        )
         self._new_pane = partial(
             Pane[Any, Any],
-            resume=partial(LivePane, policy=policy, prompt=prompt, cap=cap),
-            store=store,
-            planner=Planner(policy, prompt, cap, hit_rates, rates, idle_s),
-            gateway=gateway,
-            committer=Committer(store, ledger, monitor, cap, policy),
-            results=Results(prompt.schema, provider.model, idle_s, provider.simulated),
-            ledger=ledger,
-            trouble=TroubleLog(),
-            timeline=partial(TimelineWriter, self._database, prompt.schema),
+            store=PaneStore(self._database, store, prompt, policy),
+            caller=Caller(planner, gateway, store, ledger, monitor, record),
+            results=ResultMaker(policy, schema, provider.model, idle_s, provider.simulated),
             summarizer=Summarizer(gateway, store, ledger, cap, policy),
         )
 
@@ -198,7 +195,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             if id not in self._panes:
                 if not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _ID_CHARS):
                     raise ConfigError(f"a pane's id must be 1 to {_ID_CHARS} printable characters")
-                self._panes[id] = self._new_pane(id, cleaner=PaneCleaner(cleaning_of(self.policy)))
+                self._panes[id] = self._new_pane(id)
             return self._panes[id]
 
     def panes(self) -> dict[str, float]:
@@ -220,6 +217,13 @@ class Classifier(Generic[Model_co, Rules_co]):
         """Remove a pane's text for good. False if nothing was stored."""
         self.release(id)
         return retention.forget(self._database, id)
+
+    def drop_forgotten(self) -> list[str]:
+        """Drop from memory the open panes that another process has forgotten, and name them."""
+        with self._lock:
+            panes = dict(self._panes)
+        counts = retention.times_forgotten(self._database, panes.keys())
+        return [id for id, times in counts.items() if panes[id]._holder.drop_if_forgotten(times)]
 
     def prune(self) -> int:
         """Remove the closed epochs that are past the policy's retention. Returns how many."""

@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from tests.screens import NOW, WORDS, Scripted, log, rows
 from transcript import Frame, Reply, Usage
-from transcript.screen import turns
 
 PROMPT = "me@host:~$"
 
@@ -174,18 +173,6 @@ def test_pauses_and_stops_in_which_the_model_sees_work_are_called_ever_less(pane
     lines = [f"select {word} from t where id=?" for word in WORDS[:100]]
     screens = ["\n".join(lines[:n]) for n in range(1, 100) for _ in range(2)]
     assert pane.calls(screens) <= 8
-
-
-@pytest.mark.parametrize(("second", "stands"), [("idle", "idle"), ("waiting", "waiting")])
-def test_the_model_overrules_sure_rules_only_by_saying_so_twice(pane, second, stands):
-    pane.activity, done = "waiting", f"built\n{PROMPT}"
-    pane.show(done, 10, "bash")
-    doubted = pane.show(done, command="bash")
-    assert (doubted.source, doubted.verdict.activity) == ("rules", "idle") and doubted.cost_usd
-    pane.activity = second
-    assert pane.calls([done] * 5, command="bash") == 1 and "\n@recheck " in pane.sent()
-    assert pane.show(done, command="bash").verdict.activity == stands
-    assert list(turns.rebuild([pane.requests[-1].content]))[-1].lines == ("built", PROMPT)
 
 
 def test_calls_a_minute_are_bounded_but_force_always_calls(pane):

@@ -104,7 +104,7 @@ def test_a_dialog_is_notified_once_though_the_model_rewords_it(server, start, tm
     daemon.poll("working"), daemon.poll(MENU.format("ls")), daemon.poll()
     lasts(daemon, f"a task goes on\n{'─' * 40}\n{MENU.format('ls')}", 9000), daemon.poll()
     sources = [event["source"] for event in daemon.events if event["event"] == "verdict"]
-    assert sources[:3] == ["model", "rules", "model"] and sources.count("model") == 3
+    assert sources[:4] == ["rules", "model"] * 2 and sources.count("model") == 3
     assert notified(daemon, tmp_path, "$TRANSCRIPT_OPTIONS") == ["1 Yes / 2 No"]
     daemon.poll(MENU.format("ls -a"))  # another dialog, which the model words in the same way
     assert len(notified(daemon, tmp_path, "$TRANSCRIPT_OPTIONS")) == 2

@@ -44,6 +44,7 @@ def test_a_shell_a_prompt_a_full_screen_program_a_closed_pane_and_a_restart(tmux
     assert daemon.expect(pane=pane, activity="waiting")["question"]["prompt"] == "Deploy? [y/N]"
     tmux.type(pane, "y")
     daemon.expect(pane=pane, activity="running", command="sleep")
+    time.sleep(2.5)  # long enough to count as work
     tmux("send-keys", "-t", pane, "C-c")
     daemon.expect(pane=pane, activity="idle")
     assert "Ran `read -p" in daemon.expect(pane=pane, event="summary")["summary"]
@@ -72,22 +73,22 @@ def test_a_hung_call_holds_up_neither_other_panes_nor_a_clean_exit(
     server.hang()
     daemon = watch()
     eventually(lambda: server.calls)
-    daemon.expect(pane=tmux.open(), source="model")
+    daemon.expect(pane=tmux.open(), reset_reason="first_call")
     daemon.process.send_signal(ending)
     assert daemon.process.wait(30) == 0 and daemon.process.stderr.read() == ""
     assert cli("status", "--socket", tmux.socket).out == "transcript: not running\n"
 
 
-def test_frames_that_arrive_during_a_call_coalesce_and_the_last_is_classified(tmux, watch, server):
+def test_frames_that_arrive_during_a_call_are_reported_and_go_with_the_next(tmux, watch, server):
     pane, release = tmux.open(), server.hang()
     daemon = watch("--no-summaries")
     eventually(lambda: server.calls)
     tmux.type(
         pane, "for word in one two three; do echo said-$word; sleep 0.3; done; sleep 0.5; exec cat"
     )
-    eventually(lambda: tmux("display", "-p", "-t", pane, "#{pane_current_command}") == "cat\n")
+    daemon.expect(command="cat", activity="waiting")  # while the first call still hangs
     release.set()
-    daemon.expect(headline="Call 2")
+    eventually(lambda: len(server.calls) > 1)
     assert "said-one\nsaid-two\nsaid-three" in server.calls[1].texts[-1]
 
 
@@ -189,7 +190,12 @@ def test_the_notifier_gets_text_as_data(tmux, once, server):
     hostile = "-x $(touch pwned) `touch pwned` '; touch pwned #(touch pwned) #[fg=red]\x1b[2J"
     server.script.append(Act(json.dumps({"activity": "waiting", "headline": hostile})))
     tmux.open()
-    once("--on-change", 'printf %s "$TRANSCRIPT_HEADLINE" > headline; cat > row')
+    once(
+        "--policy",
+        "hybrid",
+        "--on-change",
+        'printf %s "$TRANSCRIPT_HEADLINE" > headline; cat > row',
+    )
     inert = "x $(touch pwned) `touch pwned` '; touch pwned # (touch pwned) # [fg=red][2J"
     assert Path("headline").read_text() == inert and not Path("pwned").exists()
     assert json.loads(Path("row").read_text())["headline"] == hostile

@@ -19,7 +19,7 @@ def test_panes_of_a_stalled_server_are_not_reported_closed(start):
     assert daemon.watcher.status()["problem"] == "no answer" and daemon.row()["pane"] == "%1"
     daemon.tmux.trouble = NoServerError("gone")
     daemon.poll()
-    assert [event["event"] for event in daemon.events] == ["verdict", "closed"]
+    assert [event["event"] for event in daemon.events] == ["verdict", "verdict", "closed"]
 
 
 @pytest.mark.parametrize(("version", "works"), [("2.9a", False), ("3.0", True), ("master", True)])

@@ -83,6 +83,7 @@ def test_only_a_significant_miss_gets_a_notice_and_only_if_asked_for(daemon, cap
     daemon.poll("working")
     for threshold, lost in ((None, 0.002), (0.001, 0.0001), (0.001, 0.002)):
         PlainLines(threshold).event(
-            daemon.row() | {"event": "verdict", "miss": "evicted", "rebilled_usd": lost}
+            daemon.row()
+            | {"event": "verdict", "changes": [], "miss": "evicted", "rebilled_usd": lost}
         )
     assert capsys.readouterr().out.count("missed the cache (evicted): $0.0020 re-billed") == 1

@@ -34,8 +34,7 @@ class Breaker:
                 self._probe_s = min(2 * self._probe_s, _LONGEST_PROBE_S)
                 self._pause(at, self._probe_s)
         if left > 0 and cause:
-            message = str(cause).removeprefix(f"{cause.failure}: ")
-            raise CallError(cause.failure, message, fix=cause.fix)
+            raise CallError(cause.failure, cause.message, fix=cause.fix)
         if left > 0:
             message = f"the provider asked for a pause, of which {math.ceil(left)} s are left"
             raise CallError(Failure.RATE_LIMITED, message, retry_after_s=left)
@@ -47,7 +46,7 @@ class Breaker:
                 self._incurable = error
                 self._pause(at, self._probe_s)
                 return
-            if self._incurable:  # whatever this is, it is no longer that
+            if self._incurable:  # another kind of error means that the old cause is gone
                 self._close()
             if error.failure is Failure.RATE_LIMITED:
                 self._back_off(at, error.retry_after_s)

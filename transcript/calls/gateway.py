@@ -12,7 +12,7 @@ from transcript.calls.breaker import Breaker
 from transcript.calls.io_mode import IoMode
 from transcript.calls.prompt_cache import PromptCache
 from transcript.core.ledger_row import OK, Kind, LedgerRow
-from transcript.core.policy import Policy
+from transcript.core.policy import Policy, Reason
 from transcript.core.replies import parse_reply
 from transcript.core.request import (
     Attempt,
@@ -36,7 +36,7 @@ _CACHE_LOSSES = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Response:
     reply: Reply
     text: str  # the reply's JSON object, as written
     value: Any  # and as parsed
@@ -55,20 +55,19 @@ class Gateway:
     def expects_explicit_cache(self, at: float) -> bool:
         return self._cache.expected(at)
 
-    async def verdict(self, plan: Plan, io: IoMode) -> Answer:
-        request, reason = plan.request, plan.reason and plan.reason.value
-        row = self._ledger.new_row(
-            Kind.VERDICT, request.at, pane=request.pane, state=plan.state.value, reset_reason=reason
-        )
+    async def verdict(self, plan: Plan, cause: Reason, io: IoMode) -> Response:
+        request, reset = plan.request, plan.reason and plan.reason.value
+        why = {"cause": cause.value, "state": plan.state.value, "reset_reason": reset}
+        row = self._ledger.new_row(Kind.VERDICT, request.at, pane=request.pane, **why)
         return await self.ask(request, plan.prompt.schema, row, io)
 
     async def ask(
         self, request: Request, schema: ReplySchema, row: LedgerRow, io: IoMode
-    ) -> Answer:
+    ) -> Response:
         """`row` says what the call is for. Its copies record the attempts."""
         retrying = AsyncRetrying(retry=self._worth_retrying, wait=self._pause, sleep=io.sleep)
-        answer: Answer = await retrying(self._attempt, request, schema, row, io)
-        return answer
+        response: Response = await retrying(self._attempt, request, schema, row, io)
+        return response
 
     def _worth_retrying(self, state: RetryCallState) -> bool:
         error = state.outcome.exception() if state.outcome else None
@@ -84,7 +83,7 @@ class Gateway:
 
     async def _attempt(
         self, request: Request, schema: ReplySchema, row: LedgerRow, io: IoMode
-    ) -> Answer:
+    ) -> Response:
         await io.database(self._ledger.authorise, request.at)
         self._breaker.check(request.at)
         if request.cache_prompt:
@@ -115,7 +114,7 @@ class Gateway:
             raise
         if request.cache_prompt:
             self._cache.answered(request.at, used=request.explicit is not None)
-        return Answer(reply, text, value, booked(OK), request.explicit)
+        return Response(reply, text, value, booked(OK), request.explicit)
 
     def _priced(
         self, row: LedgerRow, request: Request, reply: Reply | None, maybe_billed: bool

@@ -2,10 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
-from itertools import count
 
 from transcript.calls.io_mode import BLOCKING, IoMode
 
@@ -20,22 +19,18 @@ class FifoLock:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._queue: list[Future[None]] = []
-        self._arrivals = count(1)
-        self._newest_let_in = 0
 
     @asynccontextmanager
-    async def held(self, io: IoMode) -> AsyncIterator[Callable[[], bool]]:
-        """Yields a function that says whether this user has been overtaken."""
+    async def held(self, io: IoMode) -> AsyncIterator[None]:
         admitted = Future[None]()
         admitted.set_running_or_notify_cancel()  # so that a cancelled waiter cannot cancel it
         with self._lock:
             self._queue.append(admitted)
-            first, arrival = len(self._queue) == 1, next(self._arrivals)
+            first = len(self._queue) == 1
         try:
             if not first and not (io is BLOCKING and _on_a_loop()):
                 await io.wait_for(admitted)
-            self._newest_let_in = max(self._newest_let_in, arrival)
-            yield lambda: self._newest_let_in > arrival
+            yield
         finally:
             with self._lock:
                 was_first = self._queue[0] is admitted

@@ -51,17 +51,9 @@ class JsonLines(Display):
 
 
 class PlainLines(Display):
-    def __init__(self, miss_usd: float | None) -> None:
-        super().__init__(miss_usd)
-        self._said: dict[str, object] = {}
-
     def event(self, row: PaneEvent) -> None:
-        news = row["activity"], row["headline"], row["question"], row["summary"]
-        if row["event"] == "closed" or self._said.get(row["id"]) != news:
+        if row["event"] != "verdict" or row["changes"]:
             say(plain(_event_line(row)))
-        self._said[row["id"]] = news
-        if row["event"] == "closed":
-            del self._said[row["id"]]
         super().event(row)
 
 

@@ -1,7 +1,8 @@
 import click
 
-from transcript.cli import options, panes
+from transcript.cli import options
 from transcript.cli.output import plain, say, say_json
+from transcript.daemon import stored_panes
 from transcript.store import retention
 from transcript.store.database import Database
 
@@ -13,7 +14,7 @@ from transcript.store.database import Database
 def command(name: str, db: str | None, as_json: bool) -> None:
     """Remove a pane's turns, notes and summary for good. Its costs stay in the ledger."""
     with Database(db, create=False) as database:
-        pane = panes.find(database, name, prefer_open=False)  # this cannot be undone
+        pane = stored_panes.find(database, name, prefer_open=False)  # this cannot be undone
         retention.forget(database, pane)
     if as_json:
         say_json({"forgotten": pane})

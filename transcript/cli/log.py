@@ -5,9 +5,9 @@ from contextlib import nullcontext, suppress
 
 import click
 
-from transcript.cli import options, panes
+from transcript.cli import options
 from transcript.cli.log_lines import JsonLog, LogLines
-from transcript.daemon import status_file
+from transcript.daemon import status_file, stored_panes
 from transcript.store.database import Database
 from transcript.store.timeline_search import Found, Search
 
@@ -34,7 +34,7 @@ def command(
     if word and not word.isprintable():
         raise click.BadParameter("it must be printable text on one line", param_hint="--grep")
     with Database(db, create=False) as database:
-        pane = panes.find(database, name) if name else None
+        pane = stored_panes.find(database, name) if name else None
         search, watched = Search(database, pane, word), _watched_panes()
         lines = JsonLog() if as_json else LogLines(watched, one_pane=pane is not None)
         empty = True

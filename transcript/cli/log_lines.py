@@ -9,11 +9,11 @@ from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 
 from transcript.cli.output import COLOURS, console
-from transcript.cli.panes import labels
-from transcript.core.pane.timeline import ENDINGS, Entry, EntryKind
+from transcript.daemon.stored_panes import labels
 from transcript.screen.escapes import printable
 from transcript.store import names
 from transcript.store.database import Database
+from transcript.store.timeline import ENDINGS, Entry, EntryKind
 from transcript.store.timeline_search import Found
 
 _NOTICES: dict[str, str] = {

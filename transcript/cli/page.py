@@ -8,10 +8,10 @@ from typing import Any
 
 import jinja2
 
-from transcript.cli import panes
 from transcript.cli.stats_lines import advice, facts
 from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
+from transcript.daemon import stored_panes
 from transcript.store.database import Database
 from transcript.store.ledger import Selection, last_answers
 from transcript.store.ledger_sums import dollars_over_time
@@ -33,7 +33,7 @@ def render(database: Database, selection: Selection, stats: dict[str, Any]) -> s
     answers = last_answers(database, selection, _CALLS_SHOWN)
     sawtooths = [
         _sawtooth(answers[pane].last) | {"name": label, "calls": answers[pane].total}
-        for pane, label in sorted(panes.labels(database, answers).items())
+        for pane, label in sorted(stored_panes.labels(database, answers).items())
     ]
     source = resources.files("transcript.cli").joinpath("page.html").read_text("utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)

@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from transcript.cli import options, panes
+from transcript.cli import options
 from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
 from transcript.core.transcript.machine import state_at
 from transcript.cost.totals import Totals
+from transcript.daemon import stored_panes
 from transcript.errors import ConfigError
 from transcript.store.database import Database
 from transcript.store.ledger import Selection
@@ -26,14 +27,14 @@ _EPOCHS_SHOWN = 10
 def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_json: bool) -> None:
     """Show a pane's verdict, summary and epochs. PANE is %3, api:1.0, a window's name or an id."""
     with Database(db, create=False) as database:
-        pane, store = panes.find(database, name), Transcripts(database)
+        pane, store = stored_panes.find(database, name), Transcripts(database)
         transcript = store.load(pane)
         turns = store.turns(pane, epoch or transcript.epoch)
         if epoch and not turns:
             raise ConfigError(f"pane {pane} has no epoch {epoch}")
         shown: dict[str, Any] = {
             "pane": pane,
-            "name": panes.labels(database, [pane])[pane],
+            "name": stored_panes.labels(database, [pane])[pane],
             "state": state_at(time.time(), transcript.answered_at, transcript.checkpoint.idle_s),
             "verdict": json.loads(transcript.turns[-1].reply) if transcript.turns else None,
             "summary": store.summary(pane),

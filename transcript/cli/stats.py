@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import click
 
-from transcript.cli import options, panes
+from transcript.cli import options
 from transcript.cli.output import (
     COLOURS,
     SIMULATED,
@@ -23,6 +23,7 @@ from transcript.cli.output import (
 )
 from transcript.cli.stats_lines import advice, agreement, facts
 from transcript.cost.totals import Totals
+from transcript.daemon import stored_panes
 from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
 from transcript.screen.escapes import printable
@@ -92,7 +93,9 @@ def command(
             html.write(render(database, selection, overall))
             return
         grouped = {group: Totals.of(sums[group]).as_json() for group in sorted(sums)}
-        for group, label in (panes.labels(database, grouped) if by == "pane" else {}).items():
+        for group, label in (
+            stored_panes.labels(database, grouped) if by == "pane" else {}
+        ).items():
             grouped[group]["name"] = label
 
     if as_json:
@@ -108,7 +111,7 @@ def command(
 def _pane(database: Database, name: str) -> str:
     pane = name  # the ledger keeps the ids of forgotten panes
     with suppress(NoSuchPaneError):
-        pane = panes.find(database, name)
+        pane = stored_panes.find(database, name)
     if not has_rows(database, Selection(pane=pane)):
         raise ConfigError(f"the ledger has nothing for a pane {name!r}")
     return pane
@@ -156,7 +159,7 @@ def _print(overall: _Stats, by: str, grouped: dict[str, _Stats]) -> None:
 
 def _list_disagreements(database: Database, selection: Selection, *, as_json: bool) -> None:
     found = disagreements(database, selection, _DISAGREEMENTS_SHOWN)
-    names = panes.labels(database, (call.pane for call, _ in found))
+    names = stored_panes.labels(database, (call.pane for call, _ in found))
     if as_json:
         shared = ("at", "pane", "model", "rules_activity", "model_activity")
         listed = [

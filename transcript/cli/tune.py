@@ -80,7 +80,7 @@ def command(
         prompt_of_size(prompt_tokens) if prompt_tokens else prompt or shipped_prompt("classifier")
     )
     start, task = policy_as_written(base, **forced_settings()), replace(task, prompt=prompt)
-    run = Run(start, behaviour, Recordings(files), task, seed, scored=start.pacing != "none")
+    run = Run(start, behaviour, Recordings(files), task, seed, scored=start.is_paced)
     points, chosen, limits = search(run, tokens.estimate(prompt), min_warm, max_delay, _simulate)
 
     result = f"{percent(chosen.bill.share, 1)} of the stateless bill, simulated under {source}"

@@ -1,34 +1,31 @@
 import asyncio
 import os
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from transcript import Classifier, Verdict, load_policy
+from transcript import Classifier
 from transcript.cli import options
 from transcript.cli.displays import Display, JsonLines, PlainLines, Snapshot
+from transcript.cli.queued_output import queued_output
 from transcript.cli.signals import until_signal
 from transcript.daemon import status_file
 from transcript.daemon.marks import Marks
 from transcript.daemon.notifier import Notifier
 from transcript.daemon.poller import Exclusions
-from transcript.daemon.rows import PaneEvent, Status
+from transcript.daemon.service import Service, Work, daemon_policy
 from transcript.daemon.tmux import TmuxServer, own_pane_ignored
-from transcript.daemon.watcher import Watcher
-from transcript.store.watched import save_watched
 
 if TYPE_CHECKING:
     from transcript.cli.view.display import Interactive
 
-_GATHER_S = 0.05  # news that comes together is drawn once
-
 
 @click.command("watch")
-@options.socket
+@click.option(
+    "--socket", "sockets", multiple=True, metavar="PATH", help="The tmux server's socket."
+)
 @options.interval
 @options.exclude_session
 @options.exclude_command
@@ -44,7 +41,7 @@ _GATHER_S = 0.05  # news that comes together is drawn once
 @options.prompt
 @options.as_json
 def command(
-    socket: str | None,
+    sockets: tuple[str, ...],
     interval: float | None,
     exclude_session: tuple[str, ...],
     exclude_command: tuple[str, ...],
@@ -65,13 +62,11 @@ def command(
         raise click.UsageError("--skip-current needs --on-change")
     if mark_panes and once:
         raise click.UsageError("--mark-panes clears its marks on exit, so it cannot go with --once")
-    server = TmuxServer(status_file.socket_path(socket))
-    overrides = ({"poll_s": interval} if interval else {}) | (
-        {"summaries": False} if no_summaries else {}
-    )
-    loaded = load_policy(policy, **overrides)
-    if loaded.pacing == "none":  # a daemon sees every frame, so it never calls on each
-        loaded = loaded.model_copy(update={"pacing": "throttle"})
+    server = TmuxServer(status_file.socket_path(sockets[-1] if sockets else None))
+    if any(status_file.socket_path(other) != server.socket for other in sockets):
+        only = f"only {server.socket} is watched; run a `transcript watch` for each socket"
+        click.echo(f"transcript: {only}", err=True)
+    loaded = daemon_policy(policy, interval, summaries=not no_summaries)
     miss_usd = loaded.notice_miss_usd if misses else None
     in_terminal = sys.stdout.isatty() and not as_json
     interactive = in_terminal and os.isatty(0)
@@ -90,57 +85,24 @@ def command(
             display = Snapshot()
         elif interactive:
             display = _view(server, miss_usd)
+        elif not once:
+            stack.enter_context(queued_output())
         exclusions = Exclusions(exclude_session, exclude_command)
         notifier = Notifier(on_change, skip_current=skip_current) if on_change else None
         marks = Marks(server) if mark_panes else None
-        watching = _watch(classifier, server, exclusions, display, notifier, marks, post)
-        return display.finish(asyncio.run(watching))
+        service = Service(classifier, server, exclusions, display, notifier, marks)
+        asyncio.run(
+            _run(service, [*service.forever(post), display.run()] if post else service.once())
+        )
+        return display.finish(service.watcher.status())
+
+
+async def _run(service: Service, work: Work) -> None:
+    async with service.classifier:
+        await until_signal(*work)
 
 
 def _view(server: TmuxServer, miss_usd: float | None = None) -> "Interactive":
     from transcript.cli.view.display import Interactive  # a service need not load Textual
 
     return Interactive(server, miss_usd)
-
-
-async def _watch(
-    classifier: Classifier[Verdict],
-    server: TmuxServer,
-    exclusions: Exclusions,
-    display: Display,
-    notifier: Notifier | None,
-    marks: Marks | None,
-    post: Callable[[Status], None] | None,
-) -> Status:
-    """With no status to `post`, each pane is classified once."""
-
-    def on_event(row: PaneEvent) -> None:
-        display.event(row)
-        if notifier:
-            notifier.on_event(row)
-
-    async def publish(post: Callable[[Status], None]) -> None:
-        while await watcher.changed.wait():
-            await asyncio.sleep(_GATHER_S)
-            watcher.changed.clear()
-            status = watcher.status()
-            post(status)
-            display.status(status)
-            if marks:
-                await marks.update(status["panes"])
-
-    async def once() -> None:
-        await watcher.once()
-        if notifier:
-            await notifier.drained()
-
-    save_panes = partial(save_watched, classifier._database)
-    watcher = Watcher(classifier, server, exclusions, on_event, save_panes=save_panes)
-    async with classifier:
-        work = [watcher.run(), publish(post), display.run()] if post else [once()]
-        try:
-            await until_signal(*work, *([notifier.run()] if notifier else []))
-        finally:
-            if marks:
-                await marks.update([])
-    return watcher.status()

@@ -1,11 +1,64 @@
 """The policy's keys and their limits. Their values and meanings live in `policies/hybrid.yaml`."""
 
 import re
+from enum import StrEnum
+from functools import cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from transcript.screen.line_cleaning import Detail, LineCleaning
+
+
+class Reason(StrEnum):
+    """Why a call is made. Each names a row of the table in `pane/pacing.py`."""
+
+    REQUEST = "request"
+    FIRST = "first"
+    RETRY = "retry"
+    EAGER_RETRY = "eager_retry"
+    CHANGE = "change"
+    NEXT_DIALOG = "next_dialog"
+    SURE_STOP = "sure_stop"
+    DIALOG = "dialog"
+    ERROR = "error"
+    TURN = "turn"
+    FINISH = "finish"
+    IDLE = "idle"
+    START = "start"
+    GUESS = "guess"
+    PAUSE = "pause"
+    HEARTBEAT = "heartbeat"
+    THROTTLE = "throttle"
+    FLOOD = "flood"
+    SAMPLE = "sample"
+
+
+# What `pacing` can name in place of a list. Every list also has `request` and `retry`.
+PACINGS = {
+    "none": "first eager_retry change next_dialog sample",
+    "throttle": "first next_dialog sure_stop dialog error idle start pause throttle flood sample",
+    "full": "first next_dialog dialog error turn finish guess heartbeat flood sample",
+    "lean": "turn guess flood sample",
+}
+# A caller whose schema the rules cannot fill hears of a new activity only from the model.
+_WITHOUT_RULES = "first dialog error idle start throttle"
+
+
+@cache
+def _reasons(pacing: str | tuple[Reason, ...]) -> frozenset[Reason]:
+    listed = PACINGS[pacing].split() if isinstance(pacing, str) else pacing
+    return frozenset({Reason.REQUEST, Reason.RETRY, *map(Reason, listed)})
+
+
+def _pacing(value: object) -> object:
+    if isinstance(value, str) and value.strip().lower() in PACINGS:
+        return value.strip().lower()
+    words = value.replace(",", " ").split() if isinstance(value, str) else value
+    names = [str(word).lower() for word in words] if isinstance(words, list | tuple) else [""]
+    if not {*names} <= {*Reason}:
+        raise ValueError(f"name one of {', '.join(PACINGS)}, or list some of {', '.join(Reason)}")
+    return names
 
 
 def _not_a_flag(value: object) -> object:
@@ -77,7 +130,9 @@ class Policy(_Strict):
     backoff_s: Seconds
     max_backoff_s: Seconds
 
-    pacing: Annotated[Literal["none", "throttle", "full"], _AnyCase] = "none"
+    pacing: Annotated[
+        Literal["none", "throttle", "full", "lean"] | tuple[Reason, ...], BeforeValidator(_pacing)
+    ] = "none"
     settle_s: Seconds = 1
     sample_s: Seconds = 240
     max_calls_a_minute: Annotated[int, Field(ge=1, le=600), _Number] = 40
@@ -142,6 +197,19 @@ class Policy(_Strict):
     summary_every_s: Seconds
     retention_days: Amount | None
 
+    @property
+    def reasons(self) -> frozenset[Reason]:
+        return _reasons(self.pacing)
+
+    @property
+    def is_paced(self) -> bool:
+        return Reason.CHANGE not in self.reasons
+
+    @property
+    def rules_report(self) -> bool:
+        """Whether a caller gets the rules' verdicts between calls, and not the model's last."""
+        return self.is_paced and Reason.THROTTLE not in self.reasons
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.explicit_renew_s >= self.explicit_ttl_s:
@@ -153,6 +221,13 @@ class Policy(_Strict):
         if self.redact_patterns and not self.redact:
             raise ValueError("redact_patterns: they need `redact: true`")
         return self
+
+
+def without_rules(policy: Policy) -> Policy:
+    """The policy for a schema that the rules cannot fill."""
+    if not policy.rules_report:
+        return policy
+    return policy.model_copy(update={"pacing": (*policy.reasons, *_WITHOUT_RULES.split())})
 
 
 def cleaning_of(policy: Policy) -> LineCleaning:

@@ -129,7 +129,7 @@ class CallError(Exception):
         fix: str | None = None,
     ) -> None:
         super().__init__(f"{failure}: {message}")
-        self.failure = failure
+        self.failure, self.message = failure, message
         self.retry_after_s = retry_after_s
         self.context_tokens = context_tokens
         self.fix = fix

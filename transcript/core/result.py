@@ -5,8 +5,10 @@ from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
 
-from transcript.core.request import Usage
+from transcript.core.pane.news import Change
+from transcript.core.request import Failure, Usage
 from transcript.core.transcript.machine import ResetReason, State
+from transcript.rules.reader import NOTHING_READ, Reading
 from transcript.rules.verdict import Verdict
 
 # The type of the model's verdicts, and that of the rules'.
@@ -37,3 +39,10 @@ class Result(Generic[Model_co, Rules_co]):
     model: str = ""
     latency_ms: float = 0.0
     raw_reply: str | None = field(default=None, repr=False)
+    reading: Reading = field(default=NOTHING_READ, repr=False, compare=False)
+    changes: tuple[Change, ...] = ()
+    stale: bool = False
+    failure: Failure | None = None
+    fix: str | None = None
+    due_for: str | None = None
+    model_activity: str | None = None

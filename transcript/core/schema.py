@@ -1,8 +1,10 @@
 """The shape of a verdict: ours, or a caller's pydantic model, JSON Schema or `dict`."""
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -22,11 +24,13 @@ class ReplySchema:
     def __init__(
         self,
         schema: object,
-        from_rules: Callable[[Verdict], Any] | None = None,
+        from_rules: Callable[..., Any] | None = None,
         activity_of: Callable[[Any], str | None] | None = None,
     ) -> None:
         self._from_rules, self._activity_of = from_rules, activity_of
-        self.rules_can_fill = schema is Verdict or from_rules is not None
+        self._takes_last = from_rules is not None and takes_last(from_rules)
+        self.is_ours = schema is Verdict
+        self.rules_can_fill = self.is_ours or from_rules is not None
         self._parse: Callable[[str], Any]
         self.declared: JsonSchema | None
         self.wire: JsonSchema | None
@@ -75,11 +79,11 @@ class ReplySchema:
             problem = f"validating the reply raised {type(error).__name__}"
             raise CallError(Failure.INVALID, problem) from None
 
-    def from_rules(self, fields: dict[str, Any]) -> Any:
+    def from_rules(self, fields: dict[str, Any], last: Any = None) -> Any:
         """The rules' verdict in this schema, or as a `Verdict` if its fields cannot fill this."""
-        if self._from_rules:
-            return self._from_rules(Verdict.model_validate(fields))
         ours = Verdict.model_validate(fields)
+        if self._from_rules:
+            return self._from_rules(ours, *([deepcopy(last)] if self._takes_last else []))
         if self.rules_can_fill:
             return ours
         try:  # a caller's own question may forbid `selected`
@@ -93,6 +97,19 @@ class ReplySchema:
     def activity(self, verdict: object) -> str | None:
         found = self._activity_of(verdict) if self._activity_of else field(verdict, "activity")
         return str(found) if found in get_args(Activity) else None
+
+
+def takes_last(from_rules: Callable[..., Any]) -> bool:
+    """Whether it has a second argument for the model's last verdict.
+
+    One with any default but None is the function's own, as in `lambda verdict, host=host: ...`.
+    """
+    try:
+        _, second, *_ = inspect.signature(from_rules).parameters.values()
+    except ValueError:  # it has one argument, or is built in
+        return False
+    positional = second.kind <= second.POSITIONAL_OR_KEYWORD
+    return positional and (second.default is None or second.default is second.empty)
 
 
 def field(verdict: object, name: str) -> Any:

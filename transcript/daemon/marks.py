@@ -1,6 +1,8 @@
 """Keeping each pane's and window's activity in tmux options, for the user's own formats."""
 
-from transcript.daemon.rows import PaneRow, rank, state_word
+import asyncio
+
+from transcript.daemon.rows import PaneRow, Status, rank, state_word
 from transcript.daemon.tmux import OptionChange, Tmux
 
 ACTIVITY_OPTION = "@transcript-activity"
@@ -16,6 +18,21 @@ class Marks:
     def __init__(self, tmux: Tmux) -> None:
         self._tmux = tmux
         self._set: dict[_Where, str] = {}
+        self._rows: list[PaneRow] = []
+        self._changed = asyncio.Event()
+
+    def status(self, status: Status) -> None:
+        self._rows = status["panes"]
+        self._changed.set()
+
+    async def run(self) -> None:
+        """Until cancelled, and then it clears the marks."""
+        try:
+            while await self._changed.wait():
+                self._changed.clear()
+                await self.update(self._rows)
+        finally:
+            await self.update([])
 
     async def update(self, rows: list[PaneRow]) -> None:
         """A window gets the word of the pane that needs its owner most. No rows clears all."""

@@ -15,6 +15,7 @@ from transcript.threads import off_loop
 _TIMEOUT_S = 30
 _WAITING = 100  # changes kept while the command is slow; older ones are dropped
 _VALUE_CHARS = 500
+_STATE_CHANGES = ("activity", "question", "finished", "resumed")
 
 
 class Notifier:
@@ -23,20 +24,17 @@ class Notifier:
     def __init__(self, command: str, *, skip_current: bool = False) -> None:
         self._command, self._skip_current = command, skip_current
         self._queue = asyncio.Queue[tuple[PaneEvent, str | None]]()
-        self._last: dict[str, tuple[str, str]] = {}
 
     def on_event(self, row: PaneEvent) -> None:
-        """A change is a new activity or a new question. At first sight, only a question is news."""
-        before = self._last.pop(row["id"], None)
-        if row["event"] == "closed":
+        """Queue a new activity or question. At first sight, only a question is worth telling."""
+        states = [change for change in row["changes"] if change["kind"] in _STATE_CHANGES]
+        if not states or (self._skip_current and row["looked_at"]):
             return
-        now = self._last[row["id"]] = row["activity"], _which_question(row)
-        is_news = now != before if before else row["activity"] == "waiting"
-        if is_news and not (self._skip_current and row["looked_at"]):
+        if (previous := states[0]["previous"]) or row["activity"] == "waiting":
             if self._queue.qsize() >= _WAITING:
                 self._queue.get_nowait()
                 self._queue.task_done()
-            self._queue.put_nowait((row, before[0] if before else None))
+            self._queue.put_nowait((row, previous))
 
     async def run(self) -> None:
         while True:
@@ -84,14 +82,10 @@ class Notifier:
             log.warning("the --on-change command failed", exit_code=process.returncode)
 
 
-def _which_question(row: PaneEvent) -> str:
-    """The rules' reading names a dialog, so the model's own words for it are no second one."""
-    return row["dialog"]["fingerprint"] if row["dialog"] else _prompt(row)
-
-
 def _options(row: PaneEvent) -> str:
-    """With the numbers that `transcript answer` takes."""
-    options = row["dialog"]["options"] if row["dialog"] else []
+    """With the numbers that `transcript answer` takes. None if it cannot answer."""
+    dialog = row["dialog"]
+    options = dialog["options"] if dialog and not dialog["obstacle"] else []
     return " / ".join(f"{option['number']} {option['label']}".strip() for option in options)
 
 

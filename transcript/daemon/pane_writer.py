@@ -40,7 +40,7 @@ class PaneWriter:
     async def write(self) -> None:
         """What cannot be written is kept for the next time."""
         names, endings = dict(self._names), list(self._endings)
-        with suppress(StoreError):  # the verdicts are saying so already
+        with suppress(StoreError):  # the results already report it
             await off_loop(self._save, names, endings)
             self._names = dict(self._names.items() - names.items())
             del self._endings[: len(endings)]

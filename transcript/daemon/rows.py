@@ -34,6 +34,18 @@ class EventRow(TypedDict):
     text: str
 
 
+class ReadingRow(TypedDict):
+    activity: str
+    sure: bool
+    grade: str
+    evidence: list[str]
+
+
+class ChangeRow(TypedDict):
+    kind: str
+    previous: str | None  # the activity before
+
+
 class PaneRow(TypedDict):
     pane: str
     id: str
@@ -50,11 +62,17 @@ class PaneRow(TypedDict):
     dialog: DialogRow | None
     summary: str | None
     recent_events: list[EventRow]
+    reading: ReadingRow  # the rules'
+    model_said: str | None  # the activity in the model's last verdict
+    due_at: float | None
+    due_for: str | None
     state: str  # in which the last call was made
     cache: str  # the state now
     source: str
     reset_reason: str | None
+    failure: str | None
     error: str | None
+    fix: str | None
     miss: str | None
     rebilled_usd: float
     cost_usd: float | None
@@ -73,6 +91,7 @@ class PaneRow(TypedDict):
 
 class PaneEvent(PaneRow):
     event: EventKind
+    changes: list[ChangeRow]
 
 
 class Status(TypedDict):
@@ -86,7 +105,10 @@ class Status(TypedDict):
     stats: dict[str, Any]
     panes: list[PaneRow]
     unclassified: int
-    socket: NotRequired[str]  # in the status file
+    # Only in the status file.
+    socket: NotRequired[str]
+    policy: NotRequired[dict[str, Any]]
+    db: NotRequired[str | None]
 
 
 def state_word(row: PaneRow) -> str:

@@ -1,142 +1,162 @@
-"""One watched pane: its latest capture, its latest result, and the row that reports them."""
+"""One watched pane: its latest capture and result, and the row that reports them.
 
+What the pane is doing comes from results and their changes. Only the daemon knows whether the user
+has been there, and when it last asked for a summary.
+"""
+
+import math
 import re
 from collections import deque
+from dataclasses import replace
 
-from transcript import Frame, Pane, Policy, Result, Verdict
+from transcript import Change, Pane, Policy, Result, Verdict
 from transcript.daemon.dialog import dialog_row
 from transcript.daemon.poller import Capture
-from transcript.daemon.rows import DialogRow, EventRow, PaneRow, QuestionRow
-from transcript.daemon.summary_schedule import SummarySchedule
-from transcript.daemon.work import Work
-from transcript.rules.reader import read
-from transcript.screen.clean import Cleaner, one_line
+from transcript.daemon.rows import EventRow, PaneRow, QuestionRow
+from transcript.screen.clean import one_line
+from transcript.screen.escapes import printable
 from transcript.screen.line_cleaning import LineCleaning
 
 _RECENT_EVENTS = 8
 _TEXT_CHARS = 200
+_STOPPED = ("idle", "error")
 
 
 class WatchedPane:
     def __init__(self, pane: Pane[Verdict], capture: Capture, policy: Policy) -> None:
         self.pane, self.capture, self._policy = pane, capture, policy
         self.result: Result[Verdict] | None = None
-        self._dialog: DialogRow | None = None  # on the frame that the result is for
         self.summary: str | None = None
-        self.summaries = SummarySchedule(policy, capture.at)
-        self.unread = True  # the capture is newer than any that has been classified
-        self.calling = False
-        self._since = self._classified_at = capture.at
-        self._secrets = LineCleaning(redact_patterns=tuple(map(re.compile, policy.redact_patterns)))
-        self._title = _title(capture, self._secrets)
+        self.summarized_at = -math.inf
+        self.unread = True  # the capture is newer than any that has been read
+        self._first_seen = capture.at
+        self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
+        self._unvisited: Change | None = None  # work that finished while the user was elsewhere
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
-        self._work = Work()
+        self._secrets = LineCleaning(redact_patterns=tuple(map(re.compile, policy.redact_patterns)))
+        self._title, self._window = self._names(capture)
 
     def update(self, capture: Capture) -> None:
         before, self.capture = self.capture, capture
-        recaptured = capture.text is not before.text or capture.pane != before.pane
-        if recaptured and capture.frame(0) != before.frame(0):
-            self.unread, self._title = True, _title(capture, self._secrets)
-        if capture.pane.looked_at:
-            self._work.seen()
+        old, new = before.pane, capture.pane
+        if capture.text is not before.text or new != old:
+            self.unread |= capture.frame(0) != before.frame(0)
+        if (new.title, new.window_name) != (old.title, old.window_name):
+            self._title, self._window = self._names(capture)
+        if new.looked_at:
+            self._unvisited = None
 
-    def needs_a_verdict(self, now: float) -> bool:
-        clock_went_back = now < self._classified_at
-        return self.unread or clock_went_back or self._is_due_by(now)
+    def take(self, result: Result[Verdict]) -> None:
+        for change in result.changes:
+            if change.kind == "forgotten":
+                self.forget()
+            elif change.kind != "words":
+                self._began = change
+            if change.kind == "finished" and not self.capture.pane.looked_at:
+                self._unvisited = change
+            self._events.extend(EventRow(at=change.at, text=event) for event in change.events)
+        self.result = result
+
+    def forget(self) -> None:
+        """Keep only what the rules read on the live screen, until that changes."""
+        self.summary, self.summarized_at = None, self.capture.at
+        self._events.clear()
+        if old := self.result:
+            verdict = old.reading.verdict.model_copy(update={"events": []})
+            cleared = replace(old, verdict=verdict, source="rules", model_activity=None)
+            self.result = replace(cleared, due_at=None, due_for=None, transcript_tokens=0)
+
+    def needs_reading(self, now: float) -> bool:
+        if self.unread or self.result is None:
+            return self.unread
+        clock_went_back = now < self.result.reading.at
+        return clock_went_back or (self.result.due_at is not None and self.result.due_at <= now)
+
+    @property
+    def needs_a_call(self) -> bool:
+        result = self.result
+        return bool(result and result.due_at is not None and result.due_at <= result.reading.at)
 
     def needs_a_summary(self, now: float) -> bool:
-        if self.result is None or self.result.source == "fallback":
+        """Once finished work has been left alone, and now and then for a pane that changes."""
+        policy, began = self._policy, self._began
+        if not (policy.summaries and self.result and self.result.source != "fallback"):
             return False
-        return self.summaries.is_due(now, self.result.changed_at)
+        if began.kind == "finished" and began.at > self.summarized_at:
+            left_alone = abs(now - began.at) >= policy.summary_after_s
+            return left_alone and abs(now - self.summarized_at) >= policy.summary_gap_s
+        last = max(self.summarized_at, self._first_seen)
+        return self.result.changed_at > last + 1 and now - last >= policy.summary_every_s
 
-    @property
-    def pending(self) -> bool:
-        """Whether the verdict is about to be checked, or replaced by that of a newer frame."""
-        settling = self._is_due_by(self._classified_at + self._policy.settle_s)
-        return self.unread or self.calling or settling or self._is_starting
-
-    @property
-    def _is_starting(self) -> bool:
-        """A shell that has yet to print its prompt passes for idle, though it may be working."""
-        blank = self.capture.pane.exit_status is None and not self.capture.text.strip()
-        return blank and self.result is not None and self.result.verdict.activity == "idle"
-
-    def classified(self, result: Result[Verdict], frame: Frame) -> bool:
-        """Whether the result is news: the model's, a new failure, or another verdict."""
-        before, self.result, self._classified_at = self.result, result, frame.at
-        was, activity = before.verdict.activity if before else None, result.verdict.activity
-        found = (
-            read(Cleaner(self._secrets).screen(frame), frame.at).dialog
-            if activity == "waiting"
-            else None
-        )
-        dialog = dialog_row(found) if found else None
-        asked_before, self._dialog = self._dialog, dialog
-        self._events.extend(
-            EventRow(at=frame.at, text=one_line(event, _TEXT_CHARS)) for event in result.new_events
-        )
-        if was != activity:
-            self._since = result.changed_at
-            self.summaries.activity_changed(was, activity, frame.at)
-            self._work.activity_changed(activity, self._since, seen=self.capture.pane.looked_at)
-        if before is None or result.source == "model":
+    def is_pending(self, now: float) -> bool:
+        """Whether the verdict may be about to go. This never depends on a call."""
+        if self.unread or self.result is None:
             return True
-        return _gist(before) != _gist(result) or asked_before != self._dialog
+        activity, pane = self.result.verdict.activity, self.capture.pane
+        if activity == "waiting" and self.result.reading.sure:
+            return False
+        # A shell that has yet to print its prompt passes for idle, though it may be working.
+        starting = activity == "idle" and pane.exit_status is None and not self.capture.text.strip()
+        fleeting = activity != "running" and 0 <= now - self._began.at < self._policy.settle_s
+        return starting or fleeting
 
     def row(self, now: float) -> PaneRow | None:
         """None until there is a verdict."""
         if (result := self.result) is None:
             return None
-        verdict, pane = result.verdict, self.capture.pane
-        asked = verdict.question if verdict.activity == "waiting" else None
-        still_s = now - result.changed_at
+        verdict, reading, pane = result.verdict, result.reading, self.capture.pane
+        waiting, running = verdict.activity == "waiting", verdict.activity == "running"
+        asked = verdict.question if waiting else None
+        # A flicker of activity must not hide work that the user has yet to see.
+        unvisited = self._unvisited if verdict.activity in _STOPPED else None
+        work = unvisited or self._began
         return {
             "pane": pane.id,
             "id": pane.key,
             "place": pane.place,
-            "window": pane.window_name,
+            "window": self._window,
             "window_id": pane.window_id,
-            "title": self._title,
+            "title": self._title or None,
             "command": pane.command,
-            "folder": pane.folder,
-            "agent": None,
+            "folder": printable(self._secrets.without_own_secrets(pane.folder)),
+            "agent": reading.agent,
             "activity": verdict.activity,
             "headline": verdict.headline,
             "question": QuestionRow(prompt=asked.prompt, options=asked.options) if asked else None,
-            "dialog": self._dialog,
+            "dialog": dialog_row(reading.dialog) if waiting and reading.dialog else None,
             "summary": self.summary,
             "recent_events": list(self._events),
+            "reading": {
+                "activity": reading.activity,
+                "sure": reading.sure,
+                "grade": reading.grade.name.lower(),
+                "evidence": list(reading.evidence),
+            },
+            "model_said": result.model_activity,
+            "due_at": result.due_at,
+            "due_for": result.due_for,
             "state": result.state,
             "cache": self.pane.state_at(now),
             "source": result.source,
             "reset_reason": result.reset_reason,
+            "failure": result.failure,
             "error": result.error,
+            "fix": result.fix,
             "miss": result.miss,
             "rebilled_usd": result.rebilled_usd,
             "cost_usd": result.cost_usd,
             "simulated": result.simulated,
             "transcript_tokens": result.transcript_tokens,
-            "since": self._since,
+            "since": self._began.since,
             "changed_at": result.changed_at,
             "captured_at": self.capture.at,
-            "stalled": verdict.activity == "running" and still_s > self._policy.stall_s,
-            "worked_s": self._work.worked_s(now),
-            "finished": self._work.finished,
-            "unseen": self._work.unseen,
+            "stalled": running and now - result.changed_at > self._policy.stall_s,
+            "worked_s": work.worked_s + (max(0.0, now - work.since) if running else 0.0),
+            "finished": work.kind == "finished",
+            "unseen": unvisited is not None,
             "looked_at": pane.looked_at,
         }
 
-    def _is_due_by(self, at: float) -> bool:
-        return bool(self.result and self.result.due_at is not None and self.result.due_at <= at)
-
-
-def _title(capture: Capture, secrets: LineCleaning) -> str | None:
-    title = capture.pane.title
-    return one_line(secrets.without_own_secrets(title), _TEXT_CHARS) if title else None
-
-
-def _gist(result: Result[Verdict]) -> object:
-    """The rules' headline for a running pane follows its output, so that alone is no news."""
-    verdict = result.verdict
-    headline = None if verdict.activity == "running" else verdict.headline
-    return verdict.activity, headline, verdict.question, result.error
+    def _names(self, capture: Capture) -> list[str]:
+        names = capture.pane.title or "", capture.pane.window_name
+        return [one_line(self._secrets.without_own_secrets(name), _TEXT_CHARS) for name in names]

@@ -1,20 +1,25 @@
-"""The daemon's loop: poll tmux, and classify or summarize the panes that are due."""
+"""The daemon's loop: poll tmux, read the panes that have changed, and make the calls that are due.
+
+Reading and calling are separate tasks, so a question is reported however slow the provider is.
+"""
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from transcript import Classifier, Frame, StoreError, Verdict
+from transcript import Change, Classifier, Frame, Result, StoreError, Verdict
 from transcript.daemon.pane_writer import PaneWriter, SavePanes
 from transcript.daemon.poller import Capture, Exclusions, Poller
 from transcript.daemon.retention import enforce_retention
-from transcript.daemon.rows import EventKind, PaneEvent, PaneRow, Status
+from transcript.daemon.rows import ChangeRow, EventKind, PaneEvent, PaneRow, Status
 from transcript.daemon.tmux import NoServerError, StalledServerError, Tmux
 from transcript.daemon.watched import WatchedPane
-from transcript.threads import in_thread
+from transcript.threads import in_thread, off_loop
+
+_Job = Callable[[], Coroutine[Any, Any, None]]
 
 
 class Watcher:
@@ -72,20 +77,21 @@ class Watcher:
             self._problem = str(error)
             self.changed.set()
             return
-        if self._writer.has_unsaved and ("", "write") not in self._tasks:
-            self._start(group, ("", "write"), self._writer.write())
+        self._start(group, ("", "forget"), self._drop_forgotten)
+        if self._writer.has_unsaved:
+            self._start(group, ("", "write"), self._writer.write)
         now = self._clock()
         for key, watched in self._watched.items():
-            if (key, "verdict") not in self._tasks and watched.needs_a_verdict(now):
-                self._start(group, (key, "verdict"), self._classify_latest(watched))
-            if (key, "summary") not in self._tasks and watched.needs_a_summary(now):
-                self._start(group, (key, "summary"), self._summarize(watched))
+            if watched.needs_reading(now):
+                self._start(group, (key, "read"), partial(self._read, watched, group))
+            if watched.needs_a_summary(now):
+                self._start(group, (key, "summary"), partial(self._summarize, watched))
         self.changed.set()
 
     def status(self) -> Status:
         now, classifier = self._clock(), self._classifier
         rows: list[PaneRow] = [
-            {**row, "pending": watched.pending}
+            {**row, "pending": watched.is_pending(now)}
             for watched in self._watched.values()
             if (row := watched.row(now))
         ]
@@ -104,7 +110,7 @@ class Watcher:
         panes = (capture.pane for capture in captures.values())
         self._writer.update(panes, self._poller.excluded, self._clock())
         for key in self._watched.keys() - captures.keys():
-            for job in ("verdict", "summary"):
+            for job in ("read", "call", "summary"):
                 if task := self._tasks.get((key, job)):
                     task.cancel()
             self._emit("closed", self._watched.pop(key))
@@ -114,37 +120,60 @@ class Watcher:
                 self._watched[key] = WatchedPane(self._classifier.pane(key), capture, self._policy)
             self._watched[key].update(capture)
 
-    def _start(
-        self, group: asyncio.TaskGroup, name: tuple[str, str], work: Coroutine[Any, Any, None]
-    ) -> None:
-        self._tasks[name] = group.create_task(work)
-        self._tasks[name].add_done_callback(lambda _: self._tasks.pop(name))
+    def _start(self, group: asyncio.TaskGroup, name: tuple[str, str], work: _Job) -> None:
+        """Unless a task of that name is still running."""
+        if name not in self._tasks:
+            self._tasks[name] = group.create_task(work())
+            self._tasks[name].add_done_callback(lambda _: self._tasks.pop(name))
 
-    async def _classify_latest(self, watched: WatchedPane) -> None:
-        """Frames that arrive during a call replace each other, and the last is taken after it."""
-        await self._classify(watched)
-        while watched.unread:
-            await self._classify(watched)
+    async def _read(self, watched: WatchedPane, group: asyncio.TaskGroup) -> None:
+        await self._load_summary(watched)
+        capture = watched.capture
+        result = await watched.pane.aread(capture.frame(self._clock()))
+        watched.unread = watched.capture.frame(0) != capture.frame(0)
+        self._take(watched, result, called=False)
+        if watched.needs_a_call:
+            self._start(group, (watched.pane.id, "call"), partial(self._call, watched))
+
+    async def _call(self, watched: WatchedPane) -> None:
+        while watched.needs_a_call:
+            async with self._calls:
+                if not (result := await watched.pane.acall()):
+                    return
+            self._take(watched, result, called=True)
 
     async def _classify(self, watched: WatchedPane) -> None:
-        watched.calling = True
+        await self._load_summary(watched)
+        async with self._calls:
+            result = await watched.pane.aclassify(watched.capture.frame(self._clock()))
+        self._take(watched, result, called=True)
+
+    def _take(self, watched: WatchedPane, result: Result[Verdict], *, called: bool) -> None:
+        watched.take(result)
+        if result.reset_reason == "first_call" or any(
+            c.kind == "forgotten" for c in result.changes
+        ):
+            self._writer.name_again(watched.pane.id)
+        if called or result.changes:
+            self._emit("verdict", watched, result.changes)
+        self.changed.set()
+
+    async def _load_summary(self, watched: WatchedPane) -> None:
         if watched.result is None:
             with suppress(StoreError):
-                watched.summary = await asyncio.wrap_future(in_thread(lambda: watched.pane.summary))
-        async with self._calls:
-            frame, watched.unread = watched.capture.frame(self._clock()), False
-            result = await watched.pane.aclassify(frame)
-        watched.calling = False
-        if result.reset_reason == "first_call":
-            self._writer.name_again(watched.pane.id)
-        if watched.classified(result, frame):
-            self._emit("verdict", watched)
-        self.changed.set()
+                watched.summary = await off_loop(lambda: watched.pane.summary)
+
+    async def _drop_forgotten(self) -> None:
+        with suppress(StoreError):
+            for key in await off_loop(self._classifier.drop_forgotten):
+                if watched := self._watched.get(key):
+                    watched.forget()
+                    self.changed.set()
 
     async def _summarize(self, watched: WatchedPane) -> None:
         async with self._summaries:
             now, pane = self._clock(), watched.capture.pane
-            watched.summaries.started(now)
+            watched.summarized_at = now
             texts = await self._tmux.capture([pane], self._policy.summary_lines)
             if pane.key not in texts:
                 return
@@ -155,7 +184,8 @@ class Watcher:
             watched.summary = summary
             self._emit("summary", watched)
 
-    def _emit(self, event: EventKind, watched: WatchedPane) -> None:
+    def _emit(self, event: EventKind, watched: WatchedPane, changes: Sequence[Change] = ()) -> None:
         if row := watched.row(self._clock()):
-            self._on_event({"event": event, **row})
+            listed = [ChangeRow(kind=each.kind, previous=each.previous) for each in changes]
+            self._on_event({"event": event, **row, "changes": listed})
         self.changed.set()

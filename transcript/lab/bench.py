@@ -144,7 +144,7 @@ def simulate(run: Run) -> Bill:
     return Bill(
         stats=stats,
         rates=provider.rates,
-        paced=run.policy.pacing != "none",
+        paced=run.policy.is_paced,
         parts_usd=provider.parts_usd | {"storage": stats["caches_usd"]},
         cut_turns=provider.counts["cuts"],
         whole_frame_tokens=provider.counts["prompt_tokens"] + frame_tokens,

@@ -6,13 +6,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from transcript.core.policy import Policy
+from transcript.core.policy import Policy, without_rules
 from transcript.core.request import Failure, Usage
 from transcript.core.transcript.forecast import Rates
 from transcript.cost.prices import cost_of, rates_of
 from transcript.lab.bench import Bill, Run, simulate_all, without_budget
 from transcript.lab.recordings import Recordings
-from transcript.lab.replay import RateLimitWaiter, failed_with, replay
+from transcript.lab.replay import RateLimitWaiter, replay
 from transcript.lab.score import Score
 from transcript.lab.task import Task
 from transcript.providers import connect
@@ -58,12 +58,12 @@ def evaluate(
         )
         for step in replay(ours, recordings, candidate.task):
             last = step.result
-            if not failed_with(last, Failure.BUDGET):
+            if last.failure is not Failure.BUDGET:
                 score.add(step)
             if compare and step.answered and not score.unscored:
                 last = waiter.classify(reference.pane(step.tick.pane), step.frame, force=True)
                 score.compare(step, last)
-            if failed_with(last, Failure.BUDGET):
+            if last.failure is Failure.BUDGET:
                 scored = f"{score.readings:,} of {len(recordings):,} ticks"
                 stopped = f"the policy's budget ran out after {scored}; {LIFT_BUDGET}"
                 break
@@ -95,11 +95,11 @@ def quote(candidate: Candidate, recordings: Recordings, *, compare: bool) -> tup
         return Quote(0, 0.0), Quote(0, 0.0)
     policy, task = candidate.policy, candidate.task
     if not task.can_be_simulated:
-        # Our own replies stand in for theirs. Where the rules cannot report, pacing is a throttle.
+        # Our own replies stand in for theirs.
         task = Task(task.prompt)
-        policy = policy.model_copy(update={"pacing": policy.pacing.replace("full", "throttle")})
+        policy = without_rules(policy)
     run = Run(policy, BEHAVIOURS["exact"], recordings, task)
-    runs = [run] if policy.pacing == "none" else [run, replace(run, contradicts=True)]
+    runs = [run, replace(run, contradicts=True)] if policy.is_paced else [run]
     quotes = [_quote(candidate, bill, compare) for bill in simulate_all(runs)]
     return quotes[0], max(quotes, key=lambda each: each.calls)
 

@@ -35,7 +35,7 @@ def replay(
 ) -> Iterator[Step]:
     """The recording is placed so that it ends now, which keeps the ledger out of the future."""
     policy, waiter = classifier.policy, RateLimitWaiter()
-    # A recording's last frame may be a stop, which gets its call and its second look.
+    # A recording's last frame may be a stop, which is still to get its call.
     tail_s = 2 * (policy.settle_s + policy.poll_s)
     start = time.time() - recordings.duration_s - tail_s
     polls = _Polls(policy.poll_s)
@@ -86,7 +86,7 @@ class RateLimitWaiter:
         self, pane: Pane[Any, Any], frame: Frame, *, force: bool = False
     ) -> Result[Any, Any]:
         result = pane.classify(frame, force=force)
-        while failed_with(result, Failure.RATE_LIMITED) and self._waited_s < _LONGEST_WAIT_S:
+        while result.failure is Failure.RATE_LIMITED and self._waited_s < _LONGEST_WAIT_S:
             # The waits double, since each try counts toward the pane's calls a minute.
             time.sleep(wait_s := self._waited_s + 1)
             self._waited_s += wait_s
@@ -94,7 +94,3 @@ class RateLimitWaiter:
         if result.raw_reply is not None:
             self._waited_s = 0
         return result
-
-
-def failed_with(result: Result[Any, Any], failure: Failure) -> bool:
-    return (result.error or "").startswith(failure)

@@ -101,7 +101,7 @@ def _transcript_settings(base: Policy, prompt_tokens: int) -> list[dict[str, Any
 
 def _pacing_settings(base: Policy, max_delay_s: float) -> list[list[dict[str, Any]]]:
     """A group for each key. Pacing is never turned on, since that changes what a caller gets."""
-    if base.pacing == "none":
+    if not base.is_paced:
         return []
     # A longer heartbeat would look free on recordings in which no pane prints for that long.
     ranges = {"throttle_s": [each for each in _THROTTLES_S if each <= max_delay_s], **_PACING}

@@ -37,6 +37,11 @@ class Database:
         self.name = (url.database or ":memory:") if self.is_sqlite else str(url.set(query={}))
         on_disk = self.is_sqlite and self.name != ":memory:" and "uri" not in url.query
         self.path = Path(self.name) if on_disk else None
+        # Where another process finds it, unless that would give a password away.
+        remote = (
+            None if self.is_sqlite or "password" in str(url.query) or url.password else str(url)
+        )
+        self.shareable_location = str(self.path.resolve()) if self.path else remote
         if self.path and not create and not self.path.exists():
             raise StoreError(f"{self.name}: there is no database here yet")
         self.engine = _sqlite(url) if self.is_sqlite else _postgres(url)

@@ -1,5 +1,7 @@
 """The only two ways in which text leaves the database. The ledger keeps its totals through both."""
 
+from collections.abc import Collection
+
 from sqlalchemy import delete, exists, select, update
 
 from transcript.errors import StoreError
@@ -45,6 +47,12 @@ def forget(database: Database, pane: str) -> bool:
             " so its text may remain in the -wal file until that program closes"
         )
     return found
+
+
+def times_forgotten(database: Database, ids: Collection[str]) -> dict[str, int]:
+    """Of those among these panes that have ever been."""
+    with database.reading() as connection:
+        return dict(connection.execute(select(forgotten).where(forgotten.c.pane.in_(ids))).all())
 
 
 def _prune_timeline(database: Database, before: float) -> int:

@@ -1,40 +1,93 @@
-"""Adding to panes' timelines. What is new is decided here, against what is stored."""
+"""Panes' timelines, which `transcript log` shows: their changes, and what was done to them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from transcript.core.pane.timeline import ENDINGS, RECALLED, Entry, EntryKind, news
+from transcript.core.pane.news import Change
+from transcript.screen.clean import one_line
 from transcript.store.database import Database
 from transcript.store.schema import timeline
-from transcript.store.transcripts import touch
+from transcript.store.transcripts import ensure_pane, touch
+
+_RECALLED = 40  # entries, for the events in them
+_CHARS = 400
+
+
+class EntryKind(StrEnum):
+    STATE = "state"  # a new activity, or a new question
+    UPDATE = "update"  # a new headline or new events, in the same state
+    RESUMED = "resumed"  # the pane is watched again, and is in the state in which it was left
+    ANSWERED = "answered"
+    SENT = "sent"
+    CLOSED = "closed"
+    EXCLUDED = "excluded"
+    STOPPED = "stopped"  # the daemon, not the pane
+
+
+ACTIONS = (EntryKind.ANSWERED, EntryKind.SENT)
+ENDINGS = (EntryKind.CLOSED, EntryKind.EXCLUDED, EntryKind.STOPPED)
+_KIND_OF_CHANGE = {"words": EntryKind.UPDATE, "resumed": EntryKind.RESUMED}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """Each text in it is one printable, redacted line."""
+
+    at: float
+    kind: str = EntryKind.STATE
+    source: str | None = None  # of a state or an update: `model` or `rules`
+    activity: str | None = None
+    headline: str = ""
+    question: str = ""
+    options: tuple[str, ...] = ()
+    dialog: str = ""  # the question's id
+    events: tuple[str, ...] = ()
+
 
 _FIELDS = tuple(field.name for field in fields(Entry))
 _LISTS = ("options", "events")  # stored with one item on each line, so that SQL can search them
-
-# Built once: these run on every call.
 _NEWEST = (
     select(*timeline.c[_FIELDS])
     .where(timeline.c.pane == bindparam("pane"))
     .order_by(timeline.c.id.desc())
 )
-_LAST = _NEWEST.limit(1)
-_LAST_VERDICTS = _NEWEST.where(timeline.c.source.is_not(None)).limit(RECALLED)
+_LAST = _NEWEST.where(*(timeline.c.kind != kind for kind in ACTIONS)).limit(1)
+_LAST_VERDICTS = _NEWEST.where(timeline.c.source.is_not(None)).limit(_RECALLED)
 _NEW = insert(timeline)
 
 
-def add_verdicts(
-    database: Database, pane: str, entries: Sequence[Entry], times_forgotten: int
-) -> None:
-    """Store what is new in them, unless the pane has been forgotten since they were seen."""
+def add_changes(
+    database: Database, pane: str, changes: Sequence[Change], times_forgotten: int
+) -> bool:
+    """False, with nothing stored, if the pane has been forgotten since they were seen."""
     with database.writing() as connection:
-        for entry in entries:
-            if added := _additions(connection, pane, entry):
-                if not touch(connection, pane, entry.at, times_forgotten):
-                    return
-                connection.execute(_NEW, [as_row(pane, each) for each in added])
+        entries = list(map(_entry, changes))
+        if last := _ending(connection, pane):
+            # A call may still have been under way when the pane closed.
+            entries = [entry for entry in entries if entry.at >= last.at]
+        else:
+            entries = [entry for entry in entries if entry.kind != EntryKind.RESUMED]
+        if entries:
+            if not touch(connection, pane, entries[-1].at, times_forgotten):
+                return False
+            connection.execute(_NEW, [as_row(pane, entry) for entry in entries])
+    return True
+
+
+def add_action(
+    database: Database, pane: str, kind: EntryKind, at: float, question: str, text: str
+) -> None:
+    """`kind` is one of `ACTIONS`, and `text` the answer or the prompt."""
+    entry = Entry(
+        at=at, kind=kind, headline=one_line(text, _CHARS), question=one_line(question, _CHARS)
+    )
+    with database.writing() as connection:
+        ensure_pane(connection, pane)
+        connection.execute(_NEW, as_row(pane, entry))
 
 
 def add_endings(database: Database, endings: Sequence[tuple[str, str, float]]) -> None:
@@ -44,6 +97,13 @@ def add_endings(database: Database, endings: Sequence[tuple[str, str, float]]) -
             last = connection.execute(_LAST, {"pane": pane}).first()
             if last and last.kind not in ENDINGS:
                 connection.execute(_NEW, as_row(pane, Entry(at=at, kind=kind)))
+
+
+def last_verdicts(database: Database, pane: str) -> list[Entry]:
+    """The pane's last few states and updates, oldest first."""
+    with database.reading() as connection:
+        rows = connection.execute(_LAST_VERDICTS, {"pane": pane}).mappings().all()
+    return [as_entry(row) for row in reversed(rows)]
 
 
 def as_row(pane: str, entry: Entry) -> dict[str, Any]:
@@ -57,15 +117,24 @@ def as_entry(row: Mapping[Any, Any]) -> Entry:
     return Entry(**values)
 
 
-def _additions(connection: Connection, pane: str, entry: Entry) -> list[Entry]:
-    earlier = connection.execute(_LAST_VERDICTS, {"pane": pane}).mappings()
-    new = news(entry, [as_entry(row) for row in earlier])
-    added = [new] if new else []
-    last = connection.execute(_LAST, {"pane": pane}).first()
-    if not last or last.kind not in ENDINGS:
-        return added
-    if entry.at < last.at:  # its call was still under way when the pane closed
-        return []
-    if new and new.kind == EntryKind.STATE:
-        return added
-    return [Entry(at=entry.at, kind=EntryKind.RESUMED, activity=entry.activity), *added]
+def _ending(connection: Connection, pane: str) -> Entry | None:
+    """The pane's last entry, if that ended its watching."""
+    last = connection.execute(_LAST, {"pane": pane}).mappings().first()
+    return as_entry(last) if last and last["kind"] in ENDINGS else None
+
+
+def _entry(change: Change) -> Entry:
+    kind, asked = _KIND_OF_CHANGE.get(change.kind, EntryKind.STATE), change.question
+    if kind is EntryKind.RESUMED:
+        return Entry(at=change.at, kind=kind, activity=change.activity)
+    return Entry(
+        at=change.at,
+        kind=kind,
+        source=change.source,
+        activity=change.activity,
+        headline=change.headline,
+        question=asked.prompt if asked else "",
+        options=tuple(asked.options) if asked else (),
+        dialog=change.question_id,
+        events=change.events,
+    )

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, case, func, select
 
-from transcript.core.pane.timeline import Entry, EntryKind
 from transcript.store.database import Database
 from transcript.store.schema import panes, timeline
-from transcript.store.timeline import as_entry
+from transcript.store.timeline import Entry, EntryKind, as_entry
 
 _PAGE = 2000  # entries in a transaction, so that a pager left open does not hold up `forget`
 # On PostgreSQL an entry can commit after one with a higher id, so recent ids are read again.

@@ -1,6 +1,5 @@
 """What the daemon has spent and saved, and what keeps it from calling the model."""
 
-import re
 from typing import Any
 
 from rich.text import Text
@@ -8,10 +7,9 @@ from rich.text import Text
 from transcript import Failure
 from transcript.cli.output import percent, plain, usd
 from transcript.cli.view import words
-from transcript.daemon.rows import Status
+from transcript.daemon.rows import PaneRow, Status
 
-# A fix follows the provider's message as one sentence in brackets. A model's name may hold a pair.
-_FIX = re.compile(r"(.*) \(([A-Z](?:[^()]|\([^()]*\))*\.)\)", re.DOTALL)
+_BUDGET_FIX = "Calls resume at midnight. To spend more, raise daily_budget_usd in a policy."
 
 
 def totals(status: Status) -> list[Text]:
@@ -40,27 +38,26 @@ def costs(status: Status, width: int) -> list[Text]:
             f"Saved: {usd(stats['saved_by_pacing_usd'])} by calling less,"
             f" {usd(by_cache)} by the cache, {usd(stats['saved_by_deltas_usd'])} by deltas"
         )
+    if stats["sure_calls"] and not stats["simulated"]:
+        agreed, calls = stats["sure_agreed"], stats["sure_calls"]
+        lines.append(f"The model agreed with {agreed:,} of {calls:,} sure readings")
     return [words.fitted(Text(line, "dim"), width) for line in lines]
 
 
 def trouble(status: Status, width: int) -> list[Text]:
     """A provider's message is cut to one line. What the user can do about it is never cut."""
     lines = words.wrapped(status["problem"], width, "bold red") if status["problem"] else []
-    errors = [_with_fix(row["error"]) for row in status["panes"] if row["error"]]
-    if errors:
-        cause, fix = max(errors, key=lambda error: bool(error[1]))
+    if failed := [row for row in status["panes"] if row["error"]]:
+        row = max(failed, key=lambda row: bool(_fix(row)))
+        cause, fix = (row["error"] or "").removesuffix(f" ({row['fix']})"), _fix(row)
         lead = "Calls are paused (~ is by rules)" if fix else "Verdicts marked ~ are by rules"
         lines.append(words.fitted(plain(f"{lead}: {cause}", "yellow"), width))
         lines += words.wrapped(fix, width, "bold yellow") if fix else []
     return lines
 
 
-def _with_fix(error: str) -> tuple[str, str]:
-    if error.startswith(f"{Failure.BUDGET}: "):
-        fix = "Calls resume at midnight. To spend more, raise daily_budget_usd in a policy."
-        return error.partition(": ")[2], fix
-    found = _FIX.fullmatch(error)
-    return (found[1], found[2]) if found else (error, "")
+def _fix(row: PaneRow) -> str | None:
+    return _BUDGET_FIX if row["failure"] == Failure.BUDGET else row["fix"]
 
 
 def _calls(stats: dict[str, Any]) -> str:

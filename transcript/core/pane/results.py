@@ -1,105 +1,77 @@
-"""The result for each way in which a frame can end."""
+"""From a pane's state to a `Result`: whose verdict the caller gets, and whether it is stale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.pane.backlog import PendingScreen
-from transcript.core.pane.live_pane import LivePane, error_with_fix
-from transcript.core.request import CallError, Reply, Usage
+from transcript.core.pane import pacing
+from transcript.core.pane.state import PaneState
+from transcript.core.policy import Policy, Reason
 from transcript.core.result import Result, Source
 from transcript.core.schema import ReplySchema
-from transcript.core.transcript import carry_over
 from transcript.core.transcript.machine import State, state_at
-from transcript.core.transcript.planner import Plan
 from transcript.rules.reader import Reading
 from transcript.rules.verdict import Verdict
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
-    """`live` is the pane after the frame and its call, and `errors` the call's failed attempts."""
-
+class ResultMaker:
+    policy: Policy
     schema: ReplySchema
     model: str
     idle_s: float
     simulated: bool
 
-    def state(self, live: LivePane, at: float) -> State:
-        return state_at(at, live.answered_at, self.idle_s)
+    def cache_state(self, pane: PaneState, at: float) -> State:
+        return state_at(at, pane.answer.at if pane.answer else None, self.idle_s)
 
-    def without_call(self, live: LivePane, pending: PendingScreen) -> Result[Any, Any]:
-        if live.error or live.verdict is None:
-            return replace(self.by_rules(live, pending), error=live.error)
-        if live.verdict_stands or not live.rules_report:
-            return self._result(live, pending, live.verdict, "unchanged")
-        pace, verdict = live.pace, live.verdict
-        if pace.is_news or pace.answer != pending.reading.activity:
-            verdict = self.schema.from_rules(pending.reading.fields() | {"events": []})
-        elif isinstance(verdict, Verdict):  # the activity has lasted, so the headline is kept
-            verdict = verdict.model_copy(update={"events": []})
-        return self._result(live, pending, verdict, "rules")
+    def of(self, pane: PaneState, *, waited: bool) -> Result[Any, Any]:
+        """`waited` says that the caller has waited for any call that was due."""
+        answer, standing = pane.answer, pane.standing_answer
+        if pane.outage or (waited and not answer and Reason.FIRST in self.policy.reasons):
+            return self.by_rules(pane)
+        # Unless the policy has the rules report, one who waits for calls gets the model's verdicts.
+        rules_fill = self.policy.rules_report or (self.schema.rules_can_fill and not waited)
+        if answer and not rules_fill:
+            return self._result(pane, deepcopy(answer.verdict), "unchanged", stale=pane.moved_on)
+        if not standing:
+            return self._result(pane, self._rules_verdict(pane, events=[]), "rules")
+        verdict = deepcopy(standing.verdict)
+        if not pane.moved_on or standing.disagrees:
+            return self._result(pane, verdict, "unchanged", stale=pane.moved_on)
+        # The activity has lasted, so the model's words for it are kept.
+        if ours := isinstance(verdict, Verdict):
+            verdict.events = []
+        return self._result(pane, verdict, "rules", stale=not ours)
 
-    def by_rules(self, live: LivePane, pending: PendingScreen) -> Result[Any, Any]:
-        verdict = self.schema.from_rules(pending.reading.fields())
-        return self._result(live, pending, verdict, "fallback")
+    def by_rules(self, pane: PaneState) -> Result[Any, Any]:
+        return self._result(pane, self._rules_verdict(pane), "fallback")
 
-    def answered(
-        self,
-        live: LivePane,
-        plan: Plan,
-        reply: Reply,
-        row: LedgerRow,
-        errors: Sequence[CallError],
-    ) -> Result[Any, Any]:
-        events = carry_over.events(live.verdict, plan.prompt.events_field)
-        known = plan.transcript.checkpoint.events
-        result = self._result(live, plan.pending, live.verdict, "model")
-        return replace(
-            self.without_call(live, plan.pending) if live.is_disputed else result,
-            state=plan.state,
-            reset_reason=plan.reason,
-            usage=reply.usage,
-            cost_usd=_sum([row.cost_usd, *(error.attempt.cost_usd for error in errors)]),
-            miss=row.miss,
-            rebilled_usd=row.rebilled_usd,
-            new_events=tuple(event for line, event in events.items() if line not in known),
-            latency_ms=row.latency_ms + sum(error.attempt.latency_ms for error in errors),
-            raw_reply=reply.text,
-        )
-
-    def failed(
-        self,
-        live: LivePane,
-        pending: PendingScreen,
-        plan: Plan | None,
-        errors: Sequence[CallError],
-    ) -> Result[Any, Any]:
-        result, reply = self.by_rules(live, pending), errors[-1].attempt.reply
-        return replace(
-            result,
-            state=plan.state if plan else result.state,
-            usage=reply.usage if reply else Usage(),
-            cost_usd=_sum([error.attempt.cost_usd for error in errors]),
-            error=error_with_fix(errors[-1]),
-            latency_ms=sum(error.attempt.latency_ms for error in errors),
-            raw_reply=reply.text if reply else None,
-        )
+    def _rules_verdict(self, pane: PaneState, **fields: object) -> Any:
+        last = pane.answer.verdict if pane.answer else None
+        return self.schema.from_rules(pane.reading.fields() | fields, last)
 
     def _result(
-        self, live: LivePane, pending: PendingScreen, verdict: Any, source: Source
+        self, pane: PaneState, verdict: Any, source: Source, *, stale: bool = False
     ) -> Result[Any, Any]:
-        due = live.next_call()
-        times = [at for at in (due and due.at, pending.reading.expires_at) if at is not None]
+        due, outage = pacing.next_call(pane, self.policy), pane.outage
+        times = [at for at in (due and due.at, pane.reading.expires_at) if at is not None]
+        fix = f" ({outage.fix})" if outage and outage.fix else ""
         return Result(
-            verdict=_with_cursor(verdict, pending.reading),
+            verdict=_with_cursor(verdict, pane.reading),
             source=source,
-            state=self.state(live, pending.at),
-            transcript_tokens=live.checkpoint.input_tokens,
-            changed_at=pending.changed_at,
+            stale=stale,
+            reading=pane.reading,
+            model_activity=(pane.answer.activity or None) if pane.answer else None,
+            state=self.cache_state(pane, pane.at),
+            failure=outage.failure if outage else None,
+            error=f"{outage.failure}: {outage.error}{fix}" if outage else None,
+            fix=outage.fix if outage else None,
+            transcript_tokens=pane.answer.size.request if pane.answer else 0,
+            changed_at=pane.changed_at,
             simulated=self.simulated,
             due_at=min(times, default=None),
+            due_for=due.reason.value if due else None,
             model=self.model,
         )
 
@@ -112,7 +84,3 @@ def _with_cursor(verdict: Any, reading: Reading) -> Any:
         return verdict
     question = verdict.question.model_copy(update={"selected": seen.selected})
     return verdict.model_copy(update={"question": question})
-
-
-def _sum(costs: Sequence[float | None]) -> float | None:
-    return None if None in costs else sum(cost or 0.0 for cost in costs)

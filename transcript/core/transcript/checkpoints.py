@@ -1,6 +1,8 @@
 """A pane's `Checkpoint` after a call, answered or not."""
 
-from transcript.core.pane.pacing import Pace
+from collections.abc import Sequence
+from typing import Any
+
 from transcript.core.policy import Policy
 from transcript.core.request import CallError, ExplicitCache, Failure
 from transcript.core.transcript import carry_over
@@ -10,16 +12,16 @@ from transcript.core.transcript.machine import ResetReason, State, state_at
 from transcript.core.transcript.planner import Plan
 from transcript.screen import tokens
 
-_EVENTS_KEPT = 12  # a loop through more events than this goes unnoticed
+_EVENTS_KEPT = 12
 
 
 def after_answer(
     plan: Plan,
     verdict: object,
+    new_events: Sequence[str],
     reported: int,
     explicit: ExplicitCache | None,
     cap: TokenCap,
-    pace: Pace,
 ) -> Checkpoint:
     """`reported` is the provider's count for the request, which may be absent or too low."""
     old, text = plan.transcript.checkpoint, plan.request.content
@@ -34,8 +36,8 @@ def after_answer(
         rebought = old.rebought_tokens + old.input_tokens - prefix
 
     name = plan.prompt.events_field
-    fresh = [event for event in carry_over.events(verdict, name) if event not in old.events]
-    looping = len(carry_over.listed_events(verdict, name)) > 2 * len(fresh)
+    events = (*(event for event in old.events if event not in new_events), *new_events)
+    looping = len(carry_over.listed_events(verdict, name)) > 2 * len(new_events)
     # Resets that carry events over must not hide a loop, but a loop's own reset ends it.
     repeats = 0 if plan.reason is ResetReason.REPETITION else old.repeats
     return Checkpoint(
@@ -45,19 +47,17 @@ def after_answer(
         input_tokens=size,
         explicit_name=explicit.name if explicit else None,
         frames=plan.frames,
-        changed_at=plan.pending.changed_at,
         prefix_tokens=prefix,
         rebought_tokens=rebought,
         notes=_notes_told(plan),
         repeats=repeats + 1 if looping else 0,
         gist=carry_over.gist(verdict, name),
-        events=(*old.events, *fresh)[-_EVENTS_KEPT:],
-        pace=pace,
+        events=events[-_EVENTS_KEPT:],
         writers=_writers(plan),
     )
 
 
-def after_failure(plan: Plan, error: CallError, policy: Policy) -> Checkpoint:
+def after_failure(plan: Plan, error: CallError, policy: Policy, pane: dict[str, Any]) -> Checkpoint:
     old, bad_reply = plan.transcript.checkpoint, error.failure.is_bad_reply
     # A new epoch cannot cure what would fail for every pane.
     refused = error.failure is Failure.REJECTED and error.attempt.sent and not error.fix
@@ -65,6 +65,7 @@ def after_failure(plan: Plan, error: CallError, policy: Policy) -> Checkpoint:
         "failures": old.failures + (bad_reply or refused),
         "bad_replies": old.bad_replies + bad_reply,
         "screen": plan.screen if gives_up(plan, error, policy) else old.screen,
+        "pane": pane,
     }
     return old.model_copy(update=change)
 

@@ -1,14 +1,13 @@
-"""A pane's stored past: its open epoch, and what is remembered from one call to the next."""
+"""A pane's stored past: its open epoch, and the checkpoint from which the next call starts."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from transcript.core.pane.pacing import Pace
 from transcript.core.request import Turn
 from transcript.screen import tokens
 from transcript.screen.frame import Screen
@@ -50,7 +49,6 @@ class Checkpoint(BaseModel, frozen=True):
     input_tokens: int = 0
     explicit_name: str | None = None
     frames: tuple[FrameSize, ...] = ()
-    changed_at: float = 0.0
     # The open epoch.
     prefix_tokens: int = 0
     rebought_tokens: int = 0  # its history, summed over every call that sent it again
@@ -59,12 +57,11 @@ class Checkpoint(BaseModel, frozen=True):
     # What the next keyframe carries over.
     gist: str = ""
     events: tuple[str, ...] = ()
-    # The frames and failed calls since.
-    failures: int = 0
+    # The calls since, of the kinds that a new epoch might cure.
+    failures: int = 0  # rejected, or answered unusably
     bad_replies: int = 0
-    backlog: tuple[str, ...] = ()
-    pace: Pace | None = None
     writers: tuple[str, ...] = ()  # the last few different set-ups that answered this warm pane
+    pane: dict[str, Any] = {}  # the stored part of the pane's state
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,11 @@
 import sys
 from dataclasses import dataclass, replace
 
-from transcript.core.pane.backlog import PendingScreen
 from transcript.core.policy import Policy
 from transcript.core.request import Request
 from transcript.core.transcript import drafts
 from transcript.core.transcript.cap import TokenCap
+from transcript.core.transcript.drafts import Outgoing
 from transcript.core.transcript.forecast import CostForecast, Rates, too_costly
 from transcript.core.transcript.history import FrameSize, Transcript
 from transcript.core.transcript.hit_rates import HitRates
@@ -22,7 +22,6 @@ from transcript.screen.turns import Draft
 class Plan:
     transcript: Transcript  # as it was before the call
     prompt: Prompt
-    pending: PendingScreen
     state: State
     reason: ResetReason | None  # None extends the open epoch
     request: Request
@@ -41,15 +40,15 @@ class Planner:
     rates: Rates
     idle_s: float
 
-    def plan(self, transcript: Transcript, pending: PendingScreen, *, explicit: bool) -> Plan:
+    def plan(self, transcript: Transcript, outgoing: Outgoing, *, explicit: bool) -> Plan:
         """`explicit` says that the system prompt is expected to come from an explicit cache."""
-        self.cap.recover(pending.at)
+        self.cap.recover(outgoing.at)
         policy, checkpoint, room = self.policy, transcript.checkpoint, self.cap.for_keyframe
-        state = state_at(pending.at, transcript.answered_at, self.idle_s)
-        frames = (*checkpoint.frames, FrameSize.of(pending.screen))[-policy.whole_frames :]
+        state = state_at(outgoing.at, transcript.answered_at, self.idle_s)
+        frames = (*checkpoint.frames, FrameSize.of(outgoing.screen))[-policy.whole_frames :]
         last_reply = transcript.turns[-1].reply if transcript.turns else ""
-        delta = drafts.extension(transcript, pending, policy)
-        keyframe = drafts.opening(transcript, pending, policy, ResetReason.COST, room)
+        delta = drafts.extension(transcript, outgoing, policy)
+        keyframe = drafts.opening(transcript, outgoing, policy, ResetReason.COST, room)
 
         added = tokens.estimate(last_reply) + tokens.estimate(delta.text)
         hit_share = self.hit_rates.extension_share(explicit, checkpoint.input_tokens + added)
@@ -79,13 +78,13 @@ class Planner:
         decision = decide(state, facts)
 
         reason = decision.reason
-        draft = self._opening(transcript, pending, reason) if reason else delta
+        draft = self._opening(transcript, outgoing, reason) if reason else delta
         request = Request(
             self.prompt.system,
             () if reason else transcript.turns,
             draft.text,
             self.prompt.wire_schema,
-            pending.at,
+            outgoing.at,
             transcript.pane,
             cache_prompt=policy.explicit_cache or policy.history,
             cache_turns=policy.history,
@@ -94,7 +93,6 @@ class Planner:
         return Plan(
             transcript=transcript,
             prompt=self.prompt,
-            pending=pending,
             state=decision.state,
             reason=reason,
             request=request,
@@ -104,11 +102,9 @@ class Planner:
             costly_by_misses=by_misses,
         )
 
-    def _opening(
-        self, transcript: Transcript, pending: PendingScreen, reason: ResetReason
-    ) -> Draft:
-        whole = drafts.opening(transcript, pending, self.policy, reason, sys.maxsize)
+    def _opening(self, transcript: Transcript, outgoing: Outgoing, reason: ResetReason) -> Draft:
+        whole = drafts.opening(transcript, outgoing, self.policy, reason, sys.maxsize)
         room = self.cap.room_for(whole.text)
         if tokens.ceiling(whole.text) <= room:
             return whole
-        return drafts.opening(transcript, pending, self.policy, reason, room)
+        return drafts.opening(transcript, outgoing, self.policy, reason, room)

@@ -1,0 +1,241 @@
+"""One call for a verdict: plan it from the stored transcript, ask, and commit what comes of it.
+
+A call that fails adds no turn. Each request that was sent has a ledger row. A rejection or an
+unusable reply is also counted in the checkpoint, and enough of those make the pane compact.
+"""
+
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from transcript.calls.cache_monitor import CacheMonitor
+from transcript.calls.gateway import Gateway, Response
+from transcript.calls.io_mode import IoMode
+from transcript.calls.state_holder import StateHolder
+from transcript.core.ledger_row import LedgerRow
+from transcript.core.pane.model_record import ModelRecord
+from transcript.core.pane.news import new_events
+from transcript.core.pane.state import PaneState, TurnSize, to_stored
+from transcript.core.pane.step import Answered, Asked, Failed, Forgotten, Seen, is_latest_call, step
+from transcript.core.policy import Reason
+from transcript.core.request import Attempt, CallError, Failure, Usage
+from transcript.core.result import Result
+from transcript.core.transcript import checkpoints
+from transcript.core.transcript.drafts import Outgoing
+from transcript.core.transcript.history import FrameSize, NewTurn
+from transcript.core.transcript.planner import Plan, Planner
+from transcript.cost.ledger import LedgerWriter
+from transcript.errors import StoreError
+from transcript.log import log
+from transcript.screen import tokens
+from transcript.screen.difference import Difference
+from transcript.store.transcripts import Transcripts
+
+# Another process has added a turn, or an overflow has lowered the cap. Either calls for a new plan.
+_PLAN_AGAIN = (Failure.SUPERSEDED, Failure.OVERFLOW)
+_MOST_PLANS = 4
+OVERTAKEN = "a newer frame was taken first"
+_POOR_MODEL = (
+    "the model often disagrees with rules that are sure, so its verdicts are poor; see"
+    " `transcript stats --disagreements`, and try another model with `transcript eval`"
+)
+
+
+@dataclass(slots=True)
+class Call:
+    """A call so far. Once it has ended, `state` is the one that it was about, with its outcome."""
+
+    state: PaneState
+    reason: Reason
+    plan: Plan | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    row: LedgerRow | None = None  # of the answer, once that is committed
+    new_events: tuple[Any, ...] = ()
+
+    def added_to(self, result: Result[Any, Any]) -> Result[Any, Any]:
+        reply, row = self.attempts[-1].reply, self.row
+        costs = [attempt.cost_usd for attempt in self.attempts]
+        return replace(
+            result,
+            source="model" if row and result.source == "unchanged" else result.source,
+            state=self.plan.state if self.plan else result.state,
+            reset_reason=self.plan.reason if self.plan and row else None,
+            usage=reply.usage if reply else Usage(),
+            cost_usd=None if None in costs else sum(cost or 0.0 for cost in costs),
+            miss=row.miss if row else None,
+            rebilled_usd=row.rebilled_usd if row else 0.0,
+            new_events=self.new_events,
+            latency_ms=sum(attempt.latency_ms for attempt in self.attempts),
+            raw_reply=reply.text if reply else None,
+        )
+
+
+class Caller:
+    def __init__(
+        self,
+        planner: Planner,
+        gateway: Gateway,
+        store: Transcripts,
+        ledger: LedgerWriter,
+        monitor: CacheMonitor,
+        record: ModelRecord,
+    ) -> None:
+        self._planner, self._gateway, self._store = planner, gateway, store
+        self._ledger, self._monitor, self._record = ledger, monitor, record
+        self._policy, self._prompt, self._cap = planner.policy, planner.prompt, planner.cap
+        self._prompt_tokens = tokens.estimate(self._prompt.text)
+        self._last_failure: Failure | None = None
+        self._warned_of_record = False
+
+    @property
+    def room(self) -> int:
+        """The tokens that one turn may have."""
+        return self._cap.for_keyframe
+
+    async def call(self, holder: StateHolder, about: PaneState, reason: Reason, io: IoMode) -> Call:
+        """Other frames may move the holder's state past `about` while this is under way."""
+        call = Call(about, reason)
+        while True:
+            try:
+                await self._attempt(holder, call, io)
+                self._last_failure = None
+                return call
+            except StoreError as cause:
+                error = CallError(Failure.STORE, str(cause))
+            except CallError as cause:
+                error = cause
+            call.attempts.append(error.attempt)
+            if error.failure is Failure.OVERFLOW and call.plan:
+                self._lower_cap(call.plan, error)
+            if not await self._may_plan_again(holder, call, error, io):
+                await self._fail(holder, call, error, io)
+                return call
+
+    async def _may_plan_again(
+        self, holder: StateHolder, call: Call, error: CallError, io: IoMode
+    ) -> bool:
+        """Not for a frame from before a `forget`, or one whose call a later call has passed."""
+        if error.failure not in _PLAN_AGAIN or len(call.attempts) == _MOST_PLANS:
+            return False
+        with suppress(StoreError):
+            stored = await io.database(self._store.load, holder.pane)
+            holder.drop_if_forgotten(stored.times_forgotten)
+        return is_latest_call(call.state, holder.state)
+
+    async def _attempt(self, holder: StateHolder, call: Call, io: IoMode) -> None:
+        transcript, about = await io.database(self._store.load, holder.pane), call.state
+        if transcript.times_forgotten != about.times_forgotten:
+            # The frame is the live screen, so it is sent. All that came before it is dropped.
+            holder.step(Forgotten(transcript.times_forgotten))
+            holder.step(
+                Seen(about.reading, about.screen, self.room, about.context, awaits_call=True)
+            )
+            about = call.state = holder.step(Asked())
+        outgoing = Outgoing(
+            about.at, about.screen, about.vanished_lines, about.earlier, about.context
+        )
+        explicit = self._gateway.expects_explicit_cache(about.at)
+        plan = call.plan = self._planner.plan(transcript, outgoing, explicit=explicit)
+        response = await self._gateway.verdict(plan, call.reason, io)
+        await io.database(self._commit, holder, call, plan, response)
+
+    def _commit(self, holder: StateHolder, call: Call, plan: Plan, response: Response) -> None:
+        """Store the turn, its reply and its ledger row together, or the row alone and raise."""
+        about, request, verdict = call.state, plan.request, response.value
+        try:
+            activity = self._prompt.schema.activity(verdict)
+        except Exception:  # the caller's own function has raised, and the call is still paid for
+            self._ledger.record(replace(response.row, outcome=Failure.INVALID.value))
+            holder.step(Failed(about, CallError(Failure.INVALID, "activity_of raised an error")))
+            raise
+        events = new_events(about, verdict, self._policy.events_field)
+        reported = response.reply.usage.input_tokens
+        checkpoint = checkpoints.after_answer(
+            plan, verdict, list(events), reported, response.explicit, self._cap
+        )
+        if plan.reason and reported:
+            self._cap.saw_opening(reported, request.content)
+
+        size = TurnSize(
+            checkpoint.input_tokens, checkpoint.prefix_tokens, tokens.estimate(response.text)
+        )
+        wins = self._record.wins(about.reading, activity)
+        answered = Answered(about, call.reason, verdict, activity, wins, size)
+        after, _ = step(about, answered, self._policy)
+        checkpoint = checkpoint.model_copy(update={"pane": to_stored(after)})
+
+        measured = response.reply.cache_reported and not response.row.estimated
+        row = self._monitor.judge(response.row, plan, checkpoint, cache_reported=measured)
+        row = self._record.with_exam(row, about.reading, activity)
+        # Pacing can make a call on a frame that would have got none without it.
+        extra = self._policy.is_paced and about.difference < Difference.ROWS
+        row = self._ledger.with_uncalled_frames(row, extra_call=extra)
+        turn = NewTurn(
+            request.at, request.content, response.text, self._prompt.prefix, row.reset_reason
+        )
+        attempt = Attempt(True, response.reply, row.cost_usd, row.latency_ms)
+        try:
+            if not self._store.append(plan.transcript, turn, checkpoint, row):
+                raise CallError(Failure.SUPERSEDED, "another process is classifying this pane")
+        except (CallError, StoreError) as cause:
+            error = cause if isinstance(cause, CallError) else CallError(Failure.STORE, str(cause))
+            self._ledger.record(replace(response.row, outcome=error.failure.value))
+            error.attempt = attempt
+            raise error from None
+        self._ledger.count(row)
+        self._add_to_record(row)
+        holder.step(answered)
+        call.attempts.append(attempt)
+        call.state, call.row, call.new_events = after, row, deepcopy(tuple(events.values()))
+
+    async def _fail(self, holder: StateHolder, call: Call, error: CallError, io: IoMode) -> None:
+        """Count the failure, and store the lines that are still unsent."""
+        plan = call.plan
+        if holder.state.calls.begun > call.state.calls.begun:
+            error = CallError(Failure.SUPERSEDED, OVERTAKEN)
+        drops_lines = plan is not None and checkpoints.gives_up(plan, error, self._policy)
+        failed = Failed(call.state, error, drops_lines)
+        call.state, _ = step(call.state, failed, self._policy)
+        state = holder.step(failed)
+        self._warn_of(error)
+        if plan and error.failure not in (Failure.STORE, Failure.SUPERSEDED):
+            checkpoint = checkpoints.after_failure(plan, error, self._policy, to_stored(state))
+            with suppress(StoreError):
+                await io.database(self._store.save_checkpoint, plan.transcript, checkpoint)
+
+    def _lower_cap(self, plan: Plan, error: CallError) -> None:
+        last = 0 if plan.reason else plan.transcript.checkpoint.input_tokens
+        self._cap.saw_overflow(error.context_tokens, last, plan.request.content, plan.request.at)
+
+    def _warn_of(self, error: CallError) -> None:
+        """Once, until a call succeeds or fails in another way."""
+        if error.failure is not self._last_failure:
+            self._last_failure = error.failure
+            # A provider's message may quote the screen, so only our own words are logged.
+            why = (
+                str(error)
+                if error.failure in (Failure.STORE, Failure.BUDGET)
+                else error.failure.value
+            )
+            log.warning(
+                "verdicts fall back to the rules", why=f"{why}: {error.fix}" if error.fix else why
+            )
+
+    def _add_to_record(self, row: LedgerRow) -> None:
+        self._record.add(row)
+        if self._record.is_poor and not (self._warned_of_record or row.simulated):
+            self._warned_of_record = True
+            log.warning(_POOR_MODEL, model=row.model)
+
+    def count_uncalled(self, pane: str, state: PaneState) -> None:
+        """Note a frame that got no call, with what a stateless call on it would have taken."""
+        not_sent = None
+        if state.difference >= Difference.ROWS:
+            size = state.answer.size if state.answer else TurnSize(prefix=self._prompt_tokens)
+            frames = self._policy.whole_frames * sum(FrameSize.of(state.screen))
+            not_sent = Usage(size.prefix + frames, output_tokens=size.reply)
+        self._ledger.count_uncalled(pane, state.at, not_sent)
+
+    def record_uncalled(self, pane: str) -> None:
+        self._ledger.record_uncalled(pane)

@@ -1,0 +1,87 @@
+"""Storing a pane's state and its changes, and taking the pane up again after a restart."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from transcript.core.pane.news import Change
+from transcript.core.pane.state import Answer, PaneState, Reported, TurnSize, from_stored, to_stored
+from transcript.core.policy import Policy, cleaning_of
+from transcript.core.request import CallError
+from transcript.core.transcript.history import Transcript
+from transcript.core.transcript.prompt import Prompt
+from transcript.screen import tokens
+from transcript.screen.clean import one_line
+from transcript.store import retention, timeline
+from transcript.store.database import Database
+from transcript.store.transcripts import Transcripts
+
+_NOTE_CHARS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class PaneStore:
+    database: Database
+    transcripts: Transcripts
+    prompt: Prompt
+    policy: Policy
+
+    def load(self, pane: str) -> PaneState:
+        stored = self.transcripts.load(pane)
+        checkpoint, state = stored.checkpoint, PaneState()
+        with suppress(ValueError):  # a damaged state costs one call, and the transcript is whole
+            state = from_stored(checkpoint.pane)
+        requested = stored.closed or stored.notes != checkpoint.notes
+        return replace(
+            state,
+            screen=checkpoint.screen,
+            sent=checkpoint.screen,
+            calls=replace(state.calls, requested=int(requested)),
+            answer=self._last_answer(stored, state.answer or Answer()),
+            reported=self._reported(pane, state),
+            times_forgotten=stored.times_forgotten,
+        )
+
+    def _last_answer(self, stored: Transcript, answer: Answer) -> Answer | None:
+        """None if it was given to another model, prompt or schema."""
+        if stored.prefix == self.prompt.prefix:
+            checkpoint, reply = stored.checkpoint, stored.turns[-1].reply
+            size = TurnSize(
+                checkpoint.input_tokens, checkpoint.prefix_tokens, tokens.estimate(reply)
+            )
+            with suppress(CallError):
+                verdict = self.prompt.schema.parse(reply)
+                return replace(answer, at=checkpoint.at, verdict=verdict, size=size)
+        return None
+
+    def _reported(self, pane: str, state: PaneState) -> Reported:
+        if not (entries := timeline.last_verdicts(self.database, pane)):
+            return Reported()
+        last, stretch = entries[-1], state.stretch
+        return Reported(
+            activity=last.activity or "",
+            subject=last.dialog,
+            headline=last.headline,
+            worked_s=state.at - stretch.since if stretch.activity == "running" else 0.0,
+            events=tuple((event, entry.at) for entry in entries for event in entry.events),
+        )
+
+    def write(
+        self, pane: str, state: PaneState, changes: Sequence[Change], *, with_state: bool
+    ) -> int:
+        """Returns how often the pane has been forgotten. An older state stores nothing."""
+        if with_state:
+            stored = self.transcripts.load(pane)
+            if stored.times_forgotten != state.times_forgotten:
+                return stored.times_forgotten
+            checkpoint = stored.checkpoint.model_copy(update={"pane": to_stored(state)})
+            self.transcripts.save_checkpoint(stored, checkpoint)
+        if not changes or timeline.add_changes(self.database, pane, changes, state.times_forgotten):
+            return state.times_forgotten
+        return retention.times_forgotten(self.database, [pane])[pane]
+
+    def add_note(self, pane: str, instruction: str) -> None:
+        text = one_line(cleaning_of(self.policy).without_own_secrets(instruction), _NOTE_CHARS)
+        if not text or len(instruction) > _NOTE_CHARS:
+            raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")
+        self.transcripts.add_note(pane, text, self.policy.max_notes)

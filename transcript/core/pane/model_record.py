@@ -1,0 +1,63 @@
+"""Whose word counts when the model and the rules disagree: that of the one with the better record.
+
+Every call on a sure reading is a free exam of the model, and the ledger keeps the results.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+from transcript.core.ledger_row import LedgerRow
+from transcript.core.policy import Policy
+from transcript.rules.finding import Grade
+from transcript.rules.reader import Reading
+
+_EXAMS_KEPT = 200
+# Sure rules are wrong once in 100. A model that is wrong less often disagrees less than twice.
+_BETTER_THAN_SURE = 0.98
+_AS_GOOD_AS_A_GUESS = 0.95  # about how often the rules' guesses are right
+POOR_SHARE, FEWEST_EXAMS = 0.8, 10
+
+
+class ModelRecord:
+    """One model's record, which all panes share."""
+
+    def __init__(
+        self, rows: Iterable[LedgerRow], policy: Policy, *, own_prompt: bool, own_schema: bool
+    ) -> None:
+        self._own_prompt = own_prompt
+        # With a prompt and a schema of the caller's, the activities mean what the caller says.
+        self._is_examined = not (own_prompt and own_schema)
+        self._always_wins = not (self._is_examined and policy.rules_report and policy.second_look)
+        self._agreed = deque[bool](maxlen=_EXAMS_KEPT)
+        for row in rows:
+            self.add(row)
+
+    def wins(self, reading: Reading, activity: str | None) -> bool:
+        """Whether the model's `activity` counts, if it differs from that of the reading."""
+        grade, exams = self._grade(reading, activity), tuple(self._agreed)
+        if self._always_wins:
+            return True
+        if grade is Grade.GUESSED:
+            return sum(exams) >= _AS_GOOD_AS_A_GUESS * len(exams)
+        # It is counted one more miss than it has made, so that a short lucky run proves nothing.
+        return grade is Grade.RECOGNISED and sum(exams) > _BETTER_THAN_SURE * (len(exams) + 1)
+
+    def with_exam(self, row: LedgerRow, reading: Reading, activity: str | None) -> LedgerRow:
+        if activity and self._is_examined and self._grade(reading, activity) > Grade.GUESSED:
+            return replace(row, rules_activity=reading.activity, model_activity=activity)
+        return row
+
+    def add(self, row: LedgerRow) -> None:
+        if row.rules_activity:
+            self._agreed.append(row.rules_activity == row.model_activity)
+
+    @property
+    def is_poor(self) -> bool:
+        exams = tuple(self._agreed)
+        return len(exams) >= FEWEST_EXAMS and sum(exams) < POOR_SHARE * len(exams)
+
+    def _grade(self, reading: Reading, activity: str | None) -> Grade:
+        """A caller's prompt may count a question in prose as a wait, where the rules do not."""
+        by_definition = self._own_prompt and activity == "waiting" and reading.closing_question
+        return Grade.GUESSED if by_definition else reading.grade
