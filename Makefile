@@ -2,13 +2,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check agents
+.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check agents test-newest-tmux
 
 demo: .venv/installed
 	$(BIN)/transcript demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+# The tests that run tmux, on conda-forge's newest build. It needs micromamba.
+test-newest-tmux: .venv/installed-dev
+	rm -rf .cache/tmux
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/tmux" --channel conda-forge tmux
+	.cache/tmux/bin/tmux -V
+	PATH="$(CURDIR)/.cache/tmux/bin:$$PATH" $(BIN)/pytest -q -n auto tests/daemon tests/cli tests/test_tutorial.py
 
 tokenizer: .venv/installed-dev
 	$(BIN)/python -m tests.tokenizer

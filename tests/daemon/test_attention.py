@@ -9,8 +9,8 @@ import pytest
 
 from tests.daemon.fake_tmux import WatchedFake
 from tests.loopback import Act
-from transcript.cli.jump import _in_need
 from transcript.cli.status import line
+from transcript.daemon.jump_order import in_need
 from transcript.daemon.marks import ACTIVITY_OPTION, WINDOW_OPTION, Marks
 from transcript.daemon.notifier import Notifier
 
@@ -54,7 +54,7 @@ def test_finished_work_is_unseen_until_a_visit_and_its_time_leaves_out_questions
     lasts(daemon, "building", 40), lasts(daemon, "Go on? [y/N]", 900), lasts(daemon, "linking", 20)
     lasts(daemon, f"built\n{PROMPT}", 9000), daemon.poll()
     assert flags(daemon) == ("idle", True, True) and daemon.row()["worked_s"] == 60
-    assert line(daemon.watcher.status()) == "1 idle; 1 finished"
+    assert line(daemon.watcher.status()) == "0 idle; 1 finished"
     (
         daemon.poll(f"built\n{PROMPT}", looked_at=True),
         daemon.poll(f"built\n{PROMPT}", looked_at=False),
@@ -68,7 +68,7 @@ def test_a_jump_goes_to_questions_then_unseen_work_then_old_errors(daemon):
     daemon.poll(f"make: *** [test] Error 1\n{PROMPT}", pane="%3"), daemon.poll(PROMPT, pane="%4")
     lasts(daemon, "building", 40, pane="%2"), daemon.poll(PROMPT, pane="%2")
     daemon.poll("Go on? [y/N]")
-    assert [row["pane"] for row in _in_need(daemon.watcher.status()["panes"])] == ["%1", "%2", "%3"]
+    assert [row["pane"] for row in in_need(daemon.watcher.status()["panes"])] == ["%1", "%2", "%3"]
 
 
 def test_work_that_ends_under_the_users_eyes_is_seen(daemon):

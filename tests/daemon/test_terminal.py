@@ -90,3 +90,15 @@ def test_a_pane_has_a_title_only_once_one_is_set(server):
 
 def test_a_terminal_that_is_gone_tells_nothing(tmp_path):
     assert terminal.reads(str(tmp_path / "tty"), 1) is None
+
+
+@pytest.mark.parametrize(
+    ("waits", "reads"),
+    [(["other", "hidden"], "password"), (["hidden", "hidden"], None), (["unnamed"], None)],
+    ids=["sudo asks", "sudo runs a build", "the kernel names no waits"],
+)
+def test_echo_being_off_is_a_password_only_for_a_lone_hidden_job(server, monkeypatch, waits, reads):
+    server.shows(server.open(bash("stty -echo; echo ready; sleep 99")), "ready")
+    monkeypatch.setattr(terminal, "_job", lambda pane_pid: [[wait] for wait in waits])
+    monkeypatch.setattr(terminal, "_wait", lambda thread, tty: thread)
+    assert listed(server).reads == reads

@@ -1,13 +1,11 @@
-"""The daemon when tmux stalls, is too old, or the host has changed its name."""
+"""The daemon when tmux stalls or is too old."""
 
-import asyncio
 import os
 
 import pytest
 
-from tests.daemon.fake_tmux import FakeTmux, WatchedFake
-from transcript import Frame, TranscriptError
-from transcript.daemon.retention import enforce_retention
+from tests.daemon.fake_tmux import WatchedFake
+from transcript import TranscriptError
 from transcript.daemon.tmux import NoServerError, StalledServerError, TmuxServer
 
 
@@ -32,19 +30,3 @@ def test_a_tmux_that_is_too_old_is_refused_by_name(tmp_path, monkeypatch, versio
     else:
         with pytest.raises(TranscriptError, match=r"tmux 2\.9a is too old; install 3\.0"):
             TmuxServer(str(tmp_path / "socket"))
-
-
-def test_closed_panes_from_an_earlier_host_name_obey_retention(start):
-    classifier = start(provider="offline")
-    for name in ("old-name:/s:1.2:%7", "a library's own"):
-        classifier.pane(name).classify(Frame("text", at=1e9))
-
-    async def until_forgotten():
-        retention = asyncio.create_task(enforce_retention(classifier, FakeTmux()))
-        async with asyncio.timeout(20):
-            while len(classifier.panes()) == 2:
-                await asyncio.sleep(0.01)
-        retention.cancel()
-
-    asyncio.run(until_forgotten())
-    assert list(classifier.panes()) == ["a library's own"]

@@ -6,7 +6,7 @@ import click
 
 from transcript.cli import options
 from transcript.daemon import status_file
-from transcript.daemon.rows import ACTIVITY_ORDER, Status
+from transcript.daemon.rows import ACTIVITY_ORDER, Status, state_word
 
 _PANES_NAMED = 3
 _PUBLIC = ("problem", "panes", "stats")
@@ -31,13 +31,15 @@ def line(status: Status | None) -> str:
         return "transcript: not running"
     if status["problem"]:
         return "transcript: no tmux server" if not status["panes"] else "transcript: not responding"
-    counts = Counter(row["activity"] for row in status["panes"])
+    # A daemon from before an upgrade may still be running, and its rows have no `unseen`.
+    counts = Counter(state_word(r) if "unseen" in r else r["activity"] for r in status["panes"])
     parts = [f"{counts[activity]} {activity}" for activity in ACTIVITY_ORDER if counts[activity]]
     if counts["waiting"]:
         places = [row["place"] for row in status["panes"] if row["activity"] == "waiting"]
         names = " ".join(re.sub(r"[^\w:.-]", "_", place)[-20:] for place in places[:_PANES_NAMED])
         parts[0] += f" ({names})"
-    if unseen := sum(row.get("unseen", False) for row in status["panes"]):
-        parts[-1] += f"; {unseen} finished"
+    said = ", ".join(parts) or "no panes"
+    if counts["finished"]:  # scripts expect it after a semicolon, and after another count
+        said = f"{said if parts else '0 idle'}; {counts['finished']} finished"
     by_rules = any(row["source"] == "fallback" for row in status["panes"])
-    return (", ".join(parts) or "no panes") + (" [rules]" if by_rules else "")
+    return said + (" [rules]" if by_rules else "")

@@ -32,21 +32,38 @@ def socket_path(named: str | None) -> str:
     return os.path.realpath(named or inside or f"{folder}/tmux-{os.getuid()}/default")
 
 
+def path_for(socket: str, suffix: str = ".json") -> Path:
+    """One of the files that are kept for a server."""
+    return data_dir() / "boards" / (hashlib.sha256(os.fsencode(socket)).hexdigest()[:16] + suffix)
+
+
 @contextmanager
 def posting(socket: str) -> Iterator[Callable[[Status], None]]:
-    """Yields the function that posts a status. The lock says that its daemon is alive."""
-    path = _path(socket)
+    """Yields the function that posts a status. The lock says that its daemon is alive.
+
+    Posting raises once the lock's file has been removed. No other command could find this daemon,
+    a second one could start, and the default database has gone with the folder.
+    """
+    path = path_for(socket)
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
+    draft, lock_path = path.with_suffix(".draft"), path.with_suffix(".lock")
+
+    def holds_lock() -> bool:
+        try:
+            return os.path.samestat(os.fstat(lock.fileno()), lock_path.stat())
+        except (FileNotFoundError, NotADirectoryError):
+            return False
 
     def post(status: Status) -> None:
+        if not holds_lock():
+            raise TranscriptError(f"{data_dir()} was removed while watching; start `watch` again")
         with suppress(OSError):  # a full disk makes the status stale, and readers see that
             draft.touch(mode=0o600)
             draft.write_text(json.dumps({**status, "socket": socket}), encoding="ascii")
             draft.replace(path)
 
-    with path.with_suffix(".lock").open("a") as lock:
+    with lock_path.open("a") as lock:
         # A reader holds the lock for an instant, to test it.
         if not any(_take(lock, fcntl.LOCK_EX, after_s) for after_s in (0, 0.05, 0.2)):
             raise AlreadyWatchedError(f"another `transcript watch` is watching {socket}")
@@ -54,12 +71,13 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
         try:
             yield post
         finally:
-            path.unlink(missing_ok=True)
+            if holds_lock():  # or else the status may be the next daemon's
+                path.unlink(missing_ok=True)
 
 
 def read(named: str | None) -> Status | None:
     """The status of the named server. With none named: of the default one, or else of any."""
-    first = _path(socket_path(named))
+    first = path_for(socket_path(named))
     for path in [first] if named else [first, *sorted(first.parent.glob("*.json"))]:
         with suppress(OSError, ValueError):
             if _is_locked(path):
@@ -73,7 +91,7 @@ def read(named: str | None) -> Status | None:
 
 def following(socket: str) -> Iterator[Status | None]:
     """The status, or None while there is no new one. It ends when the daemon does."""
-    path, last = _path(socket), None
+    path, last = path_for(socket), None
     while True:
         stamp = None
         with suppress(OSError):  # a daemon that is killed or stuck posts nothing, so time counts
@@ -91,10 +109,6 @@ def _is_locked(path: Path) -> bool:
     with suppress(OSError), path.with_suffix(".lock").open() as lock:
         return not _take(lock, fcntl.LOCK_SH)
     return False
-
-
-def _path(socket: str) -> Path:
-    return data_dir() / "boards" / f"{hashlib.sha256(os.fsencode(socket)).hexdigest()[:16]}.json"
 
 
 def _take(lock: TextIO, kind: int, after_s: float = 0) -> bool:
