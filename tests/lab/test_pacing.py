@@ -124,3 +124,11 @@ def test_tune_passes_over_settings_that_are_cheap_because_they_are_late(cli):
     assert slow["cost_usd"] < base["cost_usd"] and slow["ruled_out"] == "reads stops later"
     assert chosen["cost_usd"] <= base["cost_usd"] and chosen["stops_read"] >= base["stops_read"]
     assert load_policy("tuned.yaml") == load_policy("paced", **tuned["chosen"])
+
+
+def test_tune_recommends_lean_to_one_who_can_wait(cli):
+    words = "tune", recording("prompts"), *PACED, "--cache", "never", "--json", "--force"
+    (lean,) = (each for each in cli(*words).json["curve"] if "pacing" in each["changes"])
+    assert lean["ruled_out"] == "needs --max-delay 600"
+    cli(*words, "--max-delay", 600)
+    assert load_policy("tuned.yaml") == load_policy("lean")

@@ -39,7 +39,7 @@ _SCORES = ("accuracy", "wait_delay_max_s", "stops", "stops_read", "longest_unsen
     type=click.FloatRange(0),
     default=120,
     show_default=True,
-    help="Under pacing, the seconds that a change may wait for a call.",
+    help="Under pacing, the seconds that a change may wait for a call. 600 lets `lean` be chosen.",
 )
 @click.option("--out", type=options.FILE, default="tuned.yaml", show_default=True)
 @click.option("--force", is_flag=True, help="Overwrite that file.")

@@ -7,6 +7,7 @@ from itertools import chain
 from statistics import fmean
 from typing import Any
 
+from transcript.config import policy_as_written
 from transcript.core.ledger_row import OK, LedgerRow
 from transcript.core.policy import Policy
 from transcript.core.transcript.machine import State
@@ -62,16 +63,30 @@ def search(
         _transcript_settings(base.policy, prompt_tokens),
         *_pacing_settings(base.policy, max_delay_s),
     ]
-    changes: list[dict[str, Any]] = [{}, *chain(*groups)]
+    lean = [_lean()] if base.policy.rules_report and base.policy.pacing != "lean" else []
+    changes: list[dict[str, Any]] = [{}, *chain(*groups), *lean]
     stateless, *bills = simulate([baseline(base.recordings, base.task), *runs(changes)])
     if why := bills[0].score.get("unscored"):
         raise ConfigError(f"pacing cannot be tuned, since {why}")
+    asked_warm = min_warm or 0.0
     if min_warm is None:  # paced calls are far apart, and fewer of them extend
         min_warm = MIN_WARM * bills[0].warm_share if bills[0].paced else MIN_WARM
     limits = Limits(min_warm, max_delay_s)
 
     def point(change: dict[str, Any], bill: Bill) -> Point:
-        return Point(change, bill.against(stateless), fault(bill, bills[0], limits))
+        why = fault(bill, bills[0], limits)
+        if change in lean:  # it reads few stops and keeps little history, by design
+            late = (
+                f"needs --max-delay {change['sample_s']:g}"
+                if change["sample_s"] > max_delay_s
+                else None
+            )
+            why = (
+                _worse_verdicts(bill, bills[0])
+                or late
+                or (_TOO_COLD if bill.warm_share < asked_warm else None)
+            )
+        return Point(change, bill.against(stateless), why)
 
     points = list(map(point, changes, bills))
     together: dict[str, Any] = {}
@@ -84,6 +99,12 @@ def search(
         most = max(each.bill.warm_share for each in points if each.fault == _TOO_COLD)
         raise ConfigError(f"no setting extends {min_warm:.0%} of calls; the most is {most:.0%}")
     return points, chosen, limits
+
+
+def _lean() -> dict[str, Any]:
+    """What the shipped `lean` changes in `paced`."""
+    paced, lean = (policy_as_written(name).model_dump() for name in ("paced", "lean"))
+    return {key: value for key, value in lean.items() if value != paced[key]}
 
 
 def _transcript_settings(base: Policy, prompt_tokens: int) -> list[dict[str, Any]]:
@@ -113,23 +134,30 @@ def _pacing_settings(base: Policy, max_delay_s: float) -> list[list[dict[str, An
 
 def fault(bill: Bill, base: Bill, limits: Limits) -> str | None:
     """Why this setting may not be chosen, however cheap it is."""
-    if bill.cut_turns > base.cut_turns:
-        return "cuts more turns"
+    if worse := _worse_verdicts(bill, base):
+        return worse
     if new := bill.score:
         old = base.score
-        if (new["accuracy"] or 0) < (old["accuracy"] or 0):
-            return "less accurate"
-        if new["false_alarms"] > old["false_alarms"]:
-            return "more false alarms"
-        late = ("waits_missed", "wait_delay_mean_s", "wait_delay_max_s")
-        if any((new[figure] or 0) > (old[figure] or 0) for figure in late):
-            return "reports waits later"
         later_s = (new["stop_delay_mean_s"] or 0) - (old["stop_delay_mean_s"] or 0)
         if new["stops_read"] < old["stops_read"] or later_s > _STOP_LUCK_S:
             return "reads stops later"
         if new["longest_unsent_s"] > max(old["longest_unsent_s"], limits.max_delay_s):
             return "sends lines too late"
     return _TOO_COLD if bill.warm_share < limits.min_warm else None
+
+
+def _worse_verdicts(bill: Bill, base: Bill) -> str | None:
+    def rises(*figures: str) -> bool:
+        return any((bill.score.get(each) or 0) > (base.score.get(each) or 0) for each in figures)
+
+    if bill.cut_turns > base.cut_turns:
+        return "cuts more turns"
+    if (bill.score.get("accuracy") or 0) < (base.score.get("accuracy") or 0):
+        return "less accurate"
+    if rises("false_alarms"):
+        return "more false alarms"
+    late = rises("waits_missed", "wait_delay_mean_s", "wait_delay_max_s")
+    return "reports waits later" if late else None
 
 
 def _cheapest(points: Iterable[Point]) -> Point | None:
