@@ -1,3 +1,4 @@
+import json
 import re
 
 import click
@@ -44,6 +45,7 @@ def _states(_context: object, _option: object, values: tuple[str, ...]) -> set[s
     help="In seconds; 0 waits for ever.",
 )
 @options.socket
+@options.as_json
 def command(
     names: tuple[str, ...],
     until: set[str],
@@ -51,6 +53,7 @@ def command(
     every: bool,
     timeout: float,
     socket: str | None,
+    as_json: bool,
 ) -> None:
     """Block until PANE, such as %3, api:1.0 or a window's name, is in a state, and print it.
 
@@ -67,5 +70,6 @@ def command(
         met = waiting.wait(names, until, socket, timeout, any_one=any_one)
     except tuple(_EXIT_CODES) as error:
         raise ExitError(_EXIT_CODES[type(error)], str(error)) from None
-    for name, state in met.items():
-        click.echo(f"{printable(name)} {state}" if len(names) > 1 else state)
+    for name, (state, row) in met.items():
+        line = f"{printable(name)} {state}" if len(names) > 1 else state
+        click.echo(json.dumps({"name": name, "reached": state, **row}) if as_json else line)

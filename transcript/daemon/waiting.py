@@ -33,20 +33,26 @@ def wait(
     timeout_s: float,
     *,
     any_one: bool,
-) -> dict[str, str]:
-    """The state of each pane that is in one of `until`, by its name. A timeout of 0 is none."""
+) -> dict[str, tuple[str, PaneRow]]:
+    """By its name, the state and the row of each pane that is in one of `until`.
+
+    A timeout of 0 is none.
+    """
     began, clock = time.time(), time.monotonic()
     socket = _status(socket).get("socket", socket)
     listed = asyncio.run(TmuxServer(status_file.socket_path(socket)).panes())
     # A name can pass to another pane, and a key cannot.
     panes = {naming.open_pane(name, listed): name for name in names}
-    met: dict[str, str] = {}
+    met: dict[str, tuple[str, PaneRow]] = {}
     while not timeout_s or time.monotonic() - clock < timeout_s:
         # Only a poll from after now counts: the keys just sent to the pane must have been seen.
         if (status := _status(socket))["polled_at"] > began:
             rows = {row["id"]: row for row in status["panes"]}
-            states = ((name, _state(rows.get(key), until, began)) for key, name in panes.items())
-            met = {name: state for name, state in states if state}
+            met = {
+                name: (state, rows[key])
+                for key, name in panes.items()
+                if (state := _state(rows.get(key), until, began))
+            }
             if len(met) == len(panes) or (met and any_one):
                 return met
             for key, name in panes.items():
