@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from transcript.core.pane import pacing
+from transcript.core.policy import PACINGS
 from transcript.core.transcript.machine import TABLE
 
 ROOT = Path(__file__).parent.parent
@@ -33,6 +35,15 @@ def machine():
         reason = f"`{row.reason}`" if row.reason else "None: it extends"
         cells = number, " or ".join(row.sources), f"`{row.guard.__name__}`", row.guard.__doc__
         lines.append(f"| {' | '.join(map(str, [*cells, row.destination, reason]))} |")
+    return "\n".join(lines)
+
+
+def pacing_table():
+    lines = ["| Reason | It holds when | The call is due | Listed by |", "|---|---|---|---|"]
+    for row in pacing.TABLE:
+        lists = [f"`{name}`" for name, listed in PACINGS.items() if row.reason in listed.split()]
+        cells = f"`{row.reason}`", row.guard.__doc__, row.due_at.__doc__, ", ".join(lists) or "All"
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

@@ -12,7 +12,7 @@ from transcript.core.transcript.machine import TABLE
 
 ROOT = Path(__file__).parent.parent
 INVARIANTS = "tests/test_invariants.py"
-TABLE_TESTS = "tests/core/test_machine.py"
+TABLE_TESTS = "tests/core/transcript/test_machine.py"
 ROUND_TRIP = "tests/screen/test_turns.py::test_any_sequence_of_screens_survives_the_round_trip"
 
 # What is broken, the test that must fail, the file, and the edit.

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 import transcript
 from tests.daemon.fake_tmux import WatchedFake
 from tests.screens import NOW, log, recording, rows
+from transcript import Frame
 from transcript.cli import COMMANDS, cli
 from transcript.core.ledger_row import LedgerRow
 from transcript.store import ledger
@@ -164,3 +165,16 @@ def test_a_format_0002_database_opens_whole(cli, start, db):
 
     result = start(provider="offline").pane("build").classify(log(2))
     assert (result.source, result.state) == ("model", "warm")
+
+
+@pytest.mark.parametrize(("format", "policy"), [("0001", "transcript"), ("0002", "paced")])
+def test_a_released_pane_resumes_warm_with_its_unsent_lines_and_its_pace(format, policy, start, db):
+    """Each release stored it after one call at NOW, and frames at 10 s and 20 s that had none."""
+    shutil.copy(DATA / f"format-{format}-unsent.db", db)
+    pane = start(policy, "offline", prompt="Classify the pane.", stop_loss=False).pane("build")
+    result = pane.classify(Frame("compiling the arena", "make", at=NOW + 21))
+    if policy == "paced":
+        assert (result.source, result.due_at, result.due_for) == ("rules", NOW + 70, "heartbeat")
+        result = pane.classify(Frame("compiling the arena", "make", at=NOW + 70))
+    assert (result.source, result.state) == ("model", "warm")
+    assert "compiling the lexer" in rows(db, "SELECT content FROM turns")[-1][0]

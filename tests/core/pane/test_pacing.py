@@ -4,12 +4,13 @@ import asyncio
 import json
 import random
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from pydantic import BaseModel
 
 from tests.screens import NOW, WORDS, Scripted, log, rows
-from transcript import Frame, Reply, Usage
+from transcript import ConfigError, Frame, Reply, Usage
 
 PROMPT = "me@host:~$"
 
@@ -19,8 +20,13 @@ class Driver:
 
     def __init__(self, start, policy="paced", **keys):
         self.activity, self.now, self.requests = "running", NOW, []
-        self.open = lambda: start(policy, Scripted(self.answer), **keys)
+        self.model, self._start = "model", partial(start, policy, **keys)
         self.classifier = self.open()
+
+    def open(self):
+        provider = Scripted(self.answer)
+        provider.model = self.model
+        return self._start(provider)
 
     def answer(self, request):
         self.requests.append(request)
@@ -316,3 +322,33 @@ def test_a_new_word_in_a_short_row_and_a_new_unit_are_changes(pane):
     assert pane.show(table.format("0/1 Crashing 1 5m")).due_at == pane.now + 60
     pane.show("free: 5 GB", force=True)
     assert pane.show("free: 5 kB").due_at is not None
+
+
+def test_lean_calls_for_an_agents_finished_turn_and_a_guess_and_not_for_a_dialog(start, db):
+    pane, rule = Driver(start, "lean"), "─" * 40
+    box = f"{rule}\n❯ \n{rule}"
+    frames = [
+        *((f"❯ fix it\n✻ Working… ({n}s)\n{box}", "claude") for n in range(4)),
+        *[("Bash command\n  ls\nDo you want to proceed?\n❯ 1. Yes\n  2. No", "claude")] * 4,
+        *[(f"❯ fix it\n⏺ It is fixed.\n{box}", "claude")] * 4,
+        *[(f"make: *** [all] Error 2\n{PROMPT}", "bash")] * 4,
+        *[("speak, friend", "bash")] * 4,
+    ]
+    pane.activity = "idle"
+    results = [pane.show(text, command=command) for text, command in frames]
+    assert [each.verdict.activity for each in results[:16:4]] == [
+        "running",
+        "waiting",
+        "idle",
+        "error",
+    ]
+    assert "fallback" not in {each.source for each in results}
+    assert rows(db, "SELECT cause FROM ledger WHERE kind = 'verdict'") == [("turn",), ("guess",)]
+
+
+def test_a_policy_may_list_its_own_reasons_to_call(start):
+    pane = Driver(start, pacing="Error, dialog")
+    assert pane.calls([log(n).text for n in range(99)], 10) == 0
+    assert pane.calls(["Go on? [y/N]"] * 3) == 1
+    with pytest.raises(ConfigError, match=r"pacing: name one of none, .* or list some of request"):
+        Driver(start, pacing=["dialogs"])
