@@ -1,6 +1,7 @@
 """The daemon where tmux leaves formats empty, there is no /proc, or its folder is removed."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -36,10 +37,12 @@ def test_no_format_has_to_be_filled_in(tmux, cli, monkeypatch, empty):
     assert seen.keys() == {asking, dead} and seen[asking] == "waiting"
 
 
-def test_with_no_proc_panes_are_read_from_their_text(tmux):
+def test_with_no_proc_panes_are_read_from_their_text(tmux, monkeypatch):
     hiding = HIDING_PROC if sys.platform == "linux" else []
     if hiding and not (shutil.which("unshare") and subprocess.call([*hiding, "true"]) == 0):
         pytest.skip("this system gives no user a mount namespace")
+    if hiding:  # conda's tmux finds its own libraries by way of /proc
+        monkeypatch.setenv("LD_LIBRARY_PATH", f"{os.path.dirname(shutil.which('tmux'))}/../lib")
     wanted = {}
     for command, last_words, activity in [
         ("stty -echo; echo '[3/9] RUN make'; sleep 600", "RUN make", "running"),

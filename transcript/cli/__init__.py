@@ -20,6 +20,7 @@ COMMANDS = {
     "send": "Give an idle agent its next prompt.",
     "read": "Print an agent's last reply.",
     "wait": "Block until watched panes are idle or waiting.",
+    "explain": "Say how a live pane is read, and save a wrong reading.",
     "report": "Say what the program in this pane is doing.",
     "integrate": "Print a snippet that makes a shell or an agent report.",
     "classify": "Classify one screen, from a file or standard input.",

@@ -1,32 +1,33 @@
-"""Writing a recording from live panes."""
+"""Writing a recording from live panes, or adding one labelled screen to it."""
 
 import asyncio
-import gzip
 import json
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
+from transcript.daemon.actions import PaneControl
+from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Capture, Poller
 from transcript.daemon.tmux import NoServerError, StalledServerError
-from transcript.errors import ConfigError
-from transcript.screen.clean import (
-    MAX_COMMAND_CHARS,
-    MAX_REPORT_CHARS,
-    MAX_TITLE_CHARS,
-    Cleaner,
-    one_line,
-)
+from transcript.errors import ConfigError, TranscriptError
+from transcript.lab.recordings import Recordings, ends_with_newline, open_recording
+from transcript.screen.clean import Cleaner
+from transcript.screen.frame import Frame
 from transcript.screen.line_cleaning import LineCleaning
+
+_CASE_SCROLLBACK = 200  # as the shipped policies'
 
 
 class Recorder:
-    def __init__(self, poller: Poller, only: Sequence[str], style: LineCleaning) -> None:
+    def __init__(self, poller: Poller, only: Sequence[str], cleaning: LineCleaning) -> None:
         self._poller, self._only = poller, set(only)
-        self._cleaners = defaultdict[str, Cleaner](partial(Cleaner, style))
-        self._hidden = style.without_own_secrets
+        self._cleaners = defaultdict[str, Cleaner](partial(Cleaner, cleaning))
+        self._cleaning = cleaning
         self.ticks = 0
 
     async def run(self, path: Path, poll_s: float, seconds: float | None) -> None:
@@ -35,8 +36,7 @@ class Recorder:
             raise ConfigError("there is no such pane to record")
         started = time.monotonic()
         path.touch(mode=0o600, exist_ok=False)
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "wt", encoding="utf-8") as file:
+        with open_recording(path, "wt") as file:
             while True:
                 t = round(time.monotonic() - started, 3)
                 file.writelines(self._line(t, capture) for capture in captures)
@@ -58,18 +58,48 @@ class Recorder:
 
     def _line(self, t: float, capture: Capture) -> str:
         pane = capture.pane
-        tick = {
-            "t": t,
-            "pane": pane.id,
-            "command": one_line(self._hidden(pane.command), MAX_COMMAND_CHARS),
-            "text": "\n".join(self._cleaners[pane.key].lines(capture.text)) + "\n",
-            "cols": pane.cols,
-            "rows": pane.rows or None,
-            "cursor_row": pane.cursor_row,
-            "title": pane.title and one_line(self._hidden(pane.title), MAX_TITLE_CHARS),
-            "exit_status": pane.exit_status,
-            "reads": pane.reads,
-            "report": pane.report and one_line(self._hidden(pane.report), MAX_REPORT_CHARS),
-            "label": None,
-        }
-        return json.dumps(tick, ensure_ascii=False) + "\n"
+        lines = self._cleaners[pane.key].lines(capture.text)
+        return _tick_line(t, pane.id, pane, lines, self._cleaning)
+
+
+async def save_case(control: PaneControl, path: Path, label: str) -> None:
+    """Append the pane's screen as a pane of its own, so that no other case bears on its reading."""
+    if (text := await control.capture(_CASE_SCROLLBACK)) is None:
+        raise TranscriptError("the pane has closed, so nothing was saved")
+    t, gap, panes = 0.0, "", set[str]()
+    if path.exists() and path.stat().st_size:
+        earlier = Recordings([path])  # it refuses a file that is no recording
+        t, panes = earlier.duration_s, set(earlier.ends_s)
+        gap = "" if ends_with_newline(path) else "\n"
+    name = next(name for n in count(1) if (name := f"case-{n}") not in panes)
+    cleaning = replace(control.cleaning, redact=True)  # a case is made to be shared
+    line = _tick_line(t, name, control.pane, Cleaner(cleaning).lines(text), cleaning, label)
+    path.touch(mode=0o600)
+    with open_recording(path, "at") as file:
+        file.write(gap + line)
+
+
+def _tick_line(
+    t: float,
+    name: str,
+    pane: PaneInfo,
+    lines: list[str],
+    cleaning: LineCleaning,
+    label: str | None = None,
+) -> str:
+    screen = Cleaner(cleaning).screen(Frame("", pane.command, title=pane.title, report=pane.report))
+    tick = {
+        "t": t,
+        "pane": name,
+        "command": screen.command,
+        "text": "\n".join(lines) + "\n",
+        "cols": pane.cols,
+        "rows": pane.rows or None,
+        "cursor_row": pane.cursor_row,
+        "title": screen.title or None,
+        "exit_status": pane.exit_status,
+        "reads": pane.reads,
+        "report": screen.report or None,
+        "label": label,
+    }
+    return json.dumps(tick, ensure_ascii=False) + "\n"

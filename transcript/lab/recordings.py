@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, TextIO
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
@@ -110,11 +110,21 @@ class Recordings:
                 yield tick
 
 
+def open_recording(path: Path, mode: Literal["rt", "wt", "at"]) -> TextIO:
+    encoding = "utf-8-sig" if mode == "rt" else "utf-8"
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, mode, encoding=encoding)
+    return path.open(mode, encoding=encoding)
+
+
+def ends_with_newline(path: Path) -> bool:
+    return all(line.endswith("\n") for _, line in _lines(path))
+
+
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
     size = 0
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with open_recording(path, "rt") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_TICK_CHARS + 1), ""), 1):
                 size += len(line)
                 if len(line) > MAX_TICK_CHARS:
