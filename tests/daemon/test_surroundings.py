@@ -1,10 +1,10 @@
 """The daemon where tmux leaves formats empty, there is no /proc, or its folder is removed."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -42,7 +42,7 @@ def test_with_no_proc_panes_are_read_from_their_text(tmux, monkeypatch):
     if hiding and not (shutil.which("unshare") and subprocess.call([*hiding, "true"]) == 0):
         pytest.skip("this system gives no user a mount namespace")
     if hiding:  # conda's tmux finds its own libraries by way of /proc
-        monkeypatch.setenv("LD_LIBRARY_PATH", f"{os.path.dirname(shutil.which('tmux'))}/../lib")
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(Path(shutil.which("tmux")).parents[1] / "lib"))
     wanted = {}
     for command, last_words, activity in [
         ("stty -echo; echo '[3/9] RUN make'; sleep 600", "RUN make", "running"),

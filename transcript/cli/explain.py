@@ -51,7 +51,8 @@ def command(
         asyncio.run(save_case(control, save, label))
         click.echo(f"Saved as {label}. Read {save} before you share it.", err=True)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     activity = plain(found["activity"], COLOURS[found["activity"]])
     say(plain(f"{found['pane']} {found['place']}"), activity, plain(found["headline"]))
     say(table(["", ""], _lines(found), left=2))
