@@ -13,7 +13,7 @@ from transcript.daemon.stored_panes import labels
 from transcript.screen.escapes import printable
 from transcript.store import names
 from transcript.store.database import Database
-from transcript.store.timeline import ENDINGS, Entry, EntryKind
+from transcript.store.timeline import ACTIONS, ENDINGS, Entry, EntryKind
 from transcript.store.timeline_search import Found
 
 _NOTICES: dict[str, str] = {
@@ -87,17 +87,20 @@ class LogLines:
 
     def _state(self, found: Found) -> str:
         entry = found.entry
-        if entry.kind in ENDINGS:
+        if entry.kind in (*ACTIONS, *ENDINGS):
             return entry.kind
         activity = printable(entry.activity or "-")
         if found.lasted_s is not None:
-            return f"{activity:7} {_span(found.lasted_s)}"
+            return f"{activity:7} {span(found.lasted_s)}"
         if entry.kind != EntryKind.UPDATE and found.pane in self._watched:
-            return f"{activity:7} {_span(time.time() - entry.at)}+"
+            return f"{activity:7} {span(time.time() - entry.at)}+"
         return activity
 
     def _texts(self, found: Found) -> Iterator[str]:
         entry, pane = found.entry, found.pane
+        if entry.kind in ACTIONS:
+            yield " -> ".join(filter(None, (entry.question, entry.headline)))
+            return
         before, self._headlines[pane] = self._headlines.get(pane), entry.headline
         is_state = entry.kind == EntryKind.STATE
         asked = entry.question if is_state else ""
@@ -112,7 +115,7 @@ class LogLines:
         yield from (f"- {event}" for event in entry.events)
         if entry.kind != EntryKind.UPDATE:
             if (began := self._open_waits.pop(pane, None)) is not None:
-                yield f"(It waited {_span(entry.at - began)}.)"
+                yield f"(It waited {span(entry.at - began)}.)"
             if entry.activity == "waiting" and found.until is None:
                 self._open_waits[pane] = entry.at
 
@@ -121,10 +124,12 @@ class LogLines:
 
 
 def _style(entry: Entry) -> str:
+    if entry.kind in ACTIONS:
+        return "cyan"
     return "dim" if entry.kind == EntryKind.UPDATE else COLOURS.get(entry.activity or "", "")
 
 
-def _span(seconds: float) -> str:
+def span(seconds: float) -> str:
     """In its two largest units."""
     minutes, second = divmod(round(max(0, seconds)), 60)
     hours, minute = divmod(minutes, 60)

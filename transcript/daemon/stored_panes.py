@@ -1,6 +1,7 @@
 """Finding a stored pane by what a user would type, and saying which pane an id is."""
 
 import asyncio
+import os
 import socket
 from collections import Counter
 from collections.abc import Iterable
@@ -16,13 +17,15 @@ from transcript.store.database import Database
 from transcript.store.transcripts import Transcripts
 
 
-def find(database: Database, name: str, *, prefer_open: bool = True) -> str:
+def find(
+    database: Database, name: str, *, prefer_open: bool = True, prefixes: tuple[str, ...] = ()
+) -> str:
     """The id of the one stored pane that has this name. Raises `NoSuchPaneError` if none has.
 
     tmux gives a closed pane's names out again. With `prefer_open`, they mean the pane that has
-    them now.
+    them now. With `prefixes`, only the panes whose ids start with one are meant.
     """
-    stored = _stored(database)
+    stored = [pane for pane in _stored(database) if pane.id.startswith(prefixes or "")]
     live = _open(stored)
     panes = [live.get(pane.id, pane) for pane in stored]
     found = [pane for pane in panes if pane.is_called(name)]
@@ -34,6 +37,20 @@ def find(database: Database, name: str, *, prefer_open: bool = True) -> str:
         return naming.only(name, found, panes)
     known = f"the newest are {naming.choices(panes, panes)}" if panes else "it has none"
     raise NoSuchPaneError(f"no pane {name!r} in {database.name}; {known}")
+
+
+def id_prefixes(database: Database, path: str, watched: Iterable[str]) -> tuple[str, ...]:
+    """How the ids start of the panes at this socket. `watched` are ids that are known to be such.
+
+    An id has the socket as it was spelled when its server started, maybe through a link.
+    """
+    here, real = socket.gethostname(), os.path.realpath(path)
+    servers = {(here, real), *filter(None, (NamedPane(each).server for each in watched))}
+    for host, spelled in set(filter(None, (pane.server for pane in _stored(database)))):
+        # A laptop's name can change, and only PostgreSQL is shared between hosts.
+        if (host == here or database.is_sqlite) and os.path.realpath(spelled) == real:
+            servers.add((host, spelled))
+    return tuple(f"{host}:{spelled}:" for host, spelled in servers)
 
 
 def labels(database: Database, ids: Iterable[str]) -> dict[str, str]:

@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, case, func, select
+from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
 from transcript.store.database import Database
 from transcript.store.schema import panes, timeline
-from transcript.store.timeline import Entry, EntryKind, as_entry
+from transcript.store.timeline import ACTIONS, Entry, EntryKind, as_entry
 
 _PAGE = 2000  # entries in a transaction, so that a pager left open does not hold up `forget`
 # On PostgreSQL an entry can commit after one with a higher id, so recent ids are read again.
 _POLLS_READ_AGAIN = 20
 
 _OPENS_A_STATE = timeline.c.kind.in_((EntryKind.STATE, EntryKind.RESUMED))
+_WITHIN_A_STATE = (EntryKind.UPDATE, *ACTIONS)
 _later = timeline.alias("later")
 _NEXT_CHANGE = (
     select(_later.c.at)
     .where(_later.c.pane == timeline.c.pane, _later.c.id > timeline.c.id)
-    .where(_later.c.kind != EntryKind.UPDATE)
+    .where(_later.c.kind.not_in(_WITHIN_A_STATE))
     .order_by(_later.c.id)
     .limit(1)
     .scalar_subquery()
@@ -50,6 +51,7 @@ class Search:
     database: Database
     pane: str | None = None
     word: str | None = None
+    prefixes: tuple[str, ...] = ()  # if any, a pane's id must start with one
 
     def last_id(self) -> int:
         with self.database.reading() as connection:
@@ -74,7 +76,7 @@ class Search:
         last_change = (
             select(earlier.c.id)
             .where(earlier.c.pane == panes.c.id, earlier.c.at < moment)
-            .where(earlier.c.kind != EntryKind.UPDATE)
+            .where(earlier.c.kind.not_in(_WITHIN_A_STATE))
             .order_by(earlier.c.id.desc())
             .limit(1)
             .scalar_subquery()
@@ -103,6 +105,9 @@ class Search:
     def _matching(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
         if self.pane is not None:
             query = query.where(timeline.c.pane == self.pane)
+        if self.prefixes:
+            starts = (func.substr(timeline.c.pane, 1, len(each)) == each for each in self.prefixes)
+            query = query.where(or_(*starts))
         return query.where(_contains(self.word)) if self.word else query
 
 

@@ -13,7 +13,7 @@ from transcript.screen.clean import one_line
 
 ChangeKind = Literal["activity", "question", "finished", "words", "resumed", "forgotten"]
 
-_SHORTEST_WORK_S = 2  # anything quicker is a redraw, or a command that the user watched
+SHORTEST_WORK_S = 2  # anything quicker is a redraw, or a command that the user watched
 _REPEAT_S = 600  # a model that loops repeats an event sooner than this; later, it happened again
 _EVENTS_KEPT = 40
 _MOST_ITEMS = 20  # options, or events
@@ -86,7 +86,7 @@ def _kind(before: str, activity: str, worked_s: float) -> ChangeKind:
     if activity == "waiting":
         return "question"
     stops = activity in STOPPED and before not in STOPPED
-    return "finished" if stops and worked_s >= _SHORTEST_WORK_S else "activity"
+    return "finished" if stops and worked_s >= SHORTEST_WORK_S else "activity"
 
 
 def _worked_s(state: PaneState) -> float:
