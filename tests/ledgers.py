@@ -22,7 +22,7 @@ def random_row(dice, at, pane):
         experiment=rarely("trial", ""),
         state=dice.choice(["cold", "compacting"]) if reset else "warm",
         reset_reason=reset,
-        cause=rarely(None, otherwise=dice.choice(["stopped", "unsure", "sample"])),
+        cause=rarely(None, otherwise=dice.choice(["dialog", "turn", "guess"])),
         rules_activity=sure,
         model_activity=sure and rarely("running", otherwise=sure),
         outcome=rarely("timeout", "invalid", otherwise="ok"),

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.screens import NOW
+from tests.screens import NOW, Scripted
 from tests.store.test_ledger_sums import store
-from transcript import Frame
+from transcript import Frame, Reply, Usage
 from transcript.core.ledger_row import LedgerRow
 
 CALL = LedgerRow(at=NOW, kind="verdict", pane="a", model="tiny", cost_usd=0.01)
@@ -16,24 +16,25 @@ DISAGREED = replace(AGREED, model_activity="idle")
 def test_the_dearest_cause_comes_first_and_the_shares_cover_the_bill(cli, any_db):
     rows = [
         *[replace(CALL, cause="sample")] * 3,
-        replace(CALL, cause="stopped", cost_usd=0.14),
+        replace(CALL, cause="dialog", cost_usd=0.14),
         replace(CALL, cost_usd=0.02),
         replace(CALL, kind="summary"),
         replace(CALL, kind="skipped", cost_usd=0.0, held=4),
     ]
     store(any_db, rows)
     table = cli("stats", "--by", "cause", "--db", any_db).out.split("\n\n")[1]
-    assert [line.split() for line in table.splitlines()[1:]] == [
-        ["stopped", "1", "$0.1400", "70%"],
+    assert [[words[0], *words[-3:]] for words in map(str.split, table.splitlines()[1:])] == [
+        ["dialog", "1", "$0.1400", "70%"],
         ["sample", "3", "$0.0300", "15%"],
         ["(unknown)", "1", "$0.0200", "10%"],
         ["(summary)", "1", "$0.0100", "5%"],
     ]
+    assert "There is a new dialog." in table.splitlines()[1]
 
 
 def test_causes_are_listed_though_the_model_has_no_price(cli, db):
     store(db, [replace(CALL, cause="sample", cost_usd=None)])
-    assert re.search(r"sample +1 +unpriced +-", cli("stats", "--by", "cause", "--db", db).out)
+    assert re.search(r"sample .* 1 +unpriced +-", cli("stats", "--by", "cause", "--db", db).out)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,18 @@ def test_disagreements_come_with_their_turns_while_those_are_kept(start, cli, an
     assert listed() == [found | {"turn": None}]
     out = cli("stats", "--disagreements", "--db", any_db).out
     assert "no longer kept" in out and "Deploy" not in out
+
+
+def test_a_weak_model_is_shown_up_from_its_calls_to_their_turns(start, cli, db):
+    weak = Scripted(lambda _: Reply('{"activity": "idle", "headline": "Nothing"}', Usage(100)))
+    classifier = start("paced", weak)
+    for n in range(10):
+        classifier.pane(f"p{n}").classify(Frame(f"Deploy {n}? [y/N] ", "bash", at=NOW))
+    stats = classifier.stats()
+    assert (stats["sure_agreed"], stats["sure_calls"]) == (0, 10)
+    assert "transcript eval" in cli("stats", "--db", db).out
+    assert list(cli("stats", "--by", "cause", "--json", "--db", db).json["groups"]) == ["first"]
+    assert "  Deploy 7? [y/N]" in cli("stats", "--disagreements", "--db", db).out
 
 
 def test_only_the_last_disagreements_are_listed(cli, db):

@@ -2,12 +2,13 @@ import csv
 import re
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TextIO
 
 import click
+from rich.table import Table
+from rich.text import Text
 
 from transcript.cli import options
 from transcript.cli.output import (
@@ -22,6 +23,7 @@ from transcript.cli.output import (
     usd,
 )
 from transcript.cli.stats_lines import advice, agreement, facts
+from transcript.core.pane import pacing
 from transcript.cost.totals import Totals
 from transcript.daemon import stored_panes
 from transcript.daemon.naming import NoSuchPaneError
@@ -93,10 +95,9 @@ def command(
             html.write(render(database, selection, overall))
             return
         grouped = {group: Totals.of(sums[group]).as_json() for group in sorted(sums)}
-        for group, label in (
-            stored_panes.labels(database, grouped) if by == "pane" else {}
-        ).items():
-            grouped[group]["name"] = label
+        if by == "pane":
+            for pane, label in stored_panes.labels(database, grouped).items():
+                grouped[pane]["name"] = label
 
     if as_json:
         say_json(overall | {"by": by, "groups": grouped})
@@ -122,39 +123,49 @@ def _print(overall: _Stats, by: str, grouped: dict[str, _Stats]) -> None:
         say("The ledger has no calls in that time.")
         return
     say(table(("", ""), facts(overall), left=2))
-    columns: dict[str, Callable[[_Stats], str]]
     if by == "cause":
-        # The dearest first. What pacing saved is booked to the next call, and says nothing of it.
-        paid = (pair for pair in grouped.items() if pair[1]["calls"] or pair[1]["cost_usd"])
-        grouped = dict(sorted(paid, key=lambda pair: -(pair[1]["cost_usd"] or 0)))
-        columns = {
-            "Calls": lambda each: f"{each['calls'] + each['summaries']:,}",
-            "Cost": lambda each: usd(each["cost_usd"]),
-            "Of the bill": lambda each: percent(
-                each["cost_usd"] and each["cost_usd"] / overall["cost_usd"]
-            ),
-        }
-    else:
-        columns = {
-            "Calls": lambda each: f"{each['calls']:,}",
-            "Hits": lambda each: percent(each["hit_rate"]),
-            "Cost": lambda each: usd(each["cost_usd"]),
-            "Re-billed": lambda each: usd(each["rebilled_usd"]),
-            "Of stateless": lambda each: percent(each["share_of_stateless"]),
-        }
-    if overall["sure_calls"]:
-        columns["Agreed"] = lambda each: percent(agreement(each))
-    if len(grouped) > 1 or by != "pane":
-        rows = [
-            (each.get("name", group), *(cell(each) for cell in columns.values()))
-            for group, each in grouped.items()
-        ]
-        say("", table((by.title(), *columns), rows))
+        say("", _cause_table(grouped, overall["cost_usd"]))
+    elif len(grouped) > 1 or by != "pane":
+        say("", _group_table(by, grouped))
     if warning := advice(overall):
-        say()
-        say(plain(warning, "yellow"))
+        say(Text(f"\n{warning}", "yellow"))
     if overall["simulated"]:
         say(f"\n{SIMULATED}")
+
+
+def _group_table(by: str, grouped: dict[str, _Stats]) -> Table:
+    examined = any(each["sure_calls"] for each in grouped.values())
+    headers = by.title(), "Calls", "Hits", "Cost", "Re-billed", "Of stateless"
+    rows = [
+        (
+            each.get("name", group),
+            f"{each['calls']:,}",
+            percent(each["hit_rate"]),
+            usd(each["cost_usd"]),
+            usd(each["rebilled_usd"]),
+            percent(each["share_of_stateless"]),
+            *([percent(agreement(each))] if examined else []),
+        )
+        for group, each in grouped.items()
+    ]
+    return table((*headers, *(["Agreed"] if examined else [])), rows)
+
+
+def _cause_table(grouped: dict[str, _Stats], bill_usd: float | None) -> Table:
+    """The dearest first. It has no savings: those of pacing are booked to whatever call is next."""
+    meanings = {row.reason.value: row.guard.__doc__ or "" for row in pacing.TABLE}
+    rows = [
+        (
+            cause,
+            meanings.get(cause, ""),
+            f"{each['calls'] + each['summaries']:,}",
+            usd(each["cost_usd"]),
+            percent(each["cost_usd"] / bill_usd if bill_usd and each["cost_usd"] else None),
+        )
+        for cause, each in sorted(grouped.items(), key=lambda pair: -(pair[1]["cost_usd"] or 0))
+        if each["calls"] or each["summaries"] or each["cost_usd"]
+    ]
+    return table(("Cause", "", "Calls", "Cost", "Of the bill"), rows, left=2)
 
 
 def _list_disagreements(database: Database, selection: Selection, *, as_json: bool) -> None:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from transcript.cli.output import counts, latency, percent, usd
+from transcript.core.pane.model_record import FEWEST_EXAMS, POOR_SHARE
 
 _INPUT = "{cached_tokens:,} read from cache, {written_tokens:,} written, {fresh_tokens:,} fresh"
-_POOR_AGREEMENT = 0.8
-_FEWEST_TO_JUDGE = 10  # calls on sure readings
 
 
 def facts(stats: dict[str, Any]) -> list[tuple[str, str]]:
@@ -21,7 +20,7 @@ def agreement(stats: dict[str, Any]) -> float | None:
 
 
 def advice(stats: dict[str, Any]) -> str | None:
-    if stats["sure_calls"] < _FEWEST_TO_JUDGE or (agreement(stats) or 0) >= _POOR_AGREEMENT:
+    if stats["sure_calls"] < FEWEST_EXAMS or (agreement(stats) or 0) >= POOR_SHARE:
         return None
     return (
         "The model often contradicts readings that the rules are sure of, and under pacing the"

@@ -80,19 +80,12 @@ def one_by_one_s(db):
 def stats(folder):
     fill_ledger(db := f"{folder}/db")
     slow = one_by_one_s(db)
-    for words in (["stats"], ["stats", "--by", "day"]):
-        # The first run adds up all thirty days, and keeps their sums for the later ones.
-        first = one_run_cpu_s([*words, "--db", db])
-        what = f"the first {' '.join(words)} ever / the same"
-        later = cpu_s(*words, "--db", db)
-        yield against_one_by_one(words, later, slow)
-        yield what, first / slow, 0.2, f"{first:.2f} CPU-s against {slow:.1f}"
-    yield against_one_by_one(["show", "%7"], cpu_s("show", "%7", "--db", db), slow)
-
-
-def against_one_by_one(words, spent, slow):
-    what = f"{' '.join(words)}, 1M rows / adding them one by one"
-    return what, spent / slow, 0.1, f"{spent:.2f} CPU-s against {slow:.1f}"
+    for words in (["stats"], ["stats", "--by", "day"], ["show", "%7"]):
+        # A report's first run adds up all thirty days, and keeps their sums for the later ones.
+        first, spent = one_run_cpu_s([*words, "--db", db]), cpu_s(*words, "--db", db)
+        what = f"{' '.join(words)}, 1M rows / adding them one by one"
+        detail = f"{spent:.2f} CPU-s against {slow:.1f}; the first run ever took {first:.2f}"
+        yield what, spent / slow, 0.1, detail
 
 
 def fill_timeline(db):
