@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check agents test-newest-tmux
+.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check lowest-versions agents test-newest-tmux
 
 demo: .venv/installed
 	$(BIN)/transcript demo
@@ -46,6 +46,9 @@ agents: .venv/installed-dev
 
 install-check:
 	PYTHON=$(PYTHON) sh tests/install_check.sh
+
+lowest-versions:
+	PYTHON=$(PYTHON) sh tests/lowest_versions.sh
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

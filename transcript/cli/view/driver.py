@@ -1,23 +1,17 @@
 """Textual's terminal driver, made to draw on standard output and to outlive its terminal."""
 
-import io
+import os
 import sys
-from typing import Any
+from contextlib import suppress
 
 from textual.drivers.linux_driver import LinuxDriver
 
 
-class _Terminal(io.FileIO):
-    def write(self, data: Any) -> int:
-        """An error from a closed terminal would end Textual's writer, and hang its exit."""
-        try:
-            return super().write(data)
-        except OSError:
-            return len(data)
-
-
 class Driver(LinuxDriver):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        terminal = io.BufferedWriter(_Terminal(sys.stdout.fileno(), "w", closefd=False))
-        self._file = io.TextIOWrapper(terminal, sys.stdout.encoding, errors="replace")
+    def write(self, data: str) -> None:
+        # Textual redirects `sys.stdout` while it runs.
+        assert sys.__stdout__
+        unwritten = data.encode(sys.__stdout__.encoding, errors="replace")
+        with suppress(OSError):  # the terminal has closed, and the view must still exit
+            while unwritten:
+                unwritten = unwritten[os.write(sys.__stdout__.fileno(), unwritten) :]
