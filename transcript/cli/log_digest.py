@@ -18,7 +18,7 @@ from transcript.store.timeline_digest import Digest, Item
 _ITEMS_SHOWN = 4
 _LEAST_ROOM = 20
 _STYLES = COLOURS | {"finished": "bold cyan"}
-_ENDINGS = {"closed": "closed", "excluded": "excluded", "stopped": "not watched"}
+_ENDINGS = {"closed": "closed at", "excluded": "excluded at", "stopped": "not watched since"}
 
 
 def print_json(digests: Sequence[Digest], database: Database) -> None:
@@ -45,9 +45,8 @@ def print_paragraphs(
     for digest in digests:
         lines.append(plain(called[digest.pane], "bold") + "  " + _standing(digest, watched))
         if digest.state:
-            lines += (
-                Text("  ") + line for line in words.wrapped(_words(digest.state), width - 2) if line
-            )
+            wrapped = words.wrapped(_words(digest.state), width - 2)
+            lines += (Text("  ") + line for line in wrapped if line)
         lines += _history(digest.history, width, whole=whole)
         lines.append(Text())
     if lines:
@@ -64,7 +63,7 @@ def _standing(digest: Digest, watched: Collection[str]) -> Text:
         style = "" if digest.is_gone else _STYLES.get(state.kind, "")
         parts.append(Text.assemble(plain(state.kind, style), when))
     if ending := digest.ending:
-        parts.append(Text(f"{_ENDINGS[ending.kind]} since {_clock(ending.at)}", "dim"))
+        parts.append(Text(f"{_ENDINGS[ending.kind]} {_clock(ending.at)}", "dim"))
     return Text("; ").join(parts)
 
 
@@ -76,9 +75,8 @@ def _history(items: Sequence[Item], width: int, *, whole: bool) -> Iterator[Text
         answer = plain("" if item.answer is None else f" -> {item.answer}")
         text = plain(item.text)
         if not whole:
-            text.truncate(
-                max(_LEAST_ROOM, width - len(lead) - answer.cell_len), overflow="ellipsis"
-            )
+            room = max(_LEAST_ROOM, width - len(lead) - answer.cell_len)
+            text.truncate(room, overflow="ellipsis")
         yield Text.assemble((lead, "dim"), text, answer)
     if earlier := Counter(map(_verb, items[:-count])):
         yield Text(f"  Earlier: {counts(earlier)}", "dim")

@@ -6,7 +6,16 @@ from dataclasses import fields
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    Select,
+    bindparam,
+    func,
+    insert,
+    select,
+)
 
 from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.store.database import Database
@@ -67,37 +76,32 @@ def last_answers(database: Database, selection: Selection, limit: int) -> dict[s
     """By pane, its answered calls for verdicts."""
     totals, ids = Counter[str](), defaultdict[str, deque[int]](partial(deque, maxlen=limit))
     answered = select(ledger.c.pane, ledger.c.id).where(*selection.conditions(), ANSWERED)
+    answered = answered.order_by(*_IN_TIME).execution_options(yield_per=1000)
+    chosen = _ROWS.where(ledger.c.id.in_(bindparam("ids"))).order_by(*_IN_TIME)
     with database.reading() as connection:
         # One pass in the order of the index: a window function would sort the whole ledger.
-        for pane, id in connection.execute(
-            answered.order_by(*_IN_TIME).execution_options(yield_per=1000)
-        ):
+        for pane, id in connection.execute(answered):
             totals[pane] += 1
             ids[pane].append(id)
         return {
-            pane: Answers(
-                total,
-                _read(connection, _ROWS.where(ledger.c.id.in_(ids[pane])).order_by(*_IN_TIME)),
-            )
+            pane: Answers(total, _read(connection, chosen.params(ids=list(ids[pane]))))
             for pane, total in totals.items()
         }
 
 
 def disagreements(database: Database, selection: Selection, limit: int) -> list[Disagreement]:
     """The last calls in which a real model contradicted sure rules, oldest first."""
-    query = _ROWS.where(*selection._replace(simulated=False).conditions(), ANSWERED)
-    query = query.where(ledger.c.rules_activity != ledger.c.model_activity)
-    query = query.order_by(*(column.desc() for column in _IN_TIME)).limit(limit)
-    turn = select(*turns.c["epoch", "number", "content", "reply"])
-    turn = turn.order_by(turns.c.epoch.desc(), turns.c.number.desc()).limit(1)
+    calls = _ROWS.where(*selection._replace(simulated=False).conditions(), ANSWERED)
+    calls = calls.where(ledger.c.rules_activity != ledger.c.model_activity)
+    calls = calls.order_by(*(column.desc() for column in _IN_TIME)).limit(limit)
+    last_turn = select(*turns.c["epoch", "number", "content", "reply"])
+    last_turn = last_turn.order_by(turns.c.epoch.desc(), turns.c.number.desc()).limit(1)
+    found = []
     with database.reading() as connection:
-        return [
-            Disagreement(
-                call,
-                connection.execute(turn.filter_by(pane=call.pane, at=call.at)).mappings().first(),
-            )
-            for call in reversed(_read(connection, query))
-        ]
+        for call in reversed(_read(connection, calls)):
+            turn = connection.execute(last_turn.filter_by(pane=call.pane, at=call.at))
+            found.append(Disagreement(call, turn.mappings().first()))
+    return found
 
 
 def latest_models_verdicts(database: Database, limit: int) -> list[LedgerRow]:

@@ -165,7 +165,9 @@ def _first_time(connection: Connection, selection: Selection) -> float | None:
 def _days(connection: Connection, selection: Selection) -> Iterator[tuple[float, float]]:
     """For each local day that has a selected row: the time of the first, and the day's end."""
     while (first := _first_time(connection, selection)) is not None:
-        selection = selection._replace(since=(end := _midnight(first, days_later=1)))
+        # Where clocks skip midnight, a C library may put it an hour early.
+        end = max(_midnight(first, days_later=1), first + 1)
+        selection = selection._replace(since=end)
         yield first, end
 
 
