@@ -1,5 +1,7 @@
 import random
 import string
+from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +44,68 @@ def test_what_surrounds_a_secret_gives_it_away(form):
         shown = lines(text)
         assert not leaks(value, [*shown, one_line(text, 500)], length=5)
         assert (shown[0], shown[-1]) == ("$ cat", "$")
+
+
+def table(name):
+    rows = (Path(__file__).parents[1] / "data" / name).read_text(encoding="utf-8").splitlines()
+    return [row.replace("⏎", "\n") for row in rows if not row.startswith("# ")]
+
+
+def missed(password):
+    texts = (form.replace("§", password) for form in table("secrets.txt"))
+    return [text for text in texts if leaks(password, lines(f"$ cat\n{text}\n$"), length=6)]
+
+
+@pytest.mark.parametrize(
+    ("password", "most"),
+    [
+        *(("Tr0ub4dor-x9", 0), ("Summer2024!", 0), ("blue-Falcon-42", 0)),
+        *(("blue-falcon-42", 7), ("swordfish", 13)),  # in a sentence, these can pass for words
+    ],
+)
+def test_a_password_that_a_person_chose_is_redacted(password, most):
+    assert lines(f"$ cat\n{password}") == ["$ cat", password]
+    assert len(missed(password)) <= most, missed(password)
+
+
+def test_harmless_text_is_kept_at_the_top_of_a_capture_and_below_it():
+    def is_spoilt(text):
+        return "[redacted]" in str([lines(text), lines(f"$ cat\n{text}")])
+
+    assert list(filter(is_spoilt, table("harmless.txt"))) == [
+        "gcloud secrets versions access latest --secret=db-main",
+        "Unexpected token: punc (})",
+        "The secret is base64-encoded in the manifest",
+        "self.token = token",
+        "cache key: Linux-node-18-x64",
+    ]
+
+
+def test_each_usage_of_a_tool_loses_its_password():
+    usages = (files("transcript.screen.redact") / "tools.txt").read_text().splitlines()
+    for usage in (line for line in usages if line and not line.startswith("#")):
+        *words, last = usage.replace("...", "-v x").replace("*", "").split()
+        for prefix in last.removesuffix("SECRET").split("|"):
+            for tool in words[0].split("|"):
+                command = " ".join([tool, *(word.split("|")[-1] for word in words[1:]), prefix])
+                assert one_line(f"{command}swordfish", 200).endswith(f" {prefix}[redacted]")
+
+
+def test_a_listed_argument_stays_redacted_when_its_flag_has_scrolled_away():
+    cleaner = Cleaner()
+    assert lines("- --password\n- swordfish\n- --debug", cleaner)[1:] == [
+        "- [redacted]",
+        "- --debug",
+    ]
+    assert lines("- swordfish\n- --debug", cleaner) == ["- [redacted]", "- --debug"]
+
+
+def test_the_ends_of_a_very_long_line_are_redacted_and_it_is_kept_as_drawn():
+    line = f"token=swordfish {'key:' * 50_000} password='{'ab ' * 1300}' ok?"
+    screen = Cleaner().screen(Frame(line))
+    assert screen.lines[0].startswith("token=[redacted] key:")
+    assert screen.lines[0].endswith("password=[redacted] ok?")
+    assert screen.drawn == (line,)
 
 
 @pytest.mark.parametrize(("length", "least"), [(20, 970), (32, 990), (64, 999)])
@@ -135,6 +199,9 @@ def test_nothing_in_the_shipped_recordings_is_redacted():
         ("passphrase: correct horse battery", "battery"),
         ("PASSWORD_ACCOUNT=swordfish", "swordfish"),
         ("password: 123456", "123456"),
+        ("user_token=abc,password: swordfish", "swordfish"),
+        ("secret_id=6a174c20-f6de-a53c-74d2-6018fcceff64", "6018fc"),
+        ("Delete token: hunter2? [y/N]", "hunter2"),
         ("max_token=5,password=hunter2", "hunter2"),
         (f'K = ("-----BEGIN EC PRIVATE KEY-----\\n" +\n  "{KEY_ROW}\\n" +\n  "tail\\n" +', "tail"),
         (f"12 + {KEY_ROW}\n13 + tail\n14 + -----END PRIVATE KEY-----", "tail"),
@@ -164,6 +231,8 @@ def test_secrets_are_redacted(text, secret):
     "text",
     [
         "Password for deploy@staging:",
+        "pod/api-7d9f8b6c5d-x2k9z 1/1 Running",
+        "aws secretsmanager delete-secret --secret-id=dev",
         "Tokens: 3.0k sent, 81 received.",
         "Save token: [y/N]",
         "test_password_reset: FAILED",

@@ -7,7 +7,8 @@ from operator import attrgetter, not_
 
 from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
-from transcript.screen.line_cleaning import CUT, LineCleaning, shorten
+from transcript.screen.line_cleaning import CUT, MAX_LINE_CHARS, LineCleaning, shorten
+from transcript.screen.memo import Memo
 from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
 
 # Far above a real capture (200 lines of scrollback are about 20,000 characters).
@@ -16,6 +17,9 @@ MAX_FRAME_LINES = 20_000
 MAX_COMMAND_CHARS = 80
 MAX_TITLE_CHARS = 80
 MAX_REPORT_CHARS = 200
+
+# Only the ends of a long line are shown. More is read, for the name before a long secret.
+_LONGEST_READ = 4 * MAX_LINE_CHARS
 
 _NOT_SHOWN = ("at", "context")
 _SHOWN = attrgetter(*(each.name for each in fields(Frame) if each.name not in _NOT_SHOWN))
@@ -28,7 +32,7 @@ class Cleaner:
 
     def __init__(self, cleaning: LineCleaning = _PLAIN) -> None:
         self._cleaning = cleaning
-        self._known: dict[int, str] = {}
+        self._clean_lines = Memo(cleaning.line)
         self._redactor = PaneRedactor()
         self._key: int | None = None
         self._screen = Screen()
@@ -65,16 +69,11 @@ class Cleaner:
         return self._lines(_bounded_lines(draw_lines(text)))
 
     def _lines(self, raw: list[str]) -> list[str]:
-        known = self._known
+        if not self._cleaning.keeps("long_lines") and max(map(len, raw)) > _LONGEST_READ:
+            raw = list(map(_without_middle, raw))
         if self._cleaning.redact:
             raw = self._redactor.across_lines(raw)
-        keys = list(map(hash, raw))
-        lines = [
-            known[key] if key in known else self._cleaning.line(line)
-            for key, line in zip(keys, raw, strict=True)
-        ]
-        self._known = dict(zip(keys, lines, strict=True))
-        return lines
+        return self._clean_lines.of(raw)
 
     def _kept(self, lines: list[str]) -> tuple[str, ...]:
         return tuple(lines if self._cleaning.keeps("blank_lines") else filter(None, lines))
@@ -109,10 +108,21 @@ def one_line(text: str, limit: int) -> str:
     return shorten(" ".join(" ".join(map(redact, lines)).split()), limit)
 
 
+def _without_middle(raw: str) -> str:
+    if len(raw) <= _LONGEST_READ:
+        return raw
+    line, half = printable(raw).rstrip(), _LONGEST_READ // 2
+    return line if len(line) <= _LONGEST_READ else line[:half] + _cut_to(line, half)
+
+
+def _cut_to(text: str, size: int) -> str:
+    """The end of the text. The word at the cut may be the tail of a secret, so it goes too."""
+    return CUT + _TORN_WORD.sub("", text[-size:], count=1)
+
+
 def _bounded_lines(text: str) -> list[str]:
     if len(text) > MAX_FRAME_CHARS:
-        # The word at the cut may be the tail of a secret, which nothing could recognise.
-        text = CUT + _TORN_WORD.sub("", text[-MAX_FRAME_CHARS:], count=1)
+        text = _cut_to(text, MAX_FRAME_CHARS)
     lines = text.removesuffix("\n").rsplit("\n", MAX_FRAME_LINES)
     if len(lines) > MAX_FRAME_LINES:
         lines[0] = CUT

@@ -5,7 +5,7 @@ from dataclasses import replace
 from enum import IntEnum
 
 from transcript.screen.frame import Screen
-from transcript.screen.ticks import only_ticked
+from transcript.screen.ticks import changed_rows, only_ticked
 
 _NUMBER = re.compile(r"\d+ ?[^\W\d_]{0,3}")  # with its unit
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -26,8 +26,9 @@ def difference(before: Screen, after: Screen) -> Difference:
     if before == after:
         return Difference.NONE
     if only_ticked(before, after):
-        pairs = zip(before.lines, after.lines, strict=False)
-        counted = any(a != b and _NUMBER.findall(a) != _NUMBER.findall(b) for a, b in pairs)
+        old, new = before.lines, after.lines
+        rows = changed_rows(old, new)
+        counted = any(_NUMBER.findall(old[row]) != _NUMBER.findall(new[row]) for row in rows)
         return Difference.NUMBERS if counted else Difference.NONE
     return Difference.ROWS if _is_redrawn_table(before, after) else Difference.WORDS
 
@@ -47,7 +48,7 @@ def _is_redrawn_table(before: Screen, after: Screen) -> bool:
 
 def _has_scrolled(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
     """A log whose lines differ only in numbers looks like a table, until its rows are followed."""
-    moved = [row for row in range(len(new)) if old[row] != new[row]]
+    moved = changed_rows(old, new)
     if not moved:
         return False
     first, end = moved[0], moved[-1] + 1

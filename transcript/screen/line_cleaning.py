@@ -20,7 +20,7 @@ CUT = "[…cut…]"
 _SIDES = " │┃║▏▕▌▐"
 _ONLY_RULE = re.compile(r"[─-╿▀▄▔▁ ]+")
 _REPEATED_SYMBOL = re.compile(r"([^\w\s]|_)\1{3,}")
-_PADDING = re.compile(r"(?<=\S) {3,}")
+_PADDING = re.compile(r"   +")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class LineCleaning:
         # Secrets go first: squeezing or cutting one would leave a shape that no pattern knows.
         body = self._without_secrets(body, raw) if keep & {"dim", "links"} else self.redacted(body)
         if "repeats" not in keep and not ("borders" in keep and _ONLY_RULE.fullmatch(body)):
-            body = _REPEATED_SYMBOL.sub(r"\1\1\1", body)
+            body = _REPEATED_SYMBOL.sub(lambda run: run[0][:3], body)
         if "spacing" not in keep:
             body = _PADDING.sub("  ", body)
         if "indentation" in keep:

@@ -1,6 +1,9 @@
 """Tell a real change from a spinner turning or a counter ticking."""
 
 import re
+from collections.abc import Sequence
+from itertools import compress, count
+from operator import itemgetter, ne
 
 from transcript.screen.frame import Screen
 
@@ -34,7 +37,7 @@ def only_ticked(before: Screen, after: Screen) -> bool:
     old, new = before.everything, after.everything
     if _evidence(before) != _evidence(after) or len(old) != len(new):
         return False
-    changed = [row for row, line in enumerate(new) if line != old[row]]
+    changed = changed_rows(old, new)
     if not changed:
         return True
     scrolled = changed[0] < len(after.scrollback) or (
@@ -43,6 +46,10 @@ def only_ticked(before: Screen, after: Screen) -> bool:
     if scrolled or len(changed) > max(_ALWAYS_TICKING_LINES, 0.9 * len(after.lines)):
         return False
     return all(_still(old[row]) == _still(new[row]) for row in changed)
+
+
+def changed_rows(old: Sequence[str], new: Sequence[str]) -> list[int]:
+    return list(compress(count(), map(ne, old, new)))
 
 
 def _evidence(screen: Screen) -> tuple[object, ...]:
@@ -54,4 +61,4 @@ def _evidence(screen: Screen) -> tuple[object, ...]:
 def _still(line: str) -> list[str]:
     """The line with each moving part replaced by a mark of its kind, and its fixed numbers."""
     marked = _COUNTER.sub("\1", _MOVING.sub("\0", _BLINKER.sub("", line)))
-    return [_RUN.sub(r"\1", marked).replace(" ", ""), *_FIXED_NUMBER.findall(line)]
+    return [_RUN.sub(itemgetter(1), marked).replace(" ", ""), *_FIXED_NUMBER.findall(line)]

@@ -1,7 +1,9 @@
 """Redaction. A secret is known by its shape, by the name before it, or by looking random.
 
-`patterns` lists the shapes and names, and `words` tells random text from language. `line` applies
-both to one line, `blocks` to the rows under a heading, and `rows` follows a secret through a pane.
+`patterns` lists the shapes and names, `tools.txt` the flags of common tools, and `words` tells keys
+and passwords from language. `line` applies them to one line, trying only the rules that `keywords`
+picks. `blocks` reads the rows under a heading, `commands` a command over several rows, and `rows`
+follows a secret through a pane.
 Every pattern is bounded or anchored, so that the time taken grows only with the text's length.
 """
 

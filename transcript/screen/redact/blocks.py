@@ -1,15 +1,24 @@
 """Secrets that an earlier row announces: a private key's header, a name, a table's heading."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from transcript.screen.redact.line import Span, values_after
-from transcript.screen.redact.patterns import NAME, NAME_FIELD, NAME_KEYWORDS, VALUE_FIELD
+from transcript.screen.redact.patterns import (
+    BLOCK_KEYWORDS,
+    FLAGS,
+    NAME,
+    NAME_FIELD,
+    PASSWORD,
+    VALUE_FIELD,
+)
+from transcript.screen.redact.words import is_like_password, is_made_up
 
 Found = Iterator[tuple[int, Span]]  # each with the number of its row
+Block = Callable[[Sequence[str], int], Found]  # given the rows, and which of them announces it
 
-_FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII
-_KEYWORD = re.compile("|".join([*NAME_KEYWORDS.split(), "private", "data"]))
+_KEYWORD = re.compile("|".join(BLOCK_KEYWORDS.split()))
+_LONGEST_OPENING = 128  # of the patterns that end a row
 
 _KEY_EDGE = re.compile(
     r"-{3,5} ?(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{3,5}|^Private-Lines: "
@@ -23,39 +32,54 @@ _KEY_ROW = re.compile(
 )
 
 _NAMES_A_VALUE = re.compile(
-    rf"(?:{NAME_FIELD} (?:,|</\w+>|[ ]\{{)? | {NAME}\"?[ ]?[:=][ ]\{{) $", _FLAGS
+    rf"(?:{NAME_FIELD} (?:,|</\w+>|[ ]\{{)? | {NAME}\"?[ ]?[:=][ ]\{{) $", FLAGS
 )
-_NEXT_NAME = re.compile(r"""\W* (?:name|key) \b | \s*(?:\}|-[ ])""", _FLAGS)
-_VALUE_FIELD = re.compile(VALUE_FIELD, _FLAGS)
+_NEXT_NAME = re.compile(r"""\W* (?:name|key) \b | \s*(?:\}|-[ ])""", FLAGS)
+_VALUE_FIELD = re.compile(VALUE_FIELD, FLAGS)
 _FIELDS_BETWEEN = 3  # such as a type or a description
 
 _OPENS_SCALAR = re.compile(
-    rf"""{NAME} (?:s|_keys)? ["']? [ ]? [:=] [ ]? (?P<text>[|>][-+]?)? [(\[\\]? $""", _FLAGS
+    rf"""{NAME} (?:s|_keys)? ["']? [ ]? [:=] [ ]? (?P<text>[|>][-+]?)? [(\[\\]? $""", FLAGS
 )
-_OPENS_DATA = re.compile(r"""\s* "?(?:string)?data"?: (?:[ ]\{)? $""", _FLAGS)
-_ITEM = re.compile(r"""^\s*+ (?:-[ ])? (?=(?:"[^"]*+"|'[^']*+'|[^\s:]++),?$)""", _FLAGS)
-_ENTRY = re.compile(r"""^\s*+ "?[\w.-]++"?:[ ]""", _FLAGS)
+_OPENS_DATA = re.compile(r"""\s* "?(?:string)?data"?: (?:[ ]\{)? $""", FLAGS)
+_ITEM = re.compile(r"""^\s*+ (?:-[ ])? (?=(?:"[^"]*+"|'[^']*+'|[^\s:]++),?$)""", FLAGS)
+_ENTRY = re.compile(r"""^\s*+ "?[\w.-]++"?:[ ]""", FLAGS)
+
+_INTRODUCES = re.compile(rf"{PASSWORD} [^:：]{{0,80}}+ [:：] $", FLAGS)
+_LONE_WORD = re.compile(r"^\s*+(?=\S++(?<![$#>%:])$)")  # and no prompt
 
 _BETWEEN_BARS = re.compile(r"[^|│┃]+")
 _CELLS = (_BETWEEN_BARS, re.compile(r"\S++(?: \S++)*"), re.compile(r"(?:^|(?<=,))[^,]*"))
-_HEADING = re.compile(r"""[ ]*+ "?[A-Za-z][\w ()/.-]{0,40}"? [ ]*""", _FLAGS)
-_SECRET_HEADING = re.compile(rf"""(?:{NAME}|\bpass|\bpwd) "? [ ]*$""", _FLAGS)
+_HEADING = re.compile(r"""[ ]*+ "?[A-Za-z][\w ()/.-]{0,40}"? [ ]*""", FLAGS)
+_SECRET_HEADING = re.compile(rf"""(?:{NAME}|\bpass|\bpwd) "? [ ]*$""", FLAGS)
 _RULE = re.compile(r"[\s|+=:─-╿-]+")
 _CELL_VALUE = re.compile(r"^[ ]*+")
 
 
-def announced_by(rows: Sequence[str], at: int) -> Found:
-    """The secrets that row `at` announces."""
-    if _KEYWORD.search(rows[at].lower()):
-        for block in (_private_key, _named_value, _nested_values, _table_column):
-            yield from block(rows, at)
+def announced_by(row: str) -> list[Block]:
+    blocks: list[Block] = []
+    tail = max(0, len(row) - _LONGEST_OPENING)
+    if row.endswith((":", "：")) and _INTRODUCES.search(row, tail):
+        blocks.append(_introduced_password)
+    if _KEYWORD.search(row.lower()):
+        if _KEY_EDGE.search(row):
+            blocks.append(_private_key)
+        if _NAMES_A_VALUE.search(row, tail):
+            blocks.append(_named_value)
+        if row[-1] in ":=|>+-([{\\" and (_OPENS_SCALAR.search(row, tail) or _OPENS_DATA.match(row)):
+            blocks.append(_nested_values)
+        if any(_secret_columns(cell, row) for cell in _CELLS):
+            blocks.append(_table_column)
+    return blocks
 
 
-def may_announce(row: str) -> bool:
-    if not _KEYWORD.search(row.lower()):
-        return False
-    openers = (_KEY_EDGE.search, _NAMES_A_VALUE.search, _OPENS_SCALAR.search, _OPENS_DATA.match)
-    return any(opens(row) for opens in openers) or any(_secret_columns(c, row) for c in _CELLS)
+def _introduced_password(rows: Sequence[str], at: int) -> Found:
+    """A word alone below "Use this password:", perhaps after a blank row."""
+    for number in range(at + 1, min(at + 3, len(rows))):
+        if rows[number]:
+            spans = values_after(_LONE_WORD, rows[number], is_like_password)
+            yield from ((number, span) for span in spans)
+            return
 
 
 def _private_key(rows: Sequence[str], at: int) -> Found:
@@ -70,26 +94,23 @@ def _private_key(rows: Sequence[str], at: int) -> Found:
 
 def _named_value(rows: Sequence[str], at: int) -> Found:
     """`name: DB_PASSWORD`, and `value: …` below it."""
-    if _NAMES_A_VALUE.search(rows[at]):
-        for number, row in enumerate(rows[at + 1 : at + 2 + _FIELDS_BETWEEN], at + 1):
-            if _NEXT_NAME.match(row):
-                return
-            yield from ((number, span) for span in values_after(_VALUE_FIELD, row))
+    for number, row in enumerate(rows[at + 1 : at + 2 + _FIELDS_BETWEEN], at + 1):
+        if _NEXT_NAME.match(row):
+            return
+        yield from ((number, span) for span in values_after(_VALUE_FIELD, row))
 
 
 def _nested_values(rows: Sequence[str], at: int) -> Found:
     """What is indented under `password:`, or under the `data:` of a Kubernetes secret."""
     scalar = _OPENS_SCALAR.search(rows[at])
-    if not scalar and not _OPENS_DATA.match(rows[at]):
-        return
     for number in range(at + 1, len(rows)):
         row = rows[number]
-        if _indent(row) <= _indent(rows[at]) or may_announce(row):
+        if _indent(row) <= _indent(rows[at]) or announced_by(row):
             return
         if scalar and scalar["text"]:
             yield number, (_indent(row), len(row))
         else:
-            spans = values_after(_ITEM if scalar else _ENTRY, row, only_made_up=True)
+            spans = values_after(_ITEM if scalar else _ENTRY, row, is_made_up)
             yield from ((number, span) for span in spans)
 
 
@@ -98,7 +119,8 @@ def _table_column(rows: Sequence[str], at: int) -> Found:
     for cell in _CELLS:
         if not (columns := _secret_columns(cell, rows[at])):
             continue
-        count, unsure = len(cell.findall(rows[at].lstrip())), cell is not _BETWEEN_BARS
+        count = len(cell.findall(rows[at].lstrip()))
+        accepts = None if cell is _BETWEEN_BARS else is_made_up
         for number in range(at + 1, len(rows)):
             row = rows[number]
             if _RULE.fullmatch(row):
@@ -108,7 +130,7 @@ def _table_column(rows: Sequence[str], at: int) -> Found:
                 return
             for found in (cells[column] for column in columns):
                 left = _indent(row) + found.start()
-                for start, end in values_after(_CELL_VALUE, found[0], only_made_up=unsure):
+                for start, end in values_after(_CELL_VALUE, found[0], accepts):
                     yield number, (left + start, left + end)
 
 

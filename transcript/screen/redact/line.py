@@ -1,9 +1,11 @@
 """The secrets in one line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from transcript.screen.redact import patterns, words
+from transcript.screen.redact.keywords import is_plain, rules_for
+from transcript.screen.redact.patterns import Rule
 
 REDACTED = "[redacted]"
 
@@ -11,35 +13,54 @@ Span = tuple[int, int]
 
 _VALUE = re.compile(
     r"""  [bfru]? (?: "(?:[^"\\]|\\.){1,4096}+" | '[^']{1,4096}+' | `[^`]{1,4096}+` ) (?!["'])
-        | \\"[^"]{1,4096}+" | (?<=>)[^<]{1,256}+(?=</) | \S+""",
+        | \\"[^"]{1,4096}+" | (?<=>)[^<]{1,256}+(?=</) | [^\s，。、；]+""",
     re.VERBOSE,
 )
 # What follows `name:` in a message is often a status or a count, which the verdict may turn on.
 _STATUS = r"""(?:
       none|null|true|false|fail(?:ed|ure)?|error|passed|ok|not|no|expired|invalid|missing|exit
+    | required|incorrect|cannot|must|please|sorry|the|await|(?-i:YES|TEXT|VALUE)
     | \d{1,3}(?:\.\d+)?[km%]? | [|>{\[(][-+]? | "" | '' | \{\}
 )"""
+# Code that fetches a secret does not show it.
+_REFERENCE = r"""(?-i:
+      "?\$ (?: [A-Z_]++ | \{\w++\} ) "? | (?:process\.env|self|this|args|config)\.[A-Za-z_.]++
+    | [a-z_][A-Za-z_.]{0,64}+ [(\[] (?: [a-z_.]*+ | ["'](?:[A-Z_]++|password|token)["'] ) [)\]]
+)"""
 _HARMLESS = re.compile(
-    rf"""["']?\[redacted\] | ["'][),] | [\[(]?y(?:es)?/no?\b
-    | (?:{patterns.TYPE}|{_STATUS})(?![^\s,;)}}])""",
+    rf"""["']?\[redacted\] | ["'][),] | [\[(]?y(?:es)?/no?\b | \$\( | \$?\{{\{{[ ] | \([a-z]++[ ]
+    | (?:{patterns.TYPE}|{_STATUS}|{_REFERENCE})(?![^\s,;)}}])""",
     re.VERBOSE | re.IGNORECASE,
 )
+# After even a clear name and a colon, these are more often a secret's name or a message about it.
+_ASKED_OR_SAID = re.compile(
+    r"""(?<=:[ ]) (?: \S{1,128}+ (?: (?<=\?) | [ ][\[(]y(?:es)?/n )
+                    | (?<!password:[ ]) [a-z]++ [ ] ["']? [a-z]++ (?![:=\w]) )""",
+    patterns.FLAGS,
+)
+_ACTED_ON = re.compile(
+    r"""\b (?:creat|delet|remov|revok|rotat|updat|overwrit|select|sync|read|fetch|load|us)
+        (?:e|ed|ing)? [ ] (?:an?[ ]|the[ ])? (?:secret|credential|token|api[ ]key): [ ] $""",
+    patterns.FLAGS,
+)
 _TOKEN_COUNT = re.compile(r"token[\w-]{0,33}[^\w]{1,8}?\d{1,9}(?![^\s,;.)}\"'])", re.IGNORECASE)
-_FIRST_WORD = re.compile(r"""(?:\\{0,3}["'`])?([^\s"'`,;:\\]{0,64})""")
+_FIRST_WORD = re.compile(r"""(?:\\{0,3}["'`]|\*\*)?([^\s"'`,;:\\，。]{0,64})""")
+_LIST_ITEM = re.compile(r"""(["'])([^\s"']{1,256}+)\1(,|(?=[ ]?\]))""")
 
-_SQL_STRING = re.compile(r"'([^']*+)'")
+_COMMANDS = set(patterns.COMMANDS)
 
-_SHORTEST_KEY = 15
+_COULD_HOLD_KEY = re.compile(rf"(?<!\S)\S{{{patterns.SHORTEST_KEY},}}")
 # 20 characters of base64 are 120 bits, about the least that a generated key has.
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 # Random, but public: digests, fingerprints, and the ids that an error or an agent quotes.
 _PUBLIC = re.compile(r"(?:sha\d{1,3}|req|msg|ses|prt|call|toolu|resp|chatcmpl)[_-]")
-_BEFORE_PUBLIC = re.compile(r"(?:SHA256:|h1:|(?:\b|_)(?i:id)\W{1,4}|Id\W{1,4})$")
+_FILE_ENDING = re.compile(rf"(?:\.\w{{1,16}})?{words.FILE_ENDING}", re.VERBOSE)
+_BEFORE_PUBLIC = re.compile(r"(?:SHA256:|h1:|tmp\.|(?:\b|_)(?i:id)\W{1,4}|Id\W{1,4})$")
 
 
 def redact(line: str) -> str:
-    return hide(line, find(line))
+    return line if is_plain(line) else hide(line, find(line))
 
 
 def hide(line: str, spans: Iterable[Span]) -> str:
@@ -55,61 +76,77 @@ def hide(line: str, spans: Iterable[Span]) -> str:
 def find(line: str) -> list[Span]:
     """Where the secrets are. The spans may overlap."""
     spans: list[Span] = []
-    if max(map(len, line.split()), default=0) >= _SHORTEST_KEY:
-        spans += (key.span() for key in patterns.VENDOR_KEY.finditer(line))
-        spans += _random_words(line)
-    lowered = line.lower()
-    if present := {keyword for keyword in _KEYWORDS if keyword in lowered}:
-        for pattern in _relevant(patterns.SHAPES, present):
-            spans += (shape.span(1) for shape in pattern.finditer(line))
-        if "values" in lowered:
-            spans += _inserted(line)
-        for pattern in _relevant(patterns.LEADS, present):
-            spans += values_after(pattern, line)
-        for pattern in _relevant(patterns.WEAK_LEADS, present):
-            spans += values_after(pattern, line, only_made_up=True)
+    for word in _COULD_HOLD_KEY.finditer(line):
+        spans += (key.span() for key in patterns.VENDOR_KEY.finditer(line, *word.span()))
+        spans += _random_words(line, *word.span())
+    if rules := rules_for(line):
+        spans += _found_by(rules, line)
+        if '",' in line or "'," in line:
+            spans += _found_by(rules & _COMMANDS, _LIST_ITEM.sub(_unquoted, line))
     return spans
 
 
-def values_after(lead: re.Pattern[str], line: str, *, only_made_up: bool = False) -> Iterator[Span]:
+def find_in_command(command: str) -> list[Span]:
+    return list(_found_by(rules_for(command) & _COMMANDS, command))
+
+
+def may_start_command(row: str) -> bool:
+    return not _COMMANDS.isdisjoint(rules_for(row))
+
+
+def values_after(
+    lead: re.Pattern[str], line: str, accepts: Callable[[str], bool] | None = None
+) -> Iterator[Span]:
+    """The value after each match, unless it is harmless or `accepts` refuses its first word."""
     end = 0
     for found in lead.finditer(line):
         start = found.end()
-        if start < end or _HARMLESS.match(line, start) or _TOKEN_COUNT.match(line, found.start()):
+        if start < end or (accepts and not accepts(_first_word(line, start))):
             continue
-        word = _FIRST_WORD.match(line, start)
-        if only_made_up and not (word and words.is_made_up(word[1])):
+        if _HARMLESS.match(line, start) or _TOKEN_COUNT.match(line, found.start()):
+            continue
+        if _is_about_secret(line, start) and not words.is_made_up(_first_word(line, start)):
             continue
         if value := _VALUE.match(line, start):
             end = value.end()
             yield start, end
 
 
-def _random_words(line: str) -> Iterator[Span]:
-    for word in _LONG_WORD.finditer(line):
+def _first_word(line: str, start: int) -> str:
+    word = _FIRST_WORD.match(line, start)
+    return word[1].rstrip(".?*") if word else ""
+
+
+def _is_about_secret(line: str, start: int) -> bool:
+    return bool(
+        _ASKED_OR_SAID.match(line, start) or _ACTED_ON.search(line, max(0, start - 32), start)
+    )
+
+
+def _found_by(rules: Iterable[Rule], line: str) -> Iterator[Span]:
+    for rule in rules:
+        if rule.only_with and not re.search(rule.only_with, line, patterns.FLAGS):
+            continue
+        if not rule.pattern.groupindex:
+            yield from values_after(rule.pattern, line, rule.accepts)
+            continue
+        for found in rule.pattern.finditer(line):
+            if not rule.accepts or rule.accepts(found["secret"]):
+                yield found.span("secret")
+
+
+def _unquoted(item: re.Match[str]) -> str:
+    """An item of a list as a word of a command, in the same columns."""
+    return f" {item[2]}".ljust(len(item[0]))
+
+
+def _random_words(line: str, left: int, right: int) -> Iterator[Span]:
+    for word in _LONG_WORD.finditer(line, left, right):
         start, end = word.span()
         if _PUBLIC.match(word[0]) or _BEFORE_PUBLIC.search(line, max(0, start - 8), start):
             continue
-        if words.is_random(word[0]):
+        if words.is_random(word[0]) and not _FILE_ENDING.match(line, end):
             yield start, end
         else:  # a path may still have a key as one of its parts
             runs = _LONG_RUN.finditer(line, start, end)
             yield from (run.span() for run in runs if words.is_random(run[0]))
-
-
-def _inserted(line: str) -> Iterator[Span]:
-    """The strings of an SQL `INSERT` that names a secret column, if they look made up."""
-    if insert := patterns.SECRET_INSERT.search(line):
-        strings = _SQL_STRING.finditer(line, insert.end())
-        yield from (string.span() for string in strings if words.is_made_up(string[1]))
-
-
-def _relevant(rules: Iterable[patterns.Rule], present: set[str]) -> list[re.Pattern[str]]:
-    return [pattern for keywords, pattern in rules if not present.isdisjoint(keywords)]
-
-
-_KEYWORDS = {
-    keyword
-    for rule in (*patterns.SHAPES, *patterns.LEADS, *patterns.WEAK_LEADS)
-    for keyword in rule.keywords
-}

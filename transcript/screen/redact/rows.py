@@ -6,12 +6,13 @@ redacted. Any other may come back as it was, for `redact` to read alone.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, compress, count, pairwise
-from operator import not_
+from itertools import compress, count
+from typing import NamedTuple
 
 from transcript.screen.escapes import printable
-from transcript.screen.redact import blocks, words
+from transcript.screen.memo import Memo
+from transcript.screen.redact import blocks, commands, words
+from transcript.screen.redact.keywords import is_plain
 from transcript.screen.redact.line import REDACTED, Span, find, hide
 
 _SIDES = "│┃║▏▕▌▐"
@@ -23,34 +24,61 @@ _SEAM_CHARS = 200  # of each row, when two are read as one
 # The rest of a secret, and not a prompt, a label, the next assignment or a commit's id.
 _REST = re.compile(r"""(?!\w+=[^=\s"']|[0-9a-f]{7,12}[ ]\S)([^\s"',;]++)(?<![$#>%:?])""")
 _TORN_KEY = re.compile(r"""(?![0-9a-f]{1,12}[ ]\S)[\w+/.-]{8,}+=*+(?=[\s"',;)@&\\]|$)""", re.ASCII)
+# A key in one case has no separators, unless it is a UUID.
+_LOWER_CASE_NAME = re.compile(r"(?![0-9a-f-]++$)[a-z0-9]*+[/._-][a-z0-9/._-]*+")
+
+
+class _Signs(NamedTuple):
+    """What one row shows of a secret, read alone."""
+
+    secrets: list[Span]
+    announces: list[blocks.Block]
+    starts_command: bool
+    may_be_wrapped: bool  # it starts as the rest of a secret would
 
 
 class PaneRedactor:
     """Follows one pane, so that a secret stays hidden when what gave it away has scrolled off."""
 
     def __init__(self) -> None:
-        self._harmless: set[int] = set()  # the hashes of pairs of rows in the last frame
-        self._redacted: dict[str, str] = {}  # that frame's rows with secrets, and without
+        self._texts, self._signs, self._seams = Memo(_text), Memo(_signs), Memo(_across_seam)
+        self._redacted: dict[str, str] = {}  # the last frame's rows with secrets, and without
 
     def across_lines(self, raw: list[str]) -> list[str]:
-        suspects = self._suspects(raw)
-        hidden = self._still_hidden(raw) | _hide_from(raw, suspects)
+        hidden = self._still_hidden(raw) | self.hidden(raw)
         if raw and 0 not in hidden and (top := self._without_torn_secret(_text(raw[0]))):
             hidden[0] = top
-        for at in suspects:
-            if at not in hidden and (spans := find(row := _text(raw[at]))):
-                hidden[at] = hide(row, spans)
         self._redacted = {raw[at]: text for at, text in hidden.items()}
         return _replaced(raw, hidden)
 
-    def _suspects(self, raw: list[str]) -> list[int]:
-        """A pair of rows that was harmless in the last frame costs one look-up."""
-        keys = list(map(hash, pairwise([*raw, ""])))
-        unknown = compress(count(), map(not_, map(self._harmless.__contains__, keys)))
-        suspects = [at for at in unknown if _is_suspect(raw, at)]
-        self._harmless = set(keys)
-        self._harmless.difference_update(keys[at] for at in suspects)
-        return suspects
+    def hidden(self, raw: list[str]) -> dict[int, str]:
+        """The rows that have secrets, redacted, by their numbers."""
+        each = self._signs.of(raw)
+        if not any(each):
+            return {}
+        rows, signs = self._texts.of(raw), {at: row for at, row in enumerate(each) if row}
+        spans = defaultdict[int, list[Span]](list)
+        for at, span in self._found(rows, signs):
+            spans[at].append(span)
+        # A secret that ends its row may go on below, row after row.
+        for at in compress(count(), each[1:]):
+            ends_row = any(end == len(rows[at]) for _, end in spans.get(at, ()))
+            if ends_row and (rest := _rest(rows[at + 1], _start(rows[at + 1]))):
+                spans[at + 1].append(rest)
+        return {at: hide(rows[at], found) for at, found in spans.items()}
+
+    def _found(self, rows: list[str], signs: dict[int, _Signs]) -> blocks.Found:
+        for at, row in signs.items():
+            for span in row.secrets:
+                yield at, span
+            for block in row.announces:
+                yield from block(rows, at)
+        yield from commands.secrets_in(rows, [at for at in signs if signs[at].starts_command])
+        wrapped = [at - 1 for at in signs if at and signs[at].may_be_wrapped]
+        seams = self._seams.of([(rows[at], rows[at + 1]) for at in wrapped])
+        for at, found in zip(wrapped, seams, strict=True):
+            for down, span in found:
+                yield at + down, span
 
     def _still_hidden(self, raw: list[str]) -> dict[int, str]:
         known = self._redacted
@@ -63,56 +91,42 @@ class PaneRedactor:
                 after = redacted.rpartition(REDACTED)[2]
                 return None if len(top) <= len(after) else REDACTED + after
         key = _TORN_KEY.match(top, _start(top))
-        return hide(top, [key.span(), *find(top)]) if key and words.is_scrambled(key[0]) else None
+        if not key or words.is_name(key[0].lstrip("-")) or _LOWER_CASE_NAME.fullmatch(key[0]):
+            return None
+        return hide(top, [key.span(), *find(top)]) if words.is_scrambled(key[0]) else None
 
 
 def redact_across_lines(raw: list[str]) -> list[str]:
     """For text that is whole, and is seen once."""
-    suspects = [at for at in range(len(raw) - 1) if _is_suspect(raw, at)]
-    return _replaced(raw, _hide_from(raw, [*suspects, len(raw) - 1])) if len(raw) > 1 else raw
+    return _replaced(raw, PaneRedactor().hidden(raw)) if len(raw) > 1 else raw
 
 
-def _is_suspect(raw: Sequence[str], at: int) -> bool:
-    """Whether a row has, starts or announces a secret. It depends on that row and the next."""
-    pair = list(map(_text, raw[at : at + 2]))
-    return bool(blocks.may_announce(pair[0]) or find(pair[0]) or any(_across_seam(pair, 0)))
+def _signs(raw: str) -> _Signs | None:
+    row = _text(raw)
+    if is_plain(row):
+        return None
+    first_words = row.lstrip(_MARGIN)[:_SEAM_CHARS].split(maxsplit=2)[:2]
+    wrapped = any(map(words.is_made_up, first_words))
+    signs = find(row), blocks.announced_by(row), commands.may_start(row), wrapped
+    return _Signs(*signs) if any(signs) else None
 
 
-def _hide_from(raw: Sequence[str], suspects: Sequence[int]) -> dict[int, str]:
-    """The rows to which the suspects lead, redacted."""
-    if not suspects:
-        return {}
-    rows = list(map(_text, raw))
-    spans = defaultdict[int, list[Span]](list)
-    for at in suspects:
-        for number, span in chain(blocks.announced_by(rows, at), _across_seam(rows, at)):
-            spans[number].append(span)
-    # A secret that ends its row may go on below, row after row.
-    alone = {at: find(rows[at]) for at in suspects}
-    for at, (row, below) in enumerate(pairwise(rows)):
-        ends = (end for _, end in chain(spans.get(at, ()), alone.get(at, ())))
-        if len(row) in ends and (rest := _rest(below, _start(below))):
-            spans[at + 1].append(rest)
-    return {at: hide(rows[at], found + find(rows[at])) for at, found in spans.items()}
-
-
-def _across_seam(rows: Sequence[str], at: int) -> Iterable[tuple[int, Span]]:
+def _across_seam(pair: tuple[str, str]) -> list[tuple[int, Span]]:
     """What is found only by joining two rows, which may have been wrapped at a space or not."""
-    if at + 1 == len(rows) or len(rows[at]) < _NARROWEST_PANE:
-        return
-    row, below = rows[at : at + 2]
+    row, below = pair
+    if len(row) < _NARROWEST_PANE:
+        return []
     left, start = max(0, len(row) - _SEAM_CHARS), _start(below)
-    head = below[start : start + _SEAM_CHARS]
-    if not any(map(words.is_made_up, head.split(maxsplit=2)[:2])):
-        return
+    found = []
     for glue in ("", " ") if len(row) >= len(below) else (" ",):
         seam = len(row) - left + len(glue)
-        for first, end in find(row[left:] + glue + head):
+        for first, end in find(row[left:] + glue + below[start : start + _SEAM_CHARS]):
             rest = max(first, seam) - seam + start
             if end > seam and _rest(below, rest):
-                yield at + 1, (rest, end - seam + start)
+                found.append((1, (rest, end - seam + start)))
                 if left + first < len(row):
-                    yield at, (left + first, len(row))
+                    found.append((0, (left + first, len(row))))
+    return found
 
 
 def _rest(row: str, start: int) -> Span | None:
@@ -123,7 +137,8 @@ def _rest(row: str, start: int) -> Span | None:
 def _text(raw: str) -> str:
     """Without a box around it, and with its indentation."""
     text = printable(raw.replace("\t", "  ")).rstrip(_MARGIN)
-    return _BORDER.sub(lambda border: " " * len(border[0]), text)
+    border = _BORDER.match(text)
+    return " " * border.end() + text[border.end() :] if border else text
 
 
 def _start(row: str) -> int:
