@@ -15,7 +15,7 @@ from transcript.rules import (
     prompts,
     questions,
 )
-from transcript.rules.finding import Finding
+from transcript.rules.finding import Finding, Grade, recognised_if
 from transcript.screen.frame import Screen
 
 _LAST_LINES = 3
@@ -45,15 +45,16 @@ def _dead(lines: Sequence[str], status: int) -> Finding:
     output = [line for line in lines if not line.startswith("Pane is dead")]
     line = (failures.ending(output) if status else None) or conversation.last_statement(output)
     headline = f"Exited with status {status}: {line.strip()}".removesuffix(": ")
-    return Finding("error" if status else "idle", headline, (f"the exit status, {status}",))
+    evidence = f"the exit status, {status}"
+    return Finding("error" if status else "idle", headline, (evidence,), Grade.TOLD)
 
 
 def _being_read(screen: Screen, lines: Sequence[str], command: str) -> Finding:
     evidence = f"the job is reading a {screen.reads} from the terminal"
     if screen.reads == "password":
-        return questions.asked(lines, "password", evidence)
+        return questions.asked(lines, "password", evidence, Grade.TOLD)
     if not lines:
-        return questions.asked(lines, "line", evidence)
+        return questions.asked(lines, "line", evidence, Grade.TOLD)
     # A shell or a REPL with no line editor reads its commands in just this way.
     themed = lines[-1] == "❯" or (lines[-1] == ">" and command in prompts.PLAIN_SHELLS)
     at_prompt = prompts.at_shell(lines, command, entered=screen.entered, themed=themed)
@@ -64,15 +65,15 @@ def _being_read(screen: Screen, lines: Sequence[str], command: str) -> Finding:
     worded = dialogs.find(lines, cues.live_as_drawn(screen))
     worded = worded or questions.explicit(lines, entered=False)
     if worded and worded.question:
-        return replace(worded, evidence=(evidence, *worded.evidence), sure=True)
-    return questions.asked(lines, "line", evidence)
+        return replace(worded, evidence=(evidence, *worded.evidence), grade=Grade.TOLD)
+    return questions.asked(lines, "line", evidence, Grade.TOLD)
 
 
 def _empty(screen: Screen, command: str) -> Finding:
     shell = screen.reads != "nothing" and (not command or command in prompts.SHELLS)
-    sure = screen.reads == "nothing"
+    grade = recognised_if(screen.reads == "nothing")
     return Finding(
-        "idle" if shell else "running", "The screen is empty", ("an empty screen",), sure
+        "idle" if shell else "running", "The screen is empty", ("an empty screen",), grade
     )
 
 
@@ -113,9 +114,11 @@ def _blocked(screen: Screen, lines: Sequence[str], command: str) -> Finding | No
         return found
     evidence = "a title that asks for the user"
     if found and found.question:
-        return replace(found, evidence=(evidence, *found.evidence), sure=True)
+        return replace(found, evidence=(evidence, *found.evidence), grade=Grade.RECOGNISED)
     shown = box.find(lines)
-    return dialogs.unread(lines[: shown.top] if shown else lines, evidence, sure=not shown)
+    return dialogs.unread(
+        lines[: shown.top] if shown else lines, evidence, recognised_if(not shown)
+    )
 
 
 def _at_repl(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
@@ -128,11 +131,9 @@ def _in_program(screen: Screen, lines: Sequence[str], command: str, previous: st
     """With no prompt and no box, a program is running unless its last words say otherwise."""
     last = next((line for line in reversed(lines) if any(map(str.isalnum, line))), lines[-1])
     if screen.reads == "nothing":
-        return Finding("running", last, ("the job is not reading the terminal",))
+        return Finding("running", last, ("the job is not reading the terminal",), Grade.RECOGNISED)
     if screen.reads == "key":
-        return questions.asked(
-            lines, "key", "the job is reading a key from the terminal", sure=False
-        )
+        return questions.asked(lines, "key", "the job is reading a key from the terminal")
     if not screen.entered and (question := questions.guessed(lines, previous)):
         return question
     agent = agents.by_command(command) or agents.TITLE.match(screen.title)
@@ -140,9 +141,9 @@ def _in_program(screen: Screen, lines: Sequence[str], command: str, previous: st
         cues.KEY_HINT.search(line) or cues.USAGE.search(line) for line in lines[-_LAST_LINES:]
     )
     if agents.RESTING_TITLE.match(screen.title) or (keys and (agent or agents.identify(screen))):
-        return conversation.outcome(lines, ("an agent with no sign of work",), sure=False)
+        return conversation.outcome(lines, ("an agent with no sign of work",))
     if (agent or not command) and (failure := failures.ending(lines[-_LAST_LINES:])):
-        return Finding("error", failure, ("a failure, and nothing after it",), sure=False)
-    plain = not (agent or keys or command in prompts.SHELLS | prompts.REMOTE)
-    sure = plain and screen.spinner is None and (screen.entered or not _OPEN_ENDED.match(last))
-    return Finding("running", last, ("a program in the foreground, and no prompt",), sure)
+        return Finding("error", failure, ("a failure, and nothing after it",))
+    plain = not (agent or keys) and (screen.entered or not _OPEN_ENDED.match(last))
+    evidence = ("a program in the foreground, and no prompt",)
+    return Finding("running", last, evidence, plain_output=bool(plain))

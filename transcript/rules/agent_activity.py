@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from transcript.rules import agents, box, conversation, cues, dialogs, titles, work
-from transcript.rules.finding import Finding
+from transcript.rules.finding import Finding, recognised_if
 from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph
@@ -21,18 +21,20 @@ def _around(input_box: box.Box | None, screen: Screen, lines: Sequence[str]) -> 
     history = lines[: input_box.top] if input_box else lines
     if screen.spinner == "stopped":
         evidence = ("a spinner that has stopped moving",)
-        return conversation.outcome(history, evidence, sure=False) if input_box else None
+        return conversation.outcome(history, evidence) if input_box else None
 
     sign = work.ending(history) or work.in_footer(input_box.surround(lines) if input_box else ())
     if sign and sign.needs_the_user:
         above = [line for line in history if line != sign.line]
-        return dialogs.unread(above, "a status that asks for approval", sure=False)
+        return dialogs.unread(above, "a status that asks for approval")
     if sign or screen.spinner == "moving" or titles.says_working(screen.title):
         return _working(screen, lines, len(history), sign)
     if not input_box:
         return None
-    sure = input_box.firm or bool(agents.RESTING_TITLE.match(screen.title))
-    return conversation.outcome(history, (f"an input box: {input_box.shape}",), sure=sure)
+    known = input_box.firm and agents.identify(screen)
+    grade = recognised_if(known or agents.RESTING_TITLE.match(screen.title))
+    whose = "a known agent's input box" if grade else "an input box"
+    return conversation.outcome(history, (f"{whose}: {input_box.shape}",), grade)
 
 
 def _live_box(screen: Screen, lines: Sequence[str]) -> box.Box | None:
@@ -49,11 +51,13 @@ def _working(screen: Screen, lines: Sequence[str], top: int, sign: work.Sign | N
     evidence = ["a title that says it is working"] if titled else []
     evidence += ["a glyph that turns"] if screen.spinner else []
     evidence += [sign.what] if sign else []
-    sure = titled or not sign or (sign.sure and not agents.RESTING_TITLE.match(screen.title))
+    matched = (
+        titled or not sign or (sign.recognised and not agents.RESTING_TITLE.match(screen.title))
+    )
     rows: list[int] = []
     if titles.spins(screen.title) or (sign and sign.moves and not titled):
         rows = [row for row, line in enumerate(lines) if sign and sign.line in line][-1:]
         rows += range(max(0, top - _STREAMING_LINES), max(1, top))
     headline = conversation.work_in_hand(lines[:top], sign)
     animated = tuple(row - len(lines) for row in rows)
-    return Finding("running", headline, tuple(evidence), sure, animated=animated)
+    return Finding("running", headline, tuple(evidence), recognised_if(matched), animated=animated)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from transcript.rules import agents, cues, failures, work
-from transcript.rules.finding import Finding
+from transcript.rules.finding import Finding, Grade, recognised_if
 
 _LINES = 30
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
@@ -19,23 +19,26 @@ _LOGO = cues.pattern(r"[ ]*[▀-▟]{2}")
 _SIDEBAR = cues.pattern(r"[ ]{2}(?:[\d,]+[ ]tokens|\d+%[ ]used|\$[\d.]+[ ]spent|\d\d:\d\d)$")
 
 
-def outcome(history: Sequence[str], evidence: tuple[str, ...], *, sure: bool) -> Finding:
+def outcome(
+    history: Sequence[str], evidence: tuple[str, ...], grade: Grade = Grade.GUESSED
+) -> Finding:
     """For an agent that shows no sign of work."""
     last = _last_words(history)
     reply = _before_the_sidebar(history)
     for words in (last,) if reply is history else (last, _last_words(reply)):
         if failures.is_report(words) or failures.is_crossed_out(words):
-            return Finding("error", words, (*evidence, "a failure as its last words"), sure)
+            known = recognised_if(grade and agents.FAILURE.match(words))
+            return Finding("error", words, (*evidence, "a failure as its last words"), known)
     if not last:
-        return Finding("idle", "Ready for a message", evidence, sure)
+        return Finding("idle", "Ready for a message", evidence, grade)
     if cues.INPUT_PROMPT.match(last):
-        return Finding("idle", last, (*evidence, "no answer to the last message"), sure=False)
+        return Finding("idle", last, (*evidence, "no answer to the last message"))
     if asked := _closing_question(reply):
-        return Finding("idle", asked, evidence, sure, closing_question=asked)
+        return Finding("idle", asked, evidence, grade, closing_question=asked)
     prose = last.startswith(("⏺", "●", "•", "✦"))
     if failures.hints_at_one(last[:80]) and not prose:
-        return Finding("idle", last, (*evidence, "words that hint at a failure"), sure=False)
-    return Finding("idle", last_statement(history) or last, evidence, sure)
+        return Finding("idle", last, (*evidence, "words that hint at a failure"))
+    return Finding("idle", last_statement(history) or last, evidence, grade)
 
 
 def work_in_hand(history: Sequence[str], sign: work.Sign | None) -> str:

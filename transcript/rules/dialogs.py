@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from transcript.rules import box, cues, layout, menus, wording, work
-from transcript.rules.finding import Extent, Finding, Question
+from transcript.rules.finding import Extent, Finding, Grade, Question, recognised_if
 from transcript.rules.menus import Menu
 
 _HINT_LINES = 8  # from the bottom, for a dialog that is known only by its keys
@@ -27,7 +27,7 @@ def find(lines: Sequence[str], drawn: Sequence[str]) -> Finding | None:
             between = lines[menu.end : input_box.top]
             framed = between and cues.BORDER.match(between[-1]) and not _strays(between)
             if framed and (dialog := _as_dialog(lines[: input_box.top], drawn, menu)):
-                return replace(dialog, sure=False)
+                return replace(dialog, grade=Grade.GUESSED)
             break
         if dialog := _as_dialog(lines, drawn, menu):
             return dialog
@@ -48,21 +48,21 @@ def _as_dialog(lines: Sequence[str], drawn: Sequence[str], menu: Menu) -> Findin
         if menu.selected is None:
             labels = [option.label for option in menu.options]
             menu = replace(menu, selected=layout.highlighted(drawn[menu.top], labels))
-        return waiting(menu, "buttons side by side")
+        return waiting(menu, "buttons side by side", Grade.RECOGNISED)
     if any(map(cues.CHOOSING_HINT.search, [*above[-1:], *below])):
-        return waiting(menu, "a menu, and the keys that choose from it")
+        return waiting(menu, "a menu, and the keys that choose from it", Grade.RECOGNISED)
     if menu.numbered and menu.selected is None and _ends_with_a_field(below):
-        return waiting(replace(menu, kind="line"), "a list, and a prompt under it", sure=False)
+        return waiting(replace(menu, kind="line"), "a list, and a prompt under it")
     if strays and not (closed or cues.BORDER.match(below[0]) or cues.NAMES_A_KEY.search(below[0])):
         return None
     asked = any(map(wording.is_asking, above[-_HEADING_LINES:]))
     if menu.selected is None:
         unmarked = asked and menu.offers_yes_and_no
-        return waiting(menu, "a question with a yes and a no", sure=False) if unmarked else None
+        return waiting(menu, "a question with a yes and a no") if unmarked else None
     if _is_a_draft(above, menu, below, asked=asked):
         return None
     plausible = asked or menu.numbered or menu.offers_yes_and_no
-    return waiting(menu, "a menu with a cursor", sure=not strays) if plausible else None
+    return waiting(menu, "a menu with a cursor", recognised_if(not strays)) if plausible else None
 
 
 def _is_a_draft(above: Sequence[str], menu: Menu, below: Sequence[str], *, asked: bool) -> bool:
@@ -104,7 +104,7 @@ def _strays(below: Sequence[str]) -> int:
 
 
 def _waiting(
-    above: Sequence[str], drawn: Sequence[str], menu: Menu, shape: str, *, sure: bool = True
+    above: Sequence[str], drawn: Sequence[str], menu: Menu, shape: str, grade: Grade = Grade.GUESSED
 ) -> Finding:
     edge = min(map(layout.margin, drawn[menu.top : menu.end]))
     top, fenced = wording.top_of(above, drawn, edge)
@@ -114,7 +114,7 @@ def _waiting(
         prompt, menu.options, menu.selected, menu.kind, body, menu.scrolls, menu.checkboxes
     )
     extent = Extent(top, menu.top, menu.end, fenced)
-    return Finding("waiting", prompt, (shape,), sure, question, extent)
+    return Finding("waiting", prompt, (shape,), grade, question, extent)
 
 
 def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | None:
@@ -128,24 +128,24 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
         # Under a box, keys for choosing belong to a form only if another key leaves it.
         leaves = not input_box or row < input_box.end or "esc" in lines[row].lower()
         if leaves and cues.CHOOSING_HINT.search(lines[row]):
-            return unread(lines[:row], "keys for choosing", sure=False)
+            return unread(lines[:row], "keys for choosing")
     if input_box:
         windows = filter(None, (_WINDOW_TITLE.search(line) for line in lines if "  esc" in line))
         window = next(windows, None)
-        return window and unread([window["title"]], "a window over the conversation", sure=False)
+        return window and unread([window["title"]], "a window over the conversation")
     if any(map(_DISMISSES.search, lines[-2:])) and not any(
         map(work.is_spinner, lines[-_HINT_LINES:])
     ):
         if any(map(wording.is_asking, lines[-2 * _HINT_LINES :])):
-            return unread(lines[:-1], "a question, and a key that cancels it", sure=False)
-        return Finding("idle", "In a panel", ("a key that closes a panel",), sure=False)
+            return unread(lines[:-1], "a question, and a key that cancels it")
+        return Finding("idle", "In a panel", ("a key that closes a panel",))
     return None
 
 
-def unread(above: Sequence[str], evidence: str, *, sure: bool) -> Finding:
+def unread(above: Sequence[str], evidence: str, grade: Grade = Grade.GUESSED) -> Finding:
     """A dialog that is known to be there, though its options cannot be made out."""
     top, _ = wording.top_of(above, above, layout.Margin(2, boxed=False))
     prompt, body = wording.of_menu(above[top:])
     question = Question(prompt or "It needs an answer", kind="menu", body=body)
     extent = Extent(top, len(above), len(above))
-    return Finding("waiting", question.prompt, (evidence,), sure, question, extent)
+    return Finding("waiting", question.prompt, (evidence,), grade, question, extent)

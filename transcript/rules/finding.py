@@ -46,6 +46,10 @@ class Grade(IntEnum):
     TOLD = 2  # by an exit status, the terminal or the program itself
 
 
+def recognised_if(matched: object) -> Grade:
+    return Grade.RECOGNISED if matched else Grade.GUESSED
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """What one screen shows, before earlier screens are taken into account."""
@@ -53,10 +57,11 @@ class Finding:
     activity: str
     line: str  # the headline is made from it
     evidence: tuple[str, ...]
-    sure: bool = True
+    grade: Grade = Grade.GUESSED
     question: Question | None = None
     extent: Extent | None = None  # of the question, unless it is asked on one line
     draft: str | None = None  # what is typed in an agent's input box
     closing_question: str = ""
     at_shell: bool = False  # so any agent on the screen has exited
+    plain_output: bool = False  # it is surely running while more of that arrives
     animated: tuple[int, ...] = ()  # rows, counted from the end, that change while work is live

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from transcript.rules import cues, failures
-from transcript.rules.finding import Finding
+from transcript.rules.finding import Finding, Grade, recognised_if
 
 SHELLS = frozenset(
     ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "xonsh"]
@@ -60,11 +60,10 @@ def at_shell(lines: Sequence[str], command: str, *, entered: bool, themed: bool)
     if not prompt or (entered and not known and not prompt["typed"]):
         return None
     if prompt["typed"] and (entered or command not in SHELLS | REMOTE):
-        return Finding(
-            "running", prompt["typed"], ("a command entered at a shell prompt",), at_shell=True
-        )
-    sure = bool(known) or not lines[-1].endswith(">") or len(lines[-1]) < 3
-    return replace(_after_output(lines, prompt, "a shell prompt", sure=sure), at_shell=True)
+        evidence = ("a command entered at a shell prompt",)
+        return Finding("running", prompt["typed"], evidence, recognised_if(known), at_shell=True)
+    grade = recognised_if(known or lines[-1].startswith(("❯", "╰", "└")))
+    return replace(_after_output(lines, prompt, "a shell prompt", grade), at_shell=True)
 
 
 def _themed_prompt(lines: Sequence[str]) -> re.Match[str] | None:
@@ -87,11 +86,11 @@ def at_repl(lines: Sequence[str], command: str, *, entered: bool) -> Finding | N
     if prompt := _REPL_PROMPT.match(lines[-1]):
         typed = prompt["typed"] or ""
         if typed and entered:
-            return Finding("running", typed, ("a statement entered at a REPL",))
+            return Finding("running", typed, ("a statement entered at a REPL",), Grade.RECOGNISED)
         # Where the cursor is not known: few people sit on a finished call without pressing Enter.
         if typed.endswith((")", "]", ";")) and typed.count("(") == typed.count(")"):
-            return Finding("running", typed, ("a whole statement at a REPL",), sure=False)
-        return _after_output(lines, prompt, "a REPL's prompt", sure=not typed)
+            return Finding("running", typed, ("a whole statement at a REPL",))
+        return _after_output(lines, prompt, "a REPL's prompt", recognised_if(not typed))
     # A command on a themed shell's prompt looks like a message in an agent's input box.
     prompt = cues.INPUT_PROMPT.match(lines[-1])
     if prompt and (typed := prompt["typed"]) and not typed.startswith("[placeholder"):
@@ -103,18 +102,23 @@ def at_repl(lines: Sequence[str], command: str, *, entered: bool) -> Finding | N
 
 def in_viewer(lines: Sequence[str], command: str) -> Finding | None:
     if command in _VIEWERS:
-        return Finding("idle", f"In {command}", ("an editor, pager or monitor in the foreground",))
+        evidence = ("an editor, pager or monitor in the foreground",)
+        return Finding("idle", f"In {command}", evidence, Grade.RECOGNISED)
     if _EDITOR_STATUS.match(lines[-1]) or lines[-4:].count("~") >= 2:
-        return Finding("idle", "In an editor", ("an editor's status line or empty rows",))
+        return Finding(
+            "idle", "In an editor", ("an editor's status line or empty rows",), Grade.RECOGNISED
+        )
     if _PAGER_STATUS.match(lines[-1]):
-        return Finding("idle", "In a pager", ("a pager's status line",))
+        return Finding(
+            "idle", "In a pager", ("a pager's status line",), recognised_if(lines[-1] != ":")
+        )
     return None
 
 
-def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, *, sure: bool) -> Finding:
+def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, grade: Grade) -> Finding:
     """At a prompt: an error if the last command's output ended in one, and nothing is typed."""
     if prompt["typed"]:
-        return Finding("idle", f"Typing: {prompt['typed']}", (what, "text typed after it"), sure)
+        return Finding("idle", f"Typing: {prompt['typed']}", (what, "text typed after it"), grade)
     above = lines[:-2] if len(lines) > 1 and _PROMPT_HEADER.match(lines[-2]) else lines[:-1]
     shape = cues.INPUT_PROMPT if prompt.re is _UNDER_A_HEADER else prompt.re
     starts = [row for row, line in enumerate(above) if shape.match(line) or line == ">>>"]
@@ -122,11 +126,14 @@ def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, *, sur
     # A tool that refuses to start says so first, and then gives advice.
     opening = output[:1] if starts and len(output) < _SHORT_OUTPUT else []
     if failure := failures.ending(output, opening):
-        return Finding("error", failure, (what, "a failure just above it"), sure)
+        return Finding("error", failure, (what, "a failure just above it"))
     if shown := _FAILED_STATUS.match(lines[-1]):
         line = f"The last command exited with status {shown['status']}"
-        return Finding("error", line, (what, "an exit status in it"), sure)
+        return Finding("error", line, (what, "an exit status in it"), grade)
     said = [
         line for line in output if any(map(str.isalnum, line)) and not cues.KEY_HINT.search(line)
     ]
-    return Finding("idle", said[-1] if said else "At the prompt", (what,), sure)
+    if not said:
+        return Finding("idle", "At the prompt", (what, "no output above it"), grade)
+    # The command has surely stopped, but it may have failed in words that are not known.
+    return Finding("idle", said[-1], (what, "no failure in the output above it"))

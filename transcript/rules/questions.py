@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from transcript.rules import cues, wording
-from transcript.rules.finding import Finding, Option, Question, QuestionKind
+from transcript.rules.finding import Finding, Grade, Option, Question, QuestionKind, recognised_if
 
 _LINES_BELOW = 5
 _YES_OR_NO = cues.pattern(r"""
@@ -34,20 +34,19 @@ def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
             options, selected = _letters(choices["choices"], lines[row])
             prompt = wording.of_line(lines[:row], lines[row])
             question = Question(prompt, options, selected, "letter")
-            return Finding(
-                "waiting", lines[row], ("a question that lists its answers",), not entered, question
-            )
+            evidence = ("a question that lists its answers",)
+            return Finding("waiting", lines[row], evidence, recognised_if(not entered), question)
         if not _may_follow(lines, row):
             break
     last = lines[-1]
     if _ANY_KEY.search(last):
-        return asked(lines, "key", "a request to press a key")
+        return asked(lines, "key", "a request to press a key", recognised_if(not entered))
     if entered:  # a password was given, and not echoed
         return None
     if _PASSWORD.search(last):
-        return asked(lines, "password", "a request for a password")
+        return asked(lines, "password", "a request for a password", Grade.RECOGNISED)
     if _LOGIN.search(last) or _MARKED.match(last):
-        return asked(lines, "line", "a field to fill in")
+        return asked(lines, "line", "a field to fill in", recognised_if(_MARKED.match(last)))
     return None
 
 
@@ -65,15 +64,17 @@ def guessed(lines: Sequence[str], previous: str) -> Finding | None:
     growing = bool(previous) and previous != last and last.startswith(previous)
     asks = last.endswith(("?", "？", " >")) and last[0] != " " and any(map(str.isalpha, last))
     if asks or (_FIELD.match(last) and not growing):
-        return asked(lines, "line", "a last line that ends like a question", sure=False)
+        return asked(lines, "line", "a last line that ends like a question")
     return None
 
 
-def asked(lines: Sequence[str], kind: QuestionKind, evidence: str, *, sure: bool = True) -> Finding:
+def asked(
+    lines: Sequence[str], kind: QuestionKind, evidence: str, grade: Grade = Grade.GUESSED
+) -> Finding:
     prompt = lines[-1].strip().removeprefix("? ") if lines else f"It is waiting for a {kind}"
     if lines and not any(map(str.isalnum, prompt)):  # a bare prompt under the question
         prompt = wording.of_line(lines[:-1], prompt)
-    return Finding("waiting", prompt, (evidence,), sure, Question(prompt, kind=kind))
+    return Finding("waiting", prompt, (evidence,), grade, Question(prompt, kind=kind))
 
 
 def _letters(choices: str, line: str) -> tuple[tuple[Option, ...], int | None]:

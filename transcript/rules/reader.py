@@ -155,7 +155,7 @@ def _reading(screen: Screen, finding: Finding, before: Reading, at: float) -> Re
         events=events.fresh(shown, before._events_shown),
         tool=agent or agents.program(screen) or None,
         dialog=dialog,
-        grade=Grade.RECOGNISED if finding.sure else Grade.GUESSED,
+        grade=finding.grade,
         evidence=finding.evidence,
         agent=agent,
         draft=finding.draft,

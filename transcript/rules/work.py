@@ -45,7 +45,7 @@ class Sign:
     line: str
     what: str  # in plain words
     moves: bool  # it is animated for as long as the work goes on
-    sure: bool = True
+    recognised: bool = False  # by its shape, and not by its words alone
 
     @property
     def needs_the_user(self) -> bool:
@@ -56,9 +56,10 @@ class Sign:
 def in_footer(footer: Sequence[str]) -> Sign | None:
     for line in footer:
         if _SPINNER.match(line) or agents.WORKING.match(line):
-            return Sign(line, "a spinner", moves=True)
+            return Sign(line, "a spinner", moves=True, recognised=True)
         if _offers_to_interrupt(line):
-            return Sign(line, "an offer to interrupt", moves=bool(_TIMER.search(line)))
+            timed = bool(_TIMER.search(line))
+            return Sign(line, "an offer to interrupt", moves=timed, recognised=True)
         if _SAYS_SO.match(line):
             return Sign(line, "a status line", moves=False)
     if _offers_to_interrupt(unwrapped := " ".join(map(str.strip, footer))):
@@ -75,7 +76,7 @@ def ending(output: Sequence[str]) -> Sign | None:
         if cues.TURN_OVER.match(line) and not cues.is_indented(line):
             return None
         if _SPINNER.match(line) or agents.WORKING.match(line):
-            return Sign(line, "a spinner", moves=True, sure=latest and not quoted)
+            return Sign(line, "a spinner", moves=True, recognised=latest and not quoted)
         if not quoted and (sign := _status(line, unwrapped, latest=latest)):
             return sign
         latest = latest and not _is_output(line) and not failures.is_report(line)
@@ -84,20 +85,20 @@ def ending(output: Sequence[str]) -> Sign | None:
 
 def _status(line: str, unwrapped: str, *, latest: bool) -> Sign | None:
     if _STAR.match(line) or _STAR.match(unwrapped) or _STOPWATCH.match(line):
-        return Sign(line, "a spinner", moves=True)
+        return Sign(line, "a spinner", moves=True, recognised=True)
     if cues.INPUT_PROMPT.match(line) or cues.TIP.match(line) or agents.NOTICE.match(line):
         return None
     if _offers_to_interrupt(line) and not line.endswith("."):
         if _TIMER.search(line):
-            return Sign(line, "a timer, and an offer to interrupt", moves=True)
+            return Sign(line, "a timer, and an offer to interrupt", moves=True, recognised=True)
         if latest and (_IN_BRACKETS.search(line) or not cues.BULLET.match(line)):
-            return Sign(line, "an offer to interrupt", moves=False, sure=False)
+            return Sign(line, "an offer to interrupt", moves=False)
     if latest and _RETRY.search(unwrapped):
-        return Sign(line, "a retry", moves=False, sure=False)
+        return Sign(line, "a retry", moves=False)
     # A narrow pane cuts the status short before its hint.
     cut_short = cues.BULLET.match(line) and line.endswith("…")
     if latest and (cut_short or _SAYS_SO.match(line)):
-        return Sign(line, "a status line", moves=False, sure=False)
+        return Sign(line, "a status line", moves=False)
     return None
 
 
