@@ -49,7 +49,7 @@ def test_a_dead_pane_is_judged_by_its_status_alone(read, status, activity):
         ("Name> ", "bash", "line", "waiting"),
         ("", "cat", "line", "waiting"),
         ("Unlocking", "bash", "password", "waiting"),
-        ("$ ls\nnotes\n$ ", "sh", "line", "idle"),
+        ("$ cd\n$ ", "sh", "line", "idle"),
         (">>> ", "python", "line", "idle"),
         ("Is it up to date? ", "sleep", "nothing", "running"),
         ("Retry on failure [y/n]", "bash", "nothing", "running"),
@@ -288,12 +288,14 @@ SIDED = "  Done.\n  ▣  Build · 2s\n┃\n{}\n┃\n┃  Build · Coder\n╹" + 
         (f"{RULE}\n❯ fix it\n  and test it\n{RULE}", "fix it\nand test it"),
         (f"{RULE}\n❯\n  below\n{RULE}", "below"),
         (f"{RULE}\n❯ \x1b[2mrun the tests\x1b[0m\n{RULE}", ""),
-        (f"{RULE}\n>   Type your message or @path/to/file\n{RULE}", ""),
+        (f'{RULE}\n> Try "fix lint"\n{RULE}', ""),
+        (f"{RULE}\n! git status\n{RULE}\n  ! for shell mode", "! git status"),
         ("• Done.\n› fix it\n  and test it\n  model · ~/shop", "fix it\nand test it"),
         (f"Done.\n{RULE}\nfix it\nand test it\n{RULE}\n~/shop\n2%/200k", "fix it\nand test it"),
         (f"Done.\n{RULE}\n{RULE}\n~/shop\n2%/200k", ""),
         (SIDED.format("┃  fix it\n┃  and test it"), "fix it\nand test it"),
         (SIDED.format(f"┃{' ' * 40}a sidebar"), ""),
+        (SIDED.format("┃  what was sent\n┃\n\n┃"), ""),
         (f"✻ Pondering… (3s)\n{RULE}\n❯ then lint\n{RULE}", "then lint"),
         (MENU, None),
     ],
@@ -324,3 +326,17 @@ def test_the_question_that_ends_a_reply_is_its_headline(read, reply, asked):
 
 def test_a_headline_ends_with_a_whole_word(read):
     assert read(f"⏺ {'migration ' * 9}and verification.\n{BOX}").headline.endswith(" and…")
+
+
+def test_output_is_sure_work_only_while_it_keeps_arriving(read):
+    def log(count, at):
+        return read("\n".join(f"built part {n}" for n in range(count)), "make", at=at)
+
+    assert [log(count, count).sure for count in (2, 3, 4)] == [False, True, True]
+    assert log(4, 4 + STILL_S - 1).expires_at == 4 + STILL_S
+    assert (log(4, 4 + STILL_S).activity, log(4, 60).sure) == ("running", False)
+
+
+@pytest.mark.parametrize("text", ["Say the word\nword {}", "It is 10:0{}\nReady"])
+def test_typing_and_clocks_are_no_output(read, text):
+    assert not any(read(text.format(n), "acme", at=n).sure for n in range(5))

@@ -1,4 +1,4 @@
-"""The screens in `screens/`, each under a line `=== activity command | name | check: value ...`."""
+"""The screens in `screens/`, each under `=== sure|guess activity command | name | check: value`."""
 
 import re
 from pathlib import Path
@@ -19,11 +19,13 @@ def cases():
             yield pytest.param(*first.split(), text, wanted, id=f"{path.stem}: {name}")
 
 
-@pytest.mark.parametrize(("activity", "command", "text", "wanted"), list(cases()))
-def test_a_screen_is_read_as_its_heading_says(activity, command, text, wanted):
-    reading = read(Cleaner().screen(Frame(text, command)), 0)
+@pytest.mark.parametrize(("trust", "activity", "command", "text", "wanted"), list(cases()))
+def test_a_screen_is_read_as_its_heading_says(trust, activity, command, text, wanted):
+    reading = read(Cleaner().screen(Frame(text.replace(r"\e", "\x1b"), command)), 0)
     asked = reading.question
-    assert reading.activity == activity, reading.evidence
+    assert ("sure" if reading.sure else "guess", reading.activity) == (trust, activity), (
+        reading.evidence
+    )
     assert wanted.get("headline", "") in reading.headline
     assert wanted.get("tool", reading.tool) == reading.tool
     if "asks" in wanted:

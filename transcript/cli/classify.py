@@ -94,7 +94,8 @@ def _print_verdict(verdict: object, task: Task) -> None:
 
 
 def _as_json(reading: Reading) -> dict[str, Any]:
-    return reading.fields() | {"sure": reading.sure, "evidence": list(reading.evidence)}
+    trust = {"sure": reading.sure, "grade": reading.grade.name.lower()}
+    return reading.fields() | trust | {"evidence": list(reading.evidence)}
 
 
 def _explain(reading: Reading) -> None:

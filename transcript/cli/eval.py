@@ -172,6 +172,11 @@ def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def _evidence_row(kind: dict[str, Any]) -> tuple[str, ...]:
+    figures = f"{kind['readings']:,}", percent(kind["accuracy"], 1)
+    return "; ".join(kind["evidence"]), kind["grade"], kind["activity"], *figures
+
+
 def _print_details(score: dict[str, Any]) -> None:
     say()
     say(plain(score["candidate"], "bold"))
@@ -182,6 +187,9 @@ def _print_details(score: dict[str, Any]) -> None:
         labels = [label for label in _ACTIVITIES if label in confusion]
         rows = [(label, *(confusion[label].get(each, 0) for each in said)) for label in labels]
         say(table(["Label, and verdict:", *said], rows))
+    if kinds := score["by_evidence"]:
+        heading = ("The rules' evidence", "Grade", "Reading", "Ticks", "Right")
+        say("", table(heading, list(map(_evidence_row, kinds)), left=3))
     if score["last_error"]:
         say(plain(f"Last error: {score['last_error']}"))
     if found := score["disagreements"]:

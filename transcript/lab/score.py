@@ -12,12 +12,14 @@ from transcript.lab.recordings import Tick
 from transcript.lab.replay import Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
 from transcript.lab.timeliness import Timeliness
+from transcript.rules.finding import Grade
 from transcript.rules.reader import NOTHING_READ, Reading, read
 from transcript.screen.clean import Cleaner
 
 NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing
 _DEPTHS = {"1": 1, "2-4": 4, "5-9": 9, "10-19": 19}
 _DEEPEST = "20+"
+_Kind = tuple[Grade, str, tuple[str, ...]]  # of reading: its grade, activity and evidence
 
 
 @dataclass(slots=True)
@@ -42,6 +44,7 @@ class Score:
         self.disagreements: list[dict[str, Any]] = []
         self.changes = self.fallbacks = self.readings = self.sure_readings = 0
         self.sure_labelled = Counter[bool]()  # by whether the reading was right
+        self.by_evidence = defaultdict[_Kind, Counter[bool]](Counter)  # likewise
         self.last_error: str | None = None
         self.unscored: str | None = None  # why the verdicts cannot be scored
 
@@ -89,8 +92,10 @@ class Score:
         reading = pane.reading = read(pane.cleaner.screen(step.frame), step.frame.at, pane.reading)
         self.readings += 1
         self.sure_readings += reading.sure
-        if reading.sure and label:
-            self.sure_labelled[reading.activity == label] += 1
+        if label:
+            right = reading.activity == label
+            self.sure_labelled[right] += reading.sure
+            self.by_evidence[reading.grade, reading.activity, reading.evidence][right] += 1
         return label or (reading.activity if self._rules_label and reading.sure else None)
 
     def _check(self, tick: Tick, said: str, against: str, expected: str) -> bool:
@@ -131,6 +136,18 @@ class Score:
             "unscored": self.unscored,
             "sure_share": _ratio(self.sure_readings, self.readings),
             "sure_accuracy": _ratio(self.sure_labelled[True], self.sure_labelled.total()),
+            "by_evidence": [
+                {
+                    "grade": grade.name.lower(),
+                    "activity": activity,
+                    "evidence": list(evidence),
+                    "readings": counts.total(),
+                    "accuracy": counts[True] / counts.total(),
+                }
+                for (grade, activity, evidence), counts in sorted(
+                    self.by_evidence.items(), key=lambda kind: (-kind[0][0], -kind[1].total())
+                )
+            ],
             "fallbacks": self.fallbacks,
             "last_error": self.last_error,
         }

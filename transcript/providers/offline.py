@@ -4,7 +4,7 @@ import json
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from transcript.core.policy import Policy
@@ -38,8 +38,8 @@ class Offline(Adapter):
 
     def generate(self, request: Request) -> Reply:
         sent = [*(turn.content for turn in request.history), request.content]
-        *before, screen = map(_cleaned, deque(turns.rebuild(sent), maxlen=2))
-        verdict = read_marked(screen, *before).fields()
+        before, screen = map(_cleaned, deque(chain([Screen()], turns.rebuild(sent)), maxlen=2))
+        verdict = read_marked(screen, before).fields()
         if request.schema != _VERDICT:  # a caller's own question may forbid it
             verdict.get("question", {}).pop("selected", None)
         summary = request.schema == _SUMMARY

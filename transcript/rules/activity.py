@@ -15,6 +15,7 @@ from transcript.rules import (
     prompts,
     questions,
 )
+from transcript.rules.agents import Agent
 from transcript.rules.finding import Finding, Grade, recognised_if
 from transcript.screen.frame import Screen
 
@@ -22,23 +23,31 @@ _LAST_LINES = 3
 _OPEN_ENDED = cues.pattern(r".*(?:[?？:：>›❯$#]|\d\)|\][ ]?:)$")
 
 
-def find(screen: Screen, before: Screen) -> Finding:
+def find(screen: Screen, before: Screen, agent: Agent) -> Finding:
     """`before` is the pane's previous screen."""
     lines, command = cues.live(screen.lines), agents.program(screen)
     if screen.exit_status is not None:
         return _dead(lines, screen.exit_status)
     if screen.reads in ("line", "password"):
-        return _being_read(screen, lines, command)
+        return _in_its_box(screen, lines, agent) or _being_read(screen, lines, command)
     if not lines:
         return _empty(screen, command)
     return (
-        _at_shell(screen, lines, command)
-        or _blocked(screen, lines, command)
+        _at_shell(screen, lines, command, agent)
+        or _blocked(screen, lines, command, agent)
         or prompts.in_viewer(lines, command)
         or _at_repl(screen, lines, command)
-        or agent_activity.find(screen, lines)
-        or _in_program(screen, lines, command, "".join(before.lines[-1:]))
+        or agent_activity.find(screen, lines, agent)
+        or _in_program(screen, lines, command, agent, "".join(before.lines[-1:]))
     )
+
+
+def _in_its_box(screen: Screen, lines: Sequence[str], agent: Agent) -> Finding | None:
+    """An agent with no line editor reads its next message as a line, in any of its states."""
+    shown = box.find(lines) if agent and screen.reads == "line" else None
+    if shown and shown.firm and not dialogs.find(lines, cues.live_as_drawn(screen)):
+        return agent_activity.find(screen, lines, agent)
+    return None
 
 
 def _dead(lines: Sequence[str], status: int) -> Finding:
@@ -77,11 +86,11 @@ def _empty(screen: Screen, command: str) -> Finding:
     )
 
 
-def _at_shell(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
+def _at_shell(screen: Screen, lines: Sequence[str], command: str, agent: Agent) -> Finding | None:
     if screen.reads in ("nothing", "key") or _asked_on_a_line(screen, lines, command):
         return None
     # A menu's cursor, when it is on the last row, looks like a themed prompt.
-    if agents.by_command(command) or (lines[-1].lstrip().startswith("❯ ") and _in_a_menu(lines)):
+    if agent.is_named(command) or (lines[-1].lstrip().startswith("❯ ") and _in_a_menu(lines)):
         return None
     return prompts.at_shell(lines, command, entered=screen.entered, themed=True)
 
@@ -104,13 +113,13 @@ def _in_a_menu(lines: Sequence[str]) -> bool:
     return lowest.numbered or lowest.offers_yes_and_no or hinted
 
 
-def _blocked(screen: Screen, lines: Sequence[str], command: str) -> Finding | None:
+def _blocked(screen: Screen, lines: Sequence[str], command: str, agent: Agent) -> Finding | None:
     found = _asked_on_a_line(screen, lines, command)
     if found and found.question and found.question.options:
         return found
     if not prompts.in_viewer(lines, command):
         found = dialogs.find(lines, cues.live_as_drawn(screen)) or found
-    if not agents.WAITING_TITLE.match(screen.title):
+    if not agent.waiting_title.search(screen.title):
         return found
     evidence = "a title that asks for the user"
     if found and found.question:
@@ -127,23 +136,26 @@ def _at_repl(screen: Screen, lines: Sequence[str], command: str) -> Finding | No
     return prompts.at_repl(lines, command, entered=screen.entered)
 
 
-def _in_program(screen: Screen, lines: Sequence[str], command: str, previous: str) -> Finding:
+def _in_program(
+    screen: Screen, lines: Sequence[str], command: str, agent: Agent, previous: str
+) -> Finding:
     """With no prompt and no box, a program is running unless its last words say otherwise."""
     last = next((line for line in reversed(lines) if any(map(str.isalnum, line))), lines[-1])
+    if agent.error.search(last):
+        return Finding("error", last, ("this agent's mark of a failure",), Grade.RECOGNISED)
     if screen.reads == "nothing":
         return Finding("running", last, ("the job is not reading the terminal",), Grade.RECOGNISED)
     if screen.reads == "key":
         return questions.asked(lines, "key", "the job is reading a key from the terminal")
     if not screen.entered and (question := questions.guessed(lines, previous)):
         return question
-    agent = agents.by_command(command) or agents.TITLE.match(screen.title)
     keys = any(
         cues.KEY_HINT.search(line) or cues.USAGE.search(line) for line in lines[-_LAST_LINES:]
     )
-    if agents.RESTING_TITLE.match(screen.title) or (keys and (agent or agents.identify(screen))):
-        return conversation.outcome(lines, ("an agent with no sign of work",))
+    if agent.idle_title.search(screen.title) or (keys and agent):
+        return conversation.outcome(lines, agent, ("an agent with no sign of work",))
     if (agent or not command) and (failure := failures.ending(lines[-_LAST_LINES:])):
         return Finding("error", failure, ("a failure, and nothing after it",))
-    plain = not (agent or keys) and (screen.entered or not _OPEN_ENDED.match(last))
+    plain = not keys and (screen.entered or not _OPEN_ENDED.match(last))
     evidence = ("a program in the foreground, and no prompt",)
-    return Finding("running", last, evidence, plain_output=bool(plain))
+    return Finding("running", last, evidence, plain_output=plain)

@@ -3,61 +3,121 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from transcript.rules import agents, box, conversation, cues, dialogs, titles, work
-from transcript.rules.finding import Finding, recognised_if
+from transcript.rules import box, conversation, cues, dialogs, layout, titles, work
+from transcript.rules.agents import Agent
+from transcript.rules.finding import Extent, Finding, Grade, Question, recognised_if
 from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph
+_OWN_LINES = 12  # above the box, among which an agent's own patterns are looked for
 
 
-def find(screen: Screen, lines: Sequence[str]) -> Finding | None:
+def find(screen: Screen, lines: Sequence[str], agent: Agent) -> Finding | None:
     """None if there is neither a box nor a sign of work."""
-    input_box = _live_box(screen, lines)
-    found = _around(input_box, screen, lines)
+    input_box = _live_box(screen, agent.without_notices(lines), agent)
+    found = _around(input_box, screen, lines, agent)
     return replace(found, draft=input_box.draft) if found and input_box else found
 
 
-def _around(input_box: box.Box | None, screen: Screen, lines: Sequence[str]) -> Finding | None:
+def _live_box(screen: Screen, lines: Sequence[str], agent: Agent) -> box.Box | None:
+    """Under a job that is not reading, a doubtful box or a bare prompt is only output."""
+    found = box.find(lines)
+    doubtful = found and (not found.firm or (found.end == len(lines) and not agent))
+    if not found or (doubtful and screen.reads == "nothing"):
+        return None
+    return box.with_draft(found, lines, screen, agent)
+
+
+def _around(
+    input_box: box.Box | None, screen: Screen, lines: Sequence[str], agent: Agent
+) -> Finding | None:
     history = lines[: input_box.top] if input_box else lines
     if screen.spinner == "stopped":
         evidence = ("a spinner that has stopped moving",)
-        return conversation.outcome(history, evidence) if input_box else None
+        return conversation.outcome(history, agent, evidence) if input_box else None
 
-    sign = work.ending(history) or work.in_footer(input_box.surround(lines) if input_box else ())
-    if sign and sign.needs_the_user:
+    footer = input_box.surround(lines) if input_box else []
+    own = _by_its_own_lines(lines, len(history), footer, agent)
+    if isinstance(own, Finding):
+        return own
+    sign = own or work.ending(agent.without_notices(history))
+    sign = sign or work.in_footer(footer, known=bool(agent))
+    if sign and sign.needs_the_user and not own:
         above = [line for line in history if line != sign.line]
         return dialogs.unread(above, "a status that asks for approval")
-    if sign or screen.spinner == "moving" or titles.says_working(screen.title):
-        return _working(screen, lines, len(history), sign)
-    if not input_box:
-        return None
-    known = input_box.firm and agents.identify(screen)
-    grade = recognised_if(known or agents.RESTING_TITLE.match(screen.title))
-    whose = "a known agent's input box" if grade else "an input box"
-    return conversation.outcome(history, (f"{whose}: {input_box.shape}",), grade)
+    if sign or screen.spinner == "moving" or _title_says_running(screen, agent):
+        return _working(screen, lines, input_box, sign, agent)
+    return _resting(input_box, screen, lines, agent) if input_box else None
 
 
-def _live_box(screen: Screen, lines: Sequence[str]) -> box.Box | None:
-    """Under a job that is not reading, a doubtful box or a bare prompt is only output."""
-    found = box.find(lines)
-    if found and screen.reads == "nothing" and (not found.firm or found.end == len(lines)):
-        return None
-    return found and box.with_draft(found, lines, cues.live_as_drawn(screen))
+def _by_its_own_lines(
+    lines: Sequence[str], top: int, footer: Sequence[str], agent: Agent
+) -> Finding | work.Sign | None:
+    """The lowest line that one of the agent's patterns matches, unless output has followed it."""
+    for line in [*reversed(footer), *reversed(lines[max(0, top - _OWN_LINES) : top])]:
+        if asked := agent.waiting.search(line):
+            prompt = (asked.groupdict().get("question") or line).strip()
+            question = Question(prompt, kind="menu", body=(line,))
+            extent = Extent(max(0, top - _OWN_LINES), top, top)
+            evidence = ("this agent's mark of a question",)
+            return Finding("waiting", prompt, evidence, Grade.RECOGNISED, question, extent)
+        if (moves := bool(agent.spinner.search(line))) or agent.running.search(line):
+            return work.Sign(line, "this agent's mark of work", moves, recognised=True)
+        if not (line in footer or dialogs.may_follow(line) or agent.notice.search(line)):
+            break
+    return None
 
 
-def _working(screen: Screen, lines: Sequence[str], top: int, sign: work.Sign | None) -> Finding:
-    """`top` is the row at which the conversation ends."""
-    titled = titles.says_working(screen.title)
+def _title_says_running(screen: Screen, agent: Agent) -> bool:
+    return titles.spins(screen.title) or bool(agent.running_title.search(screen.title))
+
+
+def _working(
+    screen: Screen,
+    lines: Sequence[str],
+    input_box: box.Box | None,
+    sign: work.Sign | None,
+    agent: Agent,
+) -> Finding:
+    top = input_box.top if input_box else len(lines)
+    titled = _title_says_running(screen, agent)
     evidence = ["a title that says it is working"] if titled else []
     evidence += ["a glyph that turns"] if screen.spinner else []
     evidence += [sign.what] if sign else []
-    matched = (
-        titled or not sign or (sign.recognised and not agents.RESTING_TITLE.match(screen.title))
-    )
+    sure = titled or not sign or (sign.recognised and not agent.idle_title.search(screen.title))
+    if sure and dialogs.may_be_open(lines, input_box):
+        sure, evidence = False, [*evidence, "a part of a dialog"]
     rows: list[int] = []
     if titles.spins(screen.title) or (sign and sign.moves and not titled):
         rows = [row for row, line in enumerate(lines) if sign and sign.line in line][-1:]
         rows += range(max(0, top - _STREAMING_LINES), max(1, top))
-    headline = conversation.work_in_hand(lines[:top], sign)
+    headline = conversation.work_in_hand(lines[:top], agent, sign)
     animated = tuple(row - len(lines) for row in rows)
-    return Finding("running", headline, tuple(evidence), recognised_if(matched), animated=animated)
+    grade = recognised_if(sure)
+    return Finding("running", headline, tuple(evidence), grade, at_work=sure, animated=animated)
+
+
+def _resting(input_box: box.Box, screen: Screen, lines: Sequence[str], agent: Agent) -> Finding:
+    """A box stays on screen during work, so it proves rest only for an agent that is known."""
+    history = lines[: input_box.top]
+    evidence: tuple[str, ...] = (
+        f"{'a known agent' if agent else 'an unknown program'}'s input box",
+    )
+    said = agent.without_notices(history)
+    last = next((row for row in reversed(range(len(said))) if said[row] != cues.NOTICE), None)
+    drawn = "" if last is None else cues.live_as_drawn(screen)[last]
+    if last is not None and layout.has_a_red_side(drawn):
+        failure = conversation.last_statement(said)
+        return Finding(
+            "error", failure, (*evidence, "a red bar beside its last words"), at_rest=True
+        )
+    if dialogs.may_be_open(lines, input_box):
+        evidence += ("a part of a dialog",)
+    elif layout.margin(drawn).boxed and last == len(said) - 1:
+        evidence += ("no answer to the last message",)
+    elif work.may_go_on([*said[-1:], *input_box.surround(lines)]):
+        evidence += ("words that hint at work",)
+    sure = bool(agent) and len(evidence) == 1
+    return replace(
+        conversation.outcome(history, agent, evidence, recognised_if(sure)), at_rest=sure
+    )

@@ -1,120 +1,132 @@
-"""All that is particular to one coding agent. `docs/rules.md` says how to add the next."""
+"""Coding agents as data, and which of them has a pane. The shipped ones are in `agents.yaml`.
+
+Users write these patterns too, so RE2 runs them: it takes linear time whatever the pattern is.
+"""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import takewhile
 from pathlib import PurePosixPath
+from typing import Annotated, Any
 
+import re2
+import yaml
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from transcript.rules import cues
 from transcript.screen.frame import Screen
 
-NEVER = "(?!)"
-
-
-@dataclass(frozen=True, slots=True)
-class Agent:
-    """Every field but `name` is a regular expression."""
-
-    name: str
-    command: str  # the start of its process's name
-    marks: str = NEVER  # text that gives it away, when the process is only `node` or `ssh`
-    title: str = NEVER  # any title that it sets
-    working_title: str = NEVER
-    waiting_title: str = NEVER
-    resting_title: str = NEVER
-    # Lines that no general shape covers. They hold for any pane, since an agent may go unnamed.
-    working: str = NEVER
-    failure: str = NEVER
-    notice: str = NEVER  # beside the input box, and no part of the conversation
-    placeholder: str = NEVER  # a hint in the empty box, which is not always drawn dim
-    reply_end: str = NEVER  # what stands between this and the box is a sidebar
-
-
-# A fork comes before its original, whose marks it shares.
-AGENTS = (
-    Agent(
-        "claude",
-        command=r"claude|\d+\.\d+\.\d+$",
-        marks=r"Claude Code v\d|⏵⏵ |Tab to amend|tell Claude what",
-        title="✳ ",
-        resting_title="✳ ",
-        failure=r"[●⏺] There's an issue with the selected model",
-        placeholder=r'Try "[^"]+"$|Press up to edit queued',
-        notice=r"● How is Claude doing|\s*1: Bad\b",
-    ),
-    Agent(
-        "codex",
-        command="codex",
-        marks=r"OpenAI Codex \(v|Ask Codex to|tell Codex what|\bgpt-\S+ \w+ · [~/]",
-        title=r"(?:\[ . \] )?Action Required",
-        waiting_title=r"(?:[^✋]* )?Action Required",
-        placeholder="Ask Codex to do anything$",
-        failure=r"■ (?!Conversation interrupted)",
-        notice=r"• (?:Queued |Messages to be submitted)|>_ |(?:model|directory|permissions): ",
-    ),
-    Agent("qwen", command="qwen", marks=r"Qwen Code|QWEN\.md|qwen\d?-coder", title="Qwen - "),
-    Agent(
-        "gemini",
-        command="gemini",
-        marks=r"Gemini CLI|GEMINI\.md|@path/to/file|No, suggest changes",
-        title="[✦✋◇⏲] ",
-        working_title="[✦⏲] ",
-        waiting_title="✋",
-        placeholder="Type your message or @path/to/file$",
-        resting_title="◇ ",
-        notice=r"(?:Using: )?\d+ (?:\w+\.md|MCP|skill|open file|context file)",
-    ),
-    Agent(
-        "opencode",
-        command=r"\.?opencode",
-        marks=r"OpenCode \d|ctrl\+p commands",
-        title=r"OC \| |OpenCode$",
-        working=r"\s*[■⬝]*⬝[■⬝]*(?:\s|$)",
-        notice=r"\s*▣ |\s*(?:LSPs? ?(?:$|are |will )|Context$|\d+% used$|\$[\d.]+ spent$)",
-        reply_end=r"\s*▣ ",
-        placeholder=r"Ask anything(?:\.\.\.|…)",
-    ),
-    Agent("pi", command="pi$", marks=r"%/[\d.]+[kM] \(auto\)|╭─ π ", title="π - "),
-    Agent(
-        "aider",
-        command="aider",
-        marks=r"Aider v\d|Tokens: \S+ sent|\(D\)on't ask again",
-        working=r"\s*[░█]{2}[ ░]+(?:Waiting for|Updating repo)",
-        failure=r"\W*litellm\.\w+Error",
-        notice=r"Tokens: \S+ sent|(?:Editable: |Readonly: )?(?:[\w./-]+\.\w{1,4}(?: +|$))+$",
-    ),
-    Agent(
-        "cursor",
-        command="cursor",
-        marks=r"Cursor Agent|Add a follow-up|Plan, search, build",
-        title="Cursor Agent",
-        placeholder="Add a follow-up|Plan, search, build anything",
-        working=r"\s*[⬡⬢] \w+ing\b",
-        notice=r"\s*(?:Cursor Agent|v20\d\d\.\S+)$",
-    ),
-    Agent("copilot", command="copilot", marks=r"Copilot v\d|tell Copilot what| AIC used"),
-    Agent("kimi", command="kimi", marks=r"Kimi Code|kimi-for-coding", working=r"\s*[🌑-🌘]"),
-    Agent("kiro", command="kiro", marks=r"Kiro is |kiro-cli", failure=r"Kiro is having trouble"),
-    Agent("amp", command="amp$", marks=r"Welcome to Amp\b", working=r"[\s╰]*[∼≈≋~] \w+ing\b"),
-    Agent("grok", command="grok", marks=r"Grok \d"),
-    Agent("droid", command="droid"),
-    Agent("crush", command="crush"),
-    Agent("goose", command="goose"),
-)
+_LARGEST_PROGRAM = 5000  # RE2's time on a line also grows with this measure of a pattern
+_MARKED_LINES = 60
+_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,39}")
 # Processes whose name says nothing about the program that they run or show.
 _LAUNCHER = re.compile(
     r"$|(?:node|bun|deno|np[mx]|python|uvx?|agent|MainThread|ssh|mosh-client|sudo|docker|podman"
     r"|kubectl|bwrap|(?:ba|z)?sh)[\d.]*$"
 )
-_MARKED_LINES = 60
 
 
-def _any_agent(field: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?:{getattr(agent, field)})" for agent in AGENTS))
+class Pattern(str):
+    """A regular expression. An empty one matches nothing."""
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return _compiled(self).search(text) if self else None
 
 
-TITLE, WORKING_TITLE = _any_agent("title"), _any_agent("working_title")
-WAITING_TITLE, RESTING_TITLE = _any_agent("waiting_title"), _any_agent("resting_title")
-WORKING, FAILURE, NOTICE = _any_agent("working"), _any_agent("failure"), _any_agent("notice")
-REPLY_END, PLACEHOLDER = _any_agent("reply_end"), _any_agent("placeholder")
+@cache
+def _compiled(source: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(f"(?m){source}", options)
+
+
+def _one_pattern(written: object) -> Pattern:
+    """Several are alternatives."""
+    parts = written if isinstance(written, list | tuple) else [] if written is None else [written]
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError("write a pattern in quotes, or a list of them")
+    parts = list(filter(None, parts))
+    pattern = Pattern(parts[0] if len(parts) == 1 else "|".join(f"(?:{part})" for part in parts))
+    try:
+        size = max((_compiled(each).programsize for each in (*parts, pattern)), default=0)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace")[:80]
+        raise ValueError(f"not an RE2 pattern: {reason}") from None
+    if size > _LARGEST_PROGRAM:
+        raise ValueError("the pattern is too large; lower its counts, or write * for them")
+    if pattern.search("") and pattern.search("\0"):
+        raise ValueError("the pattern matches every line")
+    return pattern
+
+
+_Pattern = Annotated[Pattern, PlainValidator(_one_pattern), PlainSerializer(str)]
+
+
+class Agent(BaseModel):
+    """Each pattern is searched for in clean text, and holds only in this agent's panes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    command: _Pattern = Pattern()  # the first word of its process's name; by default, its own name
+    marks: _Pattern = Pattern()  # text that gives it away, when the process is only `node` or `ssh`
+    title: _Pattern = Pattern()  # any title that it sets
+    running_title: _Pattern = Pattern()
+    waiting_title: _Pattern = Pattern()
+    idle_title: _Pattern = Pattern()
+    # These four are lines that end the conversation, or that stand under the input box.
+    running: _Pattern = Pattern()
+    spinner: _Pattern = Pattern()  # it means work only for as long as it moves
+    waiting: _Pattern = Pattern()  # a group named `question` holds what is asked
+    error: _Pattern = Pattern()
+    notice: _Pattern = Pattern()  # beside the input box, and no part of the conversation
+    placeholder: _Pattern = Pattern()  # a hint in the empty box, which is not always drawn dim
+    reply_end: _Pattern = Pattern()  # what stands between this line and the box is a sidebar
+
+    def __bool__(self) -> bool:
+        return bool(self.command)
+
+    def is_named(self, command: str) -> bool:
+        found = self.command.search(command)
+        return bool(found and not found.start() and not command[found.end() :][:1].isalnum())
+
+    def without_notices(self, lines: Sequence[str]) -> Sequence[str]:
+        """Each keeps its row, as a line that every rule takes for furniture."""
+        return [cues.NOTICE if self.notice.search(line) else line for line in lines]
+
+
+UNKNOWN = Agent()
+Agents = Mapping[str, Agent]
+
+
+def completed(written: object) -> object:
+    """A policy's agents, each with the keys of the shipped one of its name under its own."""
+    if not isinstance(written, dict):
+        return {} if written is None else written
+    for name in written:
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise ValueError(
+                f"name an agent with lowercase letters, digits and -, not {name!r:.50}"
+            )
+    return {
+        name: {"command": re.escape(name), **_SHIPPED_AS_WRITTEN.get(name, {}), **(keys or {})}
+        if isinstance(keys, dict | None)
+        else keys
+        for name, keys in written.items()
+    }
+
+
+_SHIPPED_AS_WRITTEN = yaml.safe_load(files(__package__).joinpath("agents.yaml").read_bytes())
+SHIPPED: Agents = {
+    name: Agent.model_validate({"command": name, **keys})
+    for name, keys in _SHIPPED_AS_WRITTEN.items()
+}
+
+
+def with_shipped(own: Agents) -> Agents:
+    """A new agent comes first, since it may be a fork of a shipped one."""
+    return {name: agent for name, agent in own.items() if name not in SHIPPED} | {**SHIPPED, **own}
 
 
 def program(screen: Screen) -> str:
@@ -122,20 +134,19 @@ def program(screen: Screen) -> str:
     return PurePosixPath(screen.command.partition(" ")[0].lstrip("-")).name
 
 
-def may_be_agent(command: str) -> bool:
-    return bool(_LAUNCHER.match(command) or by_command(command))
+def may_be_agent(command: str, known: Agents) -> bool:
+    return bool(_LAUNCHER.match(command)) or any(each.is_named(command) for each in known.values())
 
 
-def by_command(command: str) -> str | None:
-    return next((agent.name for agent in AGENTS if re.match(agent.command, command)), None)
-
-
-def identify(screen: Screen) -> str | None:
-    """The agent in the pane: by its process, then its title, then its marks."""
+def identify(screen: Screen, known: Agents) -> str | None:
+    """The name of the agent in the pane: by its process, then its title, then its marks."""
     command = program(screen)
-    if not _LAUNCHER.match(command):
-        return by_command(command)
-    text = "\n".join(screen.lines[-_MARKED_LINES:])
-    titled = (agent.name for agent in AGENTS if re.match(agent.title, screen.title))
-    marked = (agent.name for agent in AGENTS if re.search(agent.marks, text))
+    named = next((name for name, agent in known.items() if agent.is_named(command)), None)
+    if named or not _LAUNCHER.match(command):
+        return named
+    # What stands above the command that was last entered is another program's.
+    upwards = reversed(cues.live(screen.lines[-_MARKED_LINES:]))
+    text = "\n".join(takewhile(lambda line: not cues.ENTERED_COMMAND.match(line), upwards))
+    titled = (name for name, agent in known.items() if agent.title.search(screen.title))
+    marked = (name for name, agent in known.items() if agent.marks.search(text))
     return next(titled, None) or next(marked, None)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from transcript.rules import agents, cues, layout
+from transcript.rules import cues, layout
+from transcript.rules.agents import Agent
+from transcript.screen.frame import Screen
 
 _FOOTER_LINES = 40
 _PLAIN_FOOTER_LINES = 8  # under a box that has no prompt to prove it
@@ -28,19 +30,23 @@ class Box:
         return [*borders, *self.typed.split("  ")[1:], *lines[self.end :]]
 
 
-def with_draft(found: Box, lines: Sequence[str], drawn: Sequence[str]) -> Box:
+def with_draft(found: Box, lines: Sequence[str], screen: Screen, agent: Agent) -> Box:
     """The box with all that is typed in it, a line for each row. A placeholder is nothing."""
-    top, end = found.top, found.end
+    top, end, drawn = found.top, found.end, cues.live_as_drawn(screen)
     if end == top + 1:  # no border closes it
         more = takewhile(lambda line: not cues.is_furniture(line), lines[end:])
         typed = [found.typed, *more] if found.typed or found.firm else []
     elif cues.BORDER.match(lines[top]):
         typed = list(lines[top + 1 : end - 1])
-        if typed and (cues.INPUT_PROMPT.match(typed[0]) or _MODE_PROMPT.match(typed[0])):
+        # A `!` is kept, since it makes the rest a shell's command.
+        if typed and (cues.INPUT_PROMPT.match(typed[0]) or typed[0].lstrip().startswith("* ")):
             typed[0] = found.typed
+        elif lines[end - 1].startswith("╰─ "):  # the last row is written in the border
+            typed.append(found.typed)
     else:  # only a side marks its rows, which it may share with a sidebar
         width, column = len(layout.text(drawn[end - 1])), layout.margin(drawn[top]).column
-        while top and layout.margin(drawn[top - 1]).boxed:
+        hidden = len(screen.lines) - len(lines)
+        while top and top + hidden not in screen.apart and layout.margin(drawn[top - 1]).boxed:
             top -= 1
         rows = ((lines[row], layout.text(drawn[row])) for row in range(top, found.top))
         typed = [
@@ -49,7 +55,7 @@ def with_draft(found: Box, lines: Sequence[str], drawn: Sequence[str]) -> Box:
             if shown[column:width].strip()
         ]
     text = "\n".join(map(str.strip, typed)).strip()
-    hint = text.startswith("[placeholder") or agents.PLACEHOLDER.match(text)
+    hint = text.startswith("[placeholder") or agent.placeholder.search(text)
     return replace(found, top=top if text else found.top, draft="" if hint else text)
 
 
@@ -58,12 +64,28 @@ def find(lines: Sequence[str]) -> Box | None:
     lowest = range(len(lines) - 1, max(-1, len(lines) - 1 - _FOOTER_LINES), -1)
     # An agent that exits leaves its box behind, and the shell goes on under it.
     rows = list(takewhile(lambda row: not cues.ENTERED_COMMAND.match(lines[row]), lowest))
+    if labelled := next(filter(None, (_under_its_status(lines, row) for row in rows)), None):
+        return labelled
     prompted = next(filter(None, (_at_prompt(lines, row) for row in rows)), None)
     border = next((row for row in rows if cues.BORDER.match(lines[row])), None)
     if border is None or (prompted and border <= prompted.end):
         return prompted
     plain = _closed_by(lines, border)
     return plain if plain and (plain.firm or not prompted) else prompted
+
+
+def _under_its_status(lines: Sequence[str], top: int) -> Box | None:
+    """A box with a status in its top border, and nothing under it but completions."""
+    if not (lines[top].startswith("╭") and any(map(str.isalpha, lines[top]))):
+        return None
+    below = range(top + 1, len(lines))
+    bottom = next((row for row in below if cues.BORDER.match(lines[row])), None)
+    if bottom is None or not (bottom == top + 1 or cues.USAGE.search(lines[top])):
+        return None
+    typed = lines[bottom].strip("╰─╯ ")
+    if bottom < len(lines) - 1 and not typed.startswith(("/", "@")):
+        return None
+    return Box(top, bottom + 1, "a box with a status in its border", typed)
 
 
 def _at_prompt(lines: Sequence[str], row: int) -> Box | None:
@@ -119,11 +141,6 @@ def _closed_by(lines: Sequence[str], border: int) -> Box | None:
     above, footer = lines[:border], lines[border + 1 :]
     if not above or len(footer) > _PLAIN_FOOTER_LINES:
         return None
-    if not footer:
-        labelled = above[-1].startswith("╭") and any(map(str.isalpha, above[-1]))
-        return (
-            Box(border - 1, border + 1, "a box with a status in its border") if labelled else None
-        )
     if not any(map(cues.is_footer, footer)) or cues.BULLET.match(footer[0]):
         return None
     of_an_agent = any(cues.KEY_HINT.search(line) or cues.USAGE.search(line) for line in footer)

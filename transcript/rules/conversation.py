@@ -3,48 +3,54 @@
 import re
 from collections.abc import Sequence
 
-from transcript.rules import agents, cues, failures, work
-from transcript.rules.finding import Finding, Grade, recognised_if
+from transcript.rules import cues, failures, work
+from transcript.rules.agents import Agent
+from transcript.rules.finding import Finding, Grade
 
 _LINES = 30
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
     \W* (?: (?:please|then|try|see|visit|check|upgrade|request[ ]id)\b
       | (?:run[ ]|use[ ])?/\w | https?: )""")
+_PROSE = ("⏺", "●", "•", "✦")  # the bullets of an agent's own words
 _ASKS = ("?", "？")
 _LIST_ITEM = re.compile(r" *(?:[-*]|\(?\w[.)]) | +• ")
 _OPENS = re.compile(rf"^(?:{cues.BULLET.pattern}|{_LIST_ITEM.pattern}|[>›❯] )")
 _SENTENCE_END = re.compile(r"(?<=[.!]) +(?=[A-Z])|(?<=[。！])")
+_INTERRUPTED = cues.pattern(r"\W*(?:conversation[ ]|request[ ])?(?:interrupted|cancell?ed)\b")
 _LOGO = cues.pattern(r"[ ]*[▀-▟]{2}")
 _SIDEBAR = cues.pattern(r"[ ]{2}(?:[\d,]+[ ]tokens|\d+%[ ]used|\$[\d.]+[ ]spent|\d\d:\d\d)$")
 
 
 def outcome(
-    history: Sequence[str], evidence: tuple[str, ...], grade: Grade = Grade.GUESSED
+    history: Sequence[str], agent: Agent, evidence: tuple[str, ...], grade: Grade = Grade.GUESSED
 ) -> Finding:
     """For an agent that shows no sign of work."""
-    last = _last_words(history)
-    reply = _before_the_sidebar(history)
-    for words in (last,) if reply is history else (last, _last_words(reply)):
-        if failures.is_report(words) or failures.is_crossed_out(words):
-            known = recognised_if(grade and agents.FAILURE.match(words))
-            return Finding("error", words, (*evidence, "a failure as its last words"), known)
+    reply = _reply(history, agent)
+    last = _last_words(agent.without_notices(history))
+    if _INTERRUPTED.match(last):
+        return Finding("idle", last, evidence, grade)
+    for words in dict.fromkeys((last, _last_words(reply))):
+        if agent.error.search(words):
+            return Finding("error", words, (*evidence, "this agent's mark of a failure"), grade)
+        reports = failures.is_labelled if words.startswith(_PROSE) else failures.is_report
+        if reports(words) or failures.is_crossed_out(words):
+            return Finding("error", words, (*evidence, "a failure as its last words"))
     if not last:
         return Finding("idle", "Ready for a message", evidence, grade)
     if cues.INPUT_PROMPT.match(last):
         return Finding("idle", last, (*evidence, "no answer to the last message"))
     if asked := _closing_question(reply):
         return Finding("idle", asked, evidence, grade, closing_question=asked)
-    prose = last.startswith(("⏺", "●", "•", "✦"))
-    if failures.hints_at_one(last[:80]) and not prose:
+    if failures.is_report(last) or (failures.hints_at_one(last[:80]) and last[0] not in _PROSE):
         return Finding("idle", last, (*evidence, "words that hint at a failure"))
-    return Finding("idle", last_statement(history) or last, evidence, grade)
+    return Finding("idle", last_statement(reply) or last, evidence, grade)
 
 
-def work_in_hand(history: Sequence[str], sign: work.Sign | None) -> str:
+def work_in_hand(history: Sequence[str], agent: Agent, sign: work.Sign | None) -> str:
     """What a working agent last said, or else its status with no timer or key hint."""
     status = sign.line if sign and sign.line in history else ""
-    said = last_statement(history[: history.index(status)] if status else history)
+    said = last_statement(_reply(history[: history.index(status)] if status else history, agent))
     if status and (not said or work.is_background(status)):
         return status.partition(" (")[0].partition("  ")[0] or said or "Working"
     return said or "Working"
@@ -52,7 +58,7 @@ def work_in_hand(history: Sequence[str], sign: work.Sign | None) -> str:
 
 def last_statement(history: Sequence[str]) -> str:
     """The agent's own words, as opposed to a tool's result."""
-    prose = [line for line in _before_the_sidebar(history) if not cues.DIFF.match(line)]
+    prose = [line for line in history if not cues.DIFF.match(line)]
     return next((each for each in reversed(_statements(prose)) if not cues.DETAIL.match(each)), "")
 
 
@@ -84,15 +90,17 @@ def _wraps_on_to(line: str, below: str) -> bool:
     return len(line) >= max(len(below), _WRAPPED_CHARS) and not ended
 
 
-def _before_the_sidebar(history: Sequence[str]) -> Sequence[str]:
-    ends = [row for row, line in enumerate(history) if agents.REPLY_END.match(line)]
-    return history[: ends[-1]] if ends else history
+def _reply(history: Sequence[str], agent: Agent) -> Sequence[str]:
+    """The conversation with no notices, and no sidebar under it."""
+    ends = (row for row in reversed(range(len(history))) if agent.reply_end.search(history[row]))
+    return agent.without_notices(history[: next(ends, None)])
 
 
 def _last_words(history: Sequence[str]) -> str:
     """Advice may follow a failure."""
     said = reversed(_statements(history))
-    return next((each for each in said if failures.is_report(each) or not _ADVICE.match(each)), "")
+    words = (each for each in said if failures.is_report(each) or not _ADVICE.match(each))
+    return next(words, "")
 
 
 def _statements(history: Sequence[str]) -> list[str]:
@@ -115,7 +123,7 @@ def _statements(history: Sequence[str]) -> list[str]:
 
 
 def _is_aside(line: str) -> bool:
-    if failures.is_report(line):
+    if _INTERRUPTED.match(line) or (failures.is_report(line) and not cues.TIP.match(line)):
         return False
     if cues.is_furniture(line) or cues.TIP.match(line) or cues.TURN_OVER.match(line):
         return True
@@ -128,7 +136,9 @@ def _continues(line: str, previous: str, statement: str) -> bool:
     hanging = cues.BULLET.match(statement) or cues.DETAIL.match(statement)
     if cues.is_indented(line) and (hanging or cues.TIP.match(previous)):
         return True
-    if failures.is_report(line) or cues.BORDER.match(previous):
+    # A status code may be the first word on a row only because the line wrapped there.
+    wrapped = line[0].isdigit() and len(previous) >= 2 * _WRAPPED_CHARS
+    if (failures.is_report(line) and not wrapped) or cues.BORDER.match(previous):
         return False
     if len(previous) >= 2 * _WRAPPED_CHARS and failures.is_report(statement):
         return statement.endswith(previous.strip())

@@ -1,4 +1,4 @@
-"""The kinds of line that programs have in common. One agent's own lines are in `agents.py`.
+"""The kinds of line that programs have in common. One agent's own lines are in `agents.yaml`.
 
 The lines are clean: a border is `──`, any indent is two spaces, and a box's sides are gone.
 """
@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from transcript.rules import agents
 from transcript.screen.frame import Screen
 
 LIVE_LINES = 100  # nothing higher up is live
@@ -19,6 +18,7 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.VERBOSE | re.IGNORECASE)
 
 
+NOTICE = "[notice]"  # in place of a line that an agent's `notice` matches
 BORDER = pattern(r"[ ]*(?:[─━═╭╰┌└┏┗╹▀▄]{2}|[╭╰])|─[ ].*──$|-{3}$")
 BULLET = pattern(r"[⏺●•◦✦■✕✗✔✓⊷▸►◆][ ]")  # it opens a statement or a tool call
 DETAIL = pattern(r"[ ]*[└⎿↳├]")  # it hangs from the line above
@@ -34,7 +34,7 @@ ENTERED_COMMAND = pattern(
 )
 # The line with which an agent signs off a turn, such as "✻ Worked for 1m 4s".
 TURN_OVER = pattern(
-    r"\W*(?:\w+ed[ ](?:for|in)|took)[ ][\d.]+[ ]?(?:ms|[hms])\b|[✻✢✳✶✽][ ]\w+[ ]for[ ]\d"
+    r"\W*(?:\w+ed[ ](?:for|in)|took)[ ]<?[\d.]+[ ]?(?:ms|[hms])\b|[✻✢✳✶✽][ ]\w+[ ]for[ ]\d"
 )
 
 KEY_HINT = pattern(
@@ -51,7 +51,7 @@ CHOOSING_HINT = pattern(r"""
       (?:\benter|\breturn|↵|⏎)(?:/\w+)?[ :]+(?:to[ ])?
         (?:confirm|select|choose|accept|approve|toggle|continue|set[ ])
     | (?:↑[ /]?↓|up/down|arrow[ ]keys|j/k)[ :]+(?:to[ ])?(?:navigate|nav\b|select|move|choose)
-    | \(use[ ]arrow[ ]keys\) | \d:select | \benter[ ](?:to[ ])?submit\b.*\besc\b""")
+    | \(use[ ]arrow[ ]keys\) | \d:select | \benter[ ](?:to[ ])?submit\b.*\besc(?:ape)?\b""")
 FIRST_KEY_HINT = pattern(r"[ ]*\(use[ ]arrow[ ]keys\)$")  # it goes once a key has been pressed
 NAMES_A_KEY = pattern(r"[↑↓←⇆↵⏎]|(?<![a-z])(?:enter|esc|escape|tab|space)(?![a-z])")
 
@@ -80,7 +80,7 @@ def is_footer(line: str) -> bool:
 @lru_cache(_CACHED_LINES)
 def is_furniture(line: str) -> bool:
     """Whether the line is part of a program's frame, and not of its output."""
-    if BORDER.match(line) or TASK.match(line) or agents.NOTICE.match(line):
+    if BORDER.match(line) or TASK.match(line) or line == NOTICE:
         return True
     return is_footer(line)
 

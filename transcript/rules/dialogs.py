@@ -12,6 +12,7 @@ _HINT_LINES = 8  # from the bottom, for a dialog that is known only by its keys
 _STRAY_LINES = 2  # under a dialog: a sidebar, or a status line of the user's own
 _FRAMED_LINES = 6  # the same, if they are inside its frame
 _HEADING_LINES = 4
+_SMALL_BOX_ROWS = 4  # with its borders; a dialog needs more
 _ASKS_FOR_A_NUMBER = cues.pattern(r".{0,80}[:?>#](?:[ ]?[\[(][^])]{1,20}[\])]:?)?$")
 _WINDOW_TITLE = cues.pattern(r"(?:^|[ ]{2})(?P<title>\w[\w ]{2,40}?)[ ]{2}esc(?:$|[ ]{2})")
 _DISMISSES = cues.pattern(
@@ -57,8 +58,8 @@ def _as_dialog(lines: Sequence[str], drawn: Sequence[str], menu: Menu) -> Findin
         return None
     asked = any(map(wording.is_asking, above[-_HEADING_LINES:]))
     if menu.selected is None:
-        unmarked = asked and menu.offers_yes_and_no
-        return waiting(menu, "a question with a yes and a no") if unmarked else None
+        unmarked = asked and (menu.offers_yes_and_no or not below)
+        return waiting(menu, "a question, and a list with no cursor") if unmarked else None
     if _is_a_draft(above, menu, below, asked=asked):
         return None
     plausible = asked or menu.numbered or menu.offers_yes_and_no
@@ -83,14 +84,14 @@ def _is_in_a_footer(above: Sequence[str]) -> bool:
     found = box.find(above)
     if not found or found.end - found.top < 3:
         return False
-    return all(_may_follow(line) and not wording.is_asking(line) for line in above[found.end :])
+    return all(may_follow(line) and not wording.is_asking(line) for line in above[found.end :])
 
 
 def _ends_with_a_field(below: Sequence[str]) -> bool:
     return len(below) == 1 and bool(_ASKS_FOR_A_NUMBER.match(below[0])) and len(below[0]) < 40
 
 
-def _may_follow(line: str) -> bool:
+def may_follow(line: str) -> bool:
     if cues.is_indented(line) or cues.is_furniture(line) or cues.NAMES_A_KEY.search(line):
         return True
     return work.is_spinner(line) or menus.tells_of_more(line) or not any(map(str.isalnum, line))
@@ -98,9 +99,10 @@ def _may_follow(line: str) -> bool:
 
 def _strays(below: Sequence[str]) -> int:
     """How many lines under a dialog look like later output."""
-    if any(cues.BULLET.match(line) for line in below[:-1] if not _may_follow(line)):
+    if any(cues.BULLET.match(line) for line in below[:-1] if not may_follow(line)):
         return len(below) + _FRAMED_LINES
-    return sum(not _may_follow(line) for line in below)
+    previewed = any(map(cues.BORDER.match, below[:1]))  # code, to show what an option does
+    return sum(not (may_follow(line) or (previewed and cues.DIFF.match(line))) for line in below)
 
 
 def _waiting(
@@ -140,6 +142,17 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
             return unread(lines[:-1], "a question, and a key that cancels it")
         return Finding("idle", "In a panel", ("a key that closes a panel",))
     return None
+
+
+def may_be_open(lines: Sequence[str], input_box: box.Box | None) -> bool:
+    """Whether these lines end with a part of a dialog, though no whole one was found."""
+    if input_box and not input_box.firm and input_box.end - input_box.top > _SMALL_BOX_ROWS:
+        return True
+    last = lines[-_HINT_LINES:]
+    marked = (
+        menu for menu in menus.candidates(last) if menu.numbered and menu.selected is not None
+    )
+    return any(marked) or any(map(cues.CHOOSING_HINT.search, last))
 
 
 def unread(above: Sequence[str], evidence: str, grade: Grade = Grade.GUESSED) -> Finding:

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
-from transcript.rules import agents, cues
+from transcript.rules import cues
 
 _LAST_OUTPUT = 5  # a command's output may end with a summary and a prompt's first line
 
 # A report of a failure starts with it. Prose that only mentions one does not.
-_REPORT = cues.pattern(r"""
+_LABELLED = cues.pattern(r"""
     \W{0,6} (?:
         (?:\w+[ :]{1,2})? (?:error|fatal|panic|exception|err!) (?:\[\w+\]|[ ]\w*\d+)? [:!]
-      | [\w.]*(?-i:Error|Exception)(?::|$) | (?-i:FAIL(?:ED)?|ERROR|E:)(?:\s|$)
-      | api[ ]error | (?-i:[a-z]+[ ]error[ ]) | error[ ](?:from|during|running|while)
+      | [\w.]*(?-i:Error|Exception)(?::|$) | (?-i:FAIL(?:ED)?|ERROR|CONFLICT|E:)(?:\s|$)
+      | api[ ]error )""")
+# An agent's own prose may start with these too.
+_SENTENCE = cues.pattern(r"""
+    \W{0,6} (?:
+        (?-i:[a-z]+[ ]error[ ]) | error[ ](?:from|during|running|while)
       | (?:cannot|could[ ]not|unable[ ]to|failed[ ]to)[ ] | invalid[ ](?:request|api[ ]key|model)
       | (?:\w+[ ]){0,2} (?:request|connection|authentication|login|stream|compaction)[ ]
           (?:failed|refused|timed[ ]out|error|disconnected)
@@ -37,15 +41,25 @@ _MENTION = cues.pattern(r"""
     | command[ ]not[ ]found | :[ ]not[ ]found$ | no[ ]such[ ]file[ ]or | permission[ ]denied
     | segmentation[ ]fault | core[ ]dumped | ^killed$ | out[ ]of[ ]memory | unknown[ ]command
     | exit(?:ed[ ]with)?[ ](?:code|status)[ ]?:?[ ]?[1-9] | try[ ]again[ ]later
+    | (?<=[a-z])[ ](?:failed|refused|aborted|rejected)(?:[;:.!]|$|[ ](?:with|to|after)\b)
     | \b(?:build|request|command|connection|compilation|authentication|login)[ ](?:failed|refused)
+    | ^[\w./-]+:[ ] (?:[^:]{1,80}:[ ])?  # as Unix tools write it
+        (?:can(?:not|'t)|could(?:[ ]not|n't)|unable|failed|invalid|missing|unknown|unrecogni[sz]ed
+          | illegal | is[ ]a[ ]directory | not[ ]a | syntax[ ]error | \(\d+\)[ ])
     | \binvalid[ ](?:request|api[ ]key)""")
 _SUCCESS = cues.pattern(r"\b(?:passed|succe(?:ss|eded)\w*|completed?|done|finished|fixed|ok)\b")
-_STACK_FRAME = cues.pattern(r"[ ]+at[ ]")
+_GOOD_NEWS = cues.pattern(r"\b(?:(?:is|are|was|now)[ ](?:fixed|resolved|gone)|pass(?:es|ed)?\b)")
+_AFTERWORD = cues.pattern(r"[ ]+at[ ]|[ ]*(?:hint|help|note):")  # a stack, or advice
 _TROUBLE = cues.pattern(r"error|fail|denied|refus|unable|cannot|limit|quota|timed[ ]out|fatal")
 
 
 def is_report(line: str) -> bool:
-    return bool(_REPORT.match(line) or _LIMIT.match(line) or agents.FAILURE.match(line))
+    return bool(is_labelled(line) or (_SENTENCE.match(line) and not _GOOD_NEWS.search(line)))
+
+
+def is_labelled(line: str) -> bool:
+    """A report in a form that prose does not take."""
+    return bool(_LABELLED.match(line) or _LIMIT.match(line))
 
 
 def is_crossed_out(line: str) -> bool:
@@ -59,7 +73,7 @@ def hints_at_one(line: str) -> bool:
 
 def ending(output: Sequence[str], opening: Sequence[str] = ()) -> str | None:
     """The last line of a command's output that tells of a failure, unless success follows it."""
-    last = [line for line in output if not _STACK_FRAME.match(line)][-_LAST_OUTPUT:]
+    last = [line for line in output if not _AFTERWORD.match(line)][-_LAST_OUTPUT:]
     for line in reversed([*opening, *last]):
         if is_report(line) or is_crossed_out(line) or _MENTION.search(line):
             return line

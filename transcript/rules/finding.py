@@ -63,5 +63,8 @@ class Finding:
     draft: str | None = None  # what is typed in an agent's input box
     closing_question: str = ""
     at_shell: bool = False  # so any agent on the screen has exited
+    at_rest: bool = False  # a prompt or a box surely takes input, whether or not the work failed
+    at_work: bool = False  # a spinner or a title surely shows work
+    interrupted: bool = False  # by Ctrl-C
     plain_output: bool = False  # it is surely running while more of that arrives
     animated: tuple[int, ...] = ()  # rows, counted from the end, that change while work is live

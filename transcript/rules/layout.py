@@ -1,5 +1,6 @@
-"""What only a line as drawn can tell: where it starts, and which of its words is highlighted."""
+"""What only a line as drawn can tell: where it starts, and what its colours mark."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,11 @@ from transcript.screen.decoration import without_twinkles
 from transcript.screen.escapes import backgrounds, printable
 
 _SIDES = "│┃║▌"
+_COLOURED_SIDE = re.compile(
+    rf"38;(?:5;(?P<index>\d{{1,3}})|2(?:;(?P<rgb>\d{{1,3}};\d{{1,3}};\d{{1,3}})))"
+    rf"(?:;48[\d;]*|m\x1b\[48[\d;]*)?m┃"
+)
+_REDDISH = 1.7  # times as much red as any other colour; orange has less
 
 
 class Margin(NamedTuple):
@@ -22,6 +28,18 @@ def margin(drawn: str) -> Margin:
     line = text(drawn)
     column = len(line) - len(line.lstrip(f" {_SIDES}"))
     return Margin(column, bool(line[:column].strip()))
+
+
+def has_a_red_side(drawn: str) -> bool:
+    """A heavy one: a light one is a frame, which may be of any colour."""
+    found = _COLOURED_SIDE.search(drawn)
+    if not found:
+        return False
+    if not found["index"]:
+        red, green, blue = map(int, found["rgb"].split(";"))
+        return red > _REDDISH * max(green, blue)
+    red, rest = divmod(int(found["index"]) - 16, 36)  # in a cube of 6 by 6 by 6
+    return found["index"] in ("1", "9") or _REDDISH * max(divmod(rest, 6)) < red < 6
 
 
 def highlighted(drawn: str, labels: Sequence[str]) -> int | None:

@@ -63,7 +63,7 @@ def candidates(lines: Sequence[str]) -> Iterator[Menu]:
     if in_columns := _in_columns(lines):
         yield in_columns
     for row, parsed in reversed(rows.items()):
-        if row >= unread:
+        if row >= unread or _is_a_quotation(lines, row):
             continue
         if _is_numbered(parsed) and (menu := _numbered(lines, rows, row)):
             unread = menu.top
@@ -120,6 +120,14 @@ def _option(label: str, key: str | None) -> Option:
     """A short label that ends in dots, such as `Other...`, is whole."""
     shortened = label.endswith(("…", "...")) and len(label) > _WHOLE_LABEL_CHARS
     return Option(label, key, cut=shortened or CUT in label or "…" in label[:-1])
+
+
+def _is_a_quotation(lines: Sequence[str], row: int) -> bool:
+    """A `>` among the lines that hang from another cursor is something that the user typed."""
+    if not lines[row].startswith("  >"):
+        return False
+    head = next((line for line in reversed(lines[:row]) if line[0] != " " or line[2] in "❯›"), "")
+    return head.lstrip().startswith(("❯", "›"))
 
 
 def _is_numbered(parsed: re.Match[str]) -> bool:

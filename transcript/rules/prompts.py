@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from transcript.rules import cues, failures
 from transcript.rules.finding import Finding, Grade, recognised_if
+from transcript.screen.frame import Screen
 
 SHELLS = frozenset(
     ["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "xonsh"]
@@ -14,6 +16,7 @@ SHELLS = frozenset(
 PLAIN_SHELLS = frozenset(["sh", "dash", "ash"])  # with no line editor
 # What shows a shell that runs somewhere else. With no command named, the pane may be one too.
 REMOTE = frozenset(["", "ssh", "mosh-client", "docker", "podman", "kubectl", "sudo", "su"])
+_MULTIPLEXERS = frozenset(["tmux", "tmux:", "screen", "byobu"])
 # Editors, pagers and monitors: they fill the screen, and nothing waits on them.
 _VIEWERS = frozenset(
     ["vi", "vim", "nvim", "view", "nano", "emacs", "hx", "micro", "kak", "less", "more", "man"]
@@ -47,6 +50,10 @@ _EDITOR_STATUS = cues.pattern(r"""
       (?-i:--[ ](?:INSERT|VISUAL|REPLACE)[ A-Z]*--) [ \d,-]* (?:All|Top|Bot|\d+%)?$
     | ".+"[ ].*\d+L,[ ]\d+[BC] | .*[ ]\d+,\d+(?:-\d+)?[ ]+(?:All|Top|Bot|\d+%)$
     | \^X[ ]Exit[ ] | -[UC=:*%-]{3,}.*\([\w -]+\)""")
+# The current window among the others, or the host and date with which tmux ends its bar.
+_STATUS_BAR = cues.pattern(
+    r"(?:^|[] ])\d{1,2}(?::[\w.-]{1,30}\*Z?|\*\$?[ ]\w+)(?:[ ]|$)|\"[ ]\d\d:\d\d[ ]\d\d-\w+-\d\d$"
+)
 _PAGER_STATUS = cues.pattern(
     r":$|.{0,80}\(END\)$|--More--|lines[ ]\d+-\d+|.*press[ ]h[ ]for[ ]help"
 )
@@ -102,38 +109,44 @@ def at_repl(lines: Sequence[str], command: str, *, entered: bool) -> Finding | N
 
 def in_viewer(lines: Sequence[str], command: str) -> Finding | None:
     if command in _VIEWERS:
-        evidence = ("an editor, pager or monitor in the foreground",)
-        return Finding("idle", f"In {command}", evidence, Grade.RECOGNISED)
-    if _EDITOR_STATUS.match(lines[-1]) or lines[-4:].count("~") >= 2:
-        return Finding(
-            "idle", "In an editor", ("an editor's status line or empty rows",), Grade.RECOGNISED
-        )
-    if _PAGER_STATUS.match(lines[-1]):
-        return Finding(
-            "idle", "In a pager", ("a pager's status line",), recognised_if(lines[-1] != ":")
-        )
-    return None
+        where, evidence = command, "an editor, pager or monitor in the foreground"
+    elif _EDITOR_STATUS.match(lines[-1]) or lines[-4:].count("~") >= 2:
+        where, evidence = "an editor", "an editor's status line or empty rows"
+    elif _PAGER_STATUS.match(lines[-1]):
+        where, evidence = "a pager", "a pager's status line"
+    else:
+        return None
+    return Finding("idle", f"In {where}", (evidence,), Grade.RECOGNISED, at_rest=True)
+
+
+def without_status_bar(screen: Screen, command: str) -> Screen:
+    """A multiplexer inside the pane draws its own bar under the live line."""
+    if command in REMOTE | _MULTIPLEXERS and screen.lines and _STATUS_BAR.search(screen.lines[-1]):
+        return replace(screen, lines=screen.lines[:-1], drawn=screen.drawn[:-1])
+    return screen
 
 
 def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, grade: Grade) -> Finding:
-    """At a prompt: an error if the last command's output ended in one, and nothing is typed."""
+    """The command has stopped. Only words tell whether it failed, so with any that is a guess."""
+    at_rest = partial(Finding, at_rest=bool(grade))
     if prompt["typed"]:
-        return Finding("idle", f"Typing: {prompt['typed']}", (what, "text typed after it"), grade)
+        return at_rest("idle", f"Typing: {prompt['typed']}", (what, "text typed after it"), grade)
     above = lines[:-2] if len(lines) > 1 and _PROMPT_HEADER.match(lines[-2]) else lines[:-1]
     shape = cues.INPUT_PROMPT if prompt.re is _UNDER_A_HEADER else prompt.re
     starts = [row for row, line in enumerate(above) if shape.match(line) or line == ">>>"]
     output = above[starts[-1] + 1 if starts else 0 :]
+    if any("^C" in line.replace(" ^C", "") for line in [*output, lines[-1]]):
+        at_rest = partial(at_rest, interrupted=True)
     # A tool that refuses to start says so first, and then gives advice.
     opening = output[:1] if starts and len(output) < _SHORT_OUTPUT else []
     if failure := failures.ending(output, opening):
-        return Finding("error", failure, (what, "a failure just above it"))
+        return at_rest("error", failure, (what, "a failure just above it"))
     if shown := _FAILED_STATUS.match(lines[-1]):
         line = f"The last command exited with status {shown['status']}"
-        return Finding("error", line, (what, "an exit status in it"), grade)
+        return at_rest("error", line, (what, "an exit status in it"), grade)
     said = [
         line for line in output if any(map(str.isalnum, line)) and not cues.KEY_HINT.search(line)
     ]
     if not said:
-        return Finding("idle", "At the prompt", (what, "no output above it"), grade)
-    # The command has surely stopped, but it may have failed in words that are not known.
-    return Finding("idle", said[-1], (what, "no failure in the output above it"))
+        return at_rest("idle", "At the prompt", (what, "no output above it"), grade)
+    return at_rest("idle", said[-1], (what, "no failure in the output above it"))

@@ -1,13 +1,15 @@
 """Reading one pane's screens in order: what each shows, corrected by what came before it."""
 
+import math
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from transcript.rules import activity, agents, cues, events
+from transcript.rules import activity, agents, cues, events, prompts, reports
+from transcript.rules.agents import Agent, Agents
 from transcript.rules.dialog import Dialog, dialog_on, short_hash
 from transcript.rules.finding import Finding, Grade, Question
-from transcript.rules.motion import Motion
+from transcript.rules.motion import STILL_S, Motion
 from transcript.rules.titles import TitleHistory
 from transcript.rules.verdict import Verdict
 from transcript.screen.difference import Difference, difference
@@ -16,6 +18,13 @@ from transcript.screen.frame import Screen
 _HEADLINE_CHARS = 100
 _QUESTION_CHARS = 300  # a closing question is of no use without its end
 _ORNAMENT = re.compile(r"^[^\w(\[$/~.'\"`]+")
+
+
+class _Output(NamedTuple):
+    """New lines from a program that shows no other sign of work."""
+
+    arrived_at: float = -math.inf
+    flows_until: float | None = None  # set once they keep arriving
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +40,7 @@ class Reading:
     grade: Grade = Grade.GUESSED
     evidence: tuple[str, ...] = ()  # in plain words, strongest first
     agent: str | None = None  # the coding agent that has the pane, if one is known to
+    agent_patterns: Agent = field(default=agents.UNKNOWN, repr=False)
     draft: str | None = None  # what is typed in its input box; None if no box is shown
     closing_question: str = ""  # the question with which an idle agent's reply ends
     # The screen as the model should get it: with no stale title, and marked if it is still.
@@ -41,6 +51,8 @@ class Reading:
     _events_shown: tuple[str, ...] = field(default=(), repr=False)
     _titles: TitleHistory = field(default=TitleHistory(), repr=False)
     _motion: Motion = field(default=Motion(), repr=False)
+    _output: _Output = field(default=_Output(), repr=False)
+    _ended_report: str = field(default="", repr=False)
 
     @property
     def verdict(self) -> Verdict:
@@ -63,8 +75,8 @@ class Reading:
 
     @property
     def expires_at(self) -> float | None:
-        """When this same frame would be read otherwise, because its spinner has not moved."""
-        return self._motion.stops_at
+        """When this same frame would be read otherwise, because it has been still for too long."""
+        return self._motion.stops_at or self._output.flows_until
 
     def fields(self) -> dict[str, Any]:
         """The fields of `verdict` that are known."""
@@ -86,63 +98,112 @@ class Reading:
 NOTHING_READ = Reading()
 
 
-def read(screen: Screen, at: float, before: Reading = NOTHING_READ) -> Reading:
+def read(
+    screen: Screen, at: float, before: Reading = NOTHING_READ, known: Agents = agents.SHIPPED
+) -> Reading:
     """`before` is the reading of the pane's previous frame."""
+    # A dialog's cursor may be only a colour.
     same = screen == before._cleaned and (
         not before.dialog or screen.drawn == before._cleaned.drawn
     )
     if same and before.activity and (before.expires_at is None or at < before.expires_at):
         return replace(before, at=at, difference=Difference.NONE)
-    cleaned, titles = screen, before._titles.after(screen)
-    if (title := titles.live(screen)) != screen.title:
-        screen = replace(screen, title=title)
+    cleaned, titles = screen, before._titles.after(screen, known)
+    ended_report = screen.report if screen.report == before._ended_report else ""
+    screen = replace(
+        screen, title=titles.live(screen), report="" if ended_report else screen.report
+    )
+    own = _own(screen)
     # Most frames of a working agent differ only in the spinner, and need no new reading.
-    if motion := before._motion.renewed(screen, at):
+    if motion := before._motion.renewed(own, at):
         ticked = _with_reads(screen, before.screen)
         if (differs := difference(before.screen, ticked)) <= Difference.NUMBERS:
             kept = replace(before, at=at, events=(), screen=ticked, difference=differs)
-            return replace(kept, _cleaned=cleaned, _titles=titles, _motion=motion)
+            return replace(
+                kept, _cleaned=cleaned, _titles=titles, _motion=motion, _ended_report=ended_report
+            )
 
-    screen, finding, motion = _find(screen, before, at)
+    name, previous = agents.identify(own, known), _own(before._cleaned)
+    own, finding, motion = _find(own, previous, known[name] if name else agents.UNKNOWN, before, at)
+    finding, output = _with_output(finding, own, previous, before._output, at)
+    if not (told := reports.weigh(own.report, finding)):
+        ended_report, own = cleaned.report, replace(own, report="")
+    screen = replace(own, lines=screen.lines, drawn=screen.drawn)
     return replace(
-        _reading(screen, finding, before, at),
+        _reading(own, told or finding, name, known, before, at),
+        screen=screen,
         difference=difference(before.screen, screen),
         _cleaned=cleaned,
         _titles=titles,
         _motion=motion,
+        _output=output,
+        _ended_report=ended_report,
     )
 
 
-def read_marked(screen: Screen, before: Screen | None = None) -> Reading:
+def read_marked(
+    screen: Screen, before: Screen | None = None, known: Agents = agents.SHIPPED
+) -> Reading:
     """Read a screen that `read` has already marked, as the model would get it."""
-    before = before or Screen()
-    finding = activity.find(screen, before)
-    earlier = activity.find(before, Screen()) if finding.activity == "error" else finding
+    screen, before = _own(screen), _own(before or Screen())
+    name = agents.identify(screen, known)
+    agent = known[name] if name else agents.UNKNOWN
+    finding = activity.find(screen, before, agent)
+    finding = reports.weigh(screen.report, finding) or finding
+    earlier = activity.find(before, Screen(), agent) if finding.activity == "error" else finding
     shown = events.on_screen(before.lines, earlier)
-    return _reading(screen, finding, Reading(_events_shown=shown), 0.0)
+    return _reading(screen, finding, name, known, Reading(_events_shown=shown), 0.0)
 
 
-def _find(screen: Screen, last: Reading, at: float) -> tuple[Screen, Finding, Motion]:
-    before = last._cleaned
-    finding = activity.find(screen, before)
+def _own(screen: Screen) -> Screen:
+    """The part of the screen that its program has drawn."""
+    return prompts.without_status_bar(screen, agents.program(screen))
+
+
+def _find(
+    screen: Screen, before: Screen, agent: Agent, last: Reading, at: float
+) -> tuple[Screen, Finding, Motion]:
+    finding = activity.find(screen, before, agent)
     motion, spinner = last._motion.judge(screen, before, finding, at)
     if spinner:
         screen = replace(screen, spinner=spinner)
-        finding = activity.find(screen, before)
+        finding = activity.find(screen, before, agent)
     # These hold for most panes most of the time, so the model hears only when they decide.
     if screen.reads in ("nothing", "key"):
         plain = replace(screen, reads=None)
-        if activity.find(plain, before).activity == finding.activity:
+        if activity.find(plain, before, agent).activity == finding.activity:
             return plain, finding, motion
     return screen, finding, motion
+
+
+def _with_output(
+    finding: Finding, screen: Screen, before: Screen, output: _Output, at: float
+) -> tuple[Finding, _Output]:
+    """Typing changes only the last line, and a clock only numbers. Neither is new output."""
+    if not finding.plain_output:
+        return finding, _Output()
+    new_lines = screen.lines[-3:-1] != before.lines[-3:-1]
+    arrives = (
+        new_lines and difference(before, replace(before, lines=screen.lines)) is Difference.WORDS
+    )
+    if arrives:
+        output = _Output(at, at + STILL_S if at < output.arrived_at + STILL_S else None)
+    if output.flows_until is None or at >= output.flows_until:
+        return finding, _Output(output.arrived_at)
+    # The last lines may come together with a report that the work is over.
+    at_work = arrives and screen.report == before.report
+    evidence = ("new output that keeps arriving",)
+    return replace(finding, evidence=evidence, grade=Grade.RECOGNISED, at_work=at_work), output
 
 
 def _with_reads(screen: Screen, other: Screen) -> Screen:
     return replace(screen, reads=None) if screen.reads == "nothing" and not other.reads else screen
 
 
-def _reading(screen: Screen, finding: Finding, before: Reading, at: float) -> Reading:
-    agent = None if finding.at_shell else agents.identify(screen)
+def _reading(
+    screen: Screen, finding: Finding, name: str | None, known: Agents, before: Reading, at: float
+) -> Reading:
+    agent = None if finding.at_shell else name
     headline = _ORNAMENT.sub("", finding.line).rstrip(" ─=╮")
     room = _QUESTION_CHARS if finding.closing_question else _HEADLINE_CHARS
     shown, asked = events.on_screen(screen.lines, finding), finding.question
@@ -158,6 +219,7 @@ def _reading(screen: Screen, finding: Finding, before: Reading, at: float) -> Re
         grade=finding.grade,
         evidence=finding.evidence,
         agent=agent,
+        agent_patterns=known[agent] if agent else agents.UNKNOWN,
         draft=finding.draft,
         closing_question=cues.brief(finding.closing_question, _QUESTION_CHARS),
         screen=screen,

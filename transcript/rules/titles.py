@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from transcript.rules import agents, cues, prompts
+from transcript.rules.agents import Agents
 from transcript.screen.frame import Screen
 
 _SPINNER = re.compile(r"[⠁-⣿◐-◓◴-◷]")
@@ -15,14 +16,6 @@ def spins(title: str) -> bool:
     return bool(_SPINNER.match(title))
 
 
-def says_working(title: str) -> bool:
-    return spins(title) or bool(agents.WORKING_TITLE.match(title))
-
-
-def _is_an_agents(title: str) -> bool:
-    return spins(title) or bool(agents.TITLE.match(title))
-
-
 @dataclass(frozen=True, slots=True)
 class TitleHistory:
     """A title starts as the host's name, and outlives the program that set it."""
@@ -31,15 +24,16 @@ class TitleHistory:
     title: str = ""
     owner: str | None = None  # the command under which it appeared; None once it is stale
 
-    def after(self, screen: Screen) -> "TitleHistory":
+    def after(self, screen: Screen, known: Agents) -> "TitleHistory":
         title, default, owner = screen.title, self.default, self.owner
+        an_agents = bool(title) and any(agent.title.search(title) for agent in known.values())
         if default is None:
             default = title if _HOST.fullmatch(title) else ""
         if title != self.title:
-            foreign = agents.TITLE.match(title) and not agents.may_be_agent(agents.program(screen))
+            foreign = an_agents and not agents.may_be_agent(agents.program(screen), known)
             unowned = foreign or title == default or _SET_BY_A_SHELL.match(title)
             owner = None if unowned else screen.command
-        if owner is not None and _is_an_agents(title) and _back_at_a_shell(screen):
+        if owner is not None and (an_agents or spins(title)) and _back_at_a_shell(screen):
             owner = None
         return TitleHistory(default, title, owner)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
-from transcript.rules import agents, cues, failures
+from transcript.rules import cues, failures
 
 _STATUS_LINES = 40  # a task list or a queue of messages may stand between the status and the box
 _OUTPUT_LINES = 3  # with more output than this under it, a spinner has been left behind
@@ -25,7 +25,7 @@ _INTERRUPT = cues.pattern(r"""
         (?:interr|cancel|stop|abort|i\w*…|…)
     | [⟨<(\[]esc[⟩>)\]] | \([^()]{0,20}\besc\b[^()]{0,30}\d+s\) | \(\d+[hms][^()]{0,30}\besc\b""")
 _IN_BRACKETS = cues.pattern(r"[(⟨<\[][^)]*(?:esc|ctrl)")
-_LISTS_ALL_KEYS = cues.pattern(r"ctrl[+-]d\b.{0,20}(?:exit|quit)")
+_LISTS_ALL_KEYS = cues.pattern(r"ctrl[+-]d\b.{0,20}(?:exit|quit)|for[ ]history")
 _SAYS_SO = cues.pattern(r"""
       \W{0,4} (?:\w+[ ]is[ ])? (?:working|thinking|generating|processing|compacting[ \w]{0,20})
       (?:…|\.\.\.|$|[ ]·)
@@ -33,7 +33,11 @@ _SAYS_SO = cues.pattern(r"""
 _BACKGROUND = cues.pattern(r"""
       \W{0,4} waiting[ ](?:for|on)[ ] (?:\d+[ ](?:[\w-]+[ ]){0,2}|background[ ]|sub)
         (?:agent|task|job|shell|workflow|command|terminal|teammate|monitor)
-    | .{0,40} ·[ ]\d+[ ](?:\w+[ ])?(?:agent|workflow)s?[ ](?:still[ ])?running""")
+    | .{0,40} ·[ ]\d+[ ](?:\w+[ ])?(?:agent|workflow)s?[ ](?:still[ ])?running
+    | [^\w⏺●•✦]{0,4} \d+[ ](?:\w+[ ]){1,2}still[ ]running""")
+_UNDER_WAY = cues.pattern(
+    r"\b(?:running|background|in[ ]progress|interrupt)\b|^\W*\w+ing\b.*(?:…|\.\.\.)"
+)
 _NEEDS_THE_USER = cues.pattern(
     r"\b(?:waiting[ ]for|awaiting)[ ](?:user[ ]|your[ ])?(?:approval|confirmation|permission)"
 )
@@ -53,13 +57,14 @@ class Sign:
         return bool(_NEEDS_THE_USER.search(self.line))
 
 
-def in_footer(footer: Sequence[str]) -> Sign | None:
+def in_footer(footer: Sequence[str], *, known: bool) -> Sign | None:
+    """A program that is not `known` may offer to interrupt even while it is idle."""
     for line in footer:
-        if _SPINNER.match(line) or agents.WORKING.match(line):
+        if _SPINNER.match(line):
             return Sign(line, "a spinner", moves=True, recognised=True)
         if _offers_to_interrupt(line):
             timed = bool(_TIMER.search(line))
-            return Sign(line, "an offer to interrupt", moves=timed, recognised=True)
+            return Sign(line, "an offer to interrupt", moves=timed, recognised=timed or known)
         if _SAYS_SO.match(line):
             return Sign(line, "a status line", moves=False)
     if _offers_to_interrupt(unwrapped := " ".join(map(str.strip, footer))):
@@ -75,7 +80,7 @@ def ending(output: Sequence[str]) -> Sign | None:
             return Sign(line, "a wait for background work", moves=False)
         if cues.TURN_OVER.match(line) and not cues.is_indented(line):
             return None
-        if _SPINNER.match(line) or agents.WORKING.match(line):
+        if _SPINNER.match(line):
             return Sign(line, "a spinner", moves=True, recognised=latest and not quoted)
         if not quoted and (sign := _status(line, unwrapped, latest=latest)):
             return sign
@@ -86,7 +91,7 @@ def ending(output: Sequence[str]) -> Sign | None:
 def _status(line: str, unwrapped: str, *, latest: bool) -> Sign | None:
     if _STAR.match(line) or _STAR.match(unwrapped) or _STOPWATCH.match(line):
         return Sign(line, "a spinner", moves=True, recognised=True)
-    if cues.INPUT_PROMPT.match(line) or cues.TIP.match(line) or agents.NOTICE.match(line):
+    if cues.INPUT_PROMPT.match(line) or cues.TIP.match(line):
         return None
     if _offers_to_interrupt(line) and not line.endswith("."):
         if _TIMER.search(line):
@@ -139,6 +144,11 @@ def _offers_to_interrupt(line: str) -> bool:
     if not _INTERRUPT.search(line):
         return False
     return not (cues.CHOOSING_HINT.search(line) or _LISTS_ALL_KEYS.search(line))
+
+
+def may_go_on(lines: Sequence[str]) -> bool:
+    """Too little to call it work, and too much to be sure that there is none."""
+    return any(_UNDER_WAY.search(line) for line in lines if not cues.BULLET.match(line))
 
 
 def is_spinner(line: str) -> bool:

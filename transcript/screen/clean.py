@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import fields, replace
-from itertools import compress, takewhile
+from itertools import accumulate, compress, takewhile
 from operator import attrgetter, not_
 
 from transcript.screen.escapes import draw_lines, printable
@@ -62,6 +62,7 @@ class Cleaner:
             reads=frame.reads,
             report=one_line(own(frame.report), MAX_REPORT_CHARS) if frame.report else "",
             drawn=tuple(compress(raw[fold:], lines[fold:])),
+            apart=_apart(raw[fold:], lines[fold:]),
         )
 
     def lines(self, text: str) -> list[str]:
@@ -100,6 +101,11 @@ class PaneCleaner:
         return (
             read if shown is read else replace(read, lines=shown.lines, scrollback=shown.scrollback)
         )
+
+
+def _apart(raw: list[str], lines: list[str]) -> frozenset[int]:
+    rows = zip(accumulate(map(bool, lines)), lines, raw, strict=True)
+    return frozenset(row for row, line, drawn in rows if not (line or printable(drawn).strip()))
 
 
 def one_line(text: str, limit: int) -> str:

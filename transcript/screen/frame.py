@@ -77,6 +77,11 @@ class Screen:
         default=(), repr=False, compare=False
     )
 
+    # The rows of `lines` that have an empty row above them, with not even a box's side in it.
+    apart: Annotated[frozenset[int], Field(exclude=True)] = field(
+        default=frozenset(), repr=False, compare=False
+    )
+
     @property
     def everything(self) -> tuple[str, ...]:
         return self.scrollback + self.lines

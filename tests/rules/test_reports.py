@@ -1,0 +1,84 @@
+"""A program's own report, and the evidence that ends it."""
+
+import pytest
+
+from transcript import Frame
+from transcript.rules.finding import Grade
+from transcript.rules.reader import NOTHING_READ, read
+from transcript.screen.clean import Cleaner
+
+RULE = "─" * 40
+BOX = f"{RULE}\n> \n{RULE}"
+MENU = "Proceed?\n❯ 1. Yes\n  2. No"
+
+
+def last_reading(*frames):
+    reading = NOTHING_READ
+    for at, frame in enumerate(frames):
+        reading = read(Cleaner().screen(frame), at, reading)
+    return reading
+
+
+@pytest.mark.parametrize(
+    ("frame", "activity", "headline"),
+    [
+        (Frame(BOX, "acme", report="RUNNING Sorting rows"), "running", "Sorting rows"),
+        (Frame("Done", "job", reads="nothing", report="idle"), "idle", "Done"),
+        (
+            Frame("…", "job", reads="nothing", report="waiting for a token"),
+            "waiting",
+            "for a token",
+        ),
+        (Frame("$ false\n$", "bash", report="error exit status 1"), "error", "exit status 1"),
+        (Frame("$ cat log\nerror: old\n$", "bash", report="idle"), "idle", "error: old"),
+        (
+            Frame("$ x\nerror: no\n$", "bash", report="error status 2"),
+            "error",
+            "status 2: error: no",
+        ),
+        (Frame("$ pytest\n..^C\n$", "bash", report="error exit status 2"), "idle", "Interrupted"),
+        (Frame(f"⠋ Working\n{MENU}", "pi", report="waiting"), "waiting", "Proceed?"),
+        (Frame("⠋ Working\nA form", "pi", report="waiting Name it"), "waiting", "Name it"),
+    ],
+)
+def test_a_report_tells_what_the_screen_does_not(frame, activity, headline):
+    reading = last_reading(frame)
+    assert (reading.activity, reading.grade, reading.headline) == (activity, Grade.TOLD, headline)
+    assert (reading.dialog is not None) == (activity == "waiting")
+
+
+@pytest.mark.parametrize(
+    ("report", "command", "text", "evidence", "activity"),
+    [
+        ("running", "job", "Bye", {"exit_status": 1}, "error"),
+        ("running", "job", "Name", {"reads": "line"}, "waiting"),
+        ("running", "claude", MENU, {}, "waiting"),
+        ("idle", "claude", MENU, {}, "waiting"),
+        ("running", "bash", "$ ls\nnotes\n$", {}, "idle"),
+        ("running", "python", ">>> 1\n1\n>>>", {}, "idle"),
+        ("waiting", "claude", f"⏺ Done.\n{BOX}", {}, "idle"),
+        ("waiting", "claude", f"✻ Pondering… (3s)\n{BOX}", {}, "running"),
+        ("idle", "claude", f"✻ Pondering… (3s)\n{BOX}", {}, "running"),
+        ("asleep", "bash", "$", {}, "idle"),
+    ],
+)
+def test_harder_evidence_ends_a_report_until_it_changes(report, command, text, evidence, activity):
+    against = Frame(text, command, report=report, **evidence)
+    reading = last_reading(against)
+    assert (reading.activity, reading.screen.report) == (activity, "")
+    assert last_reading(against, Frame("Text", "job", report=report)).grade is Grade.GUESSED
+    assert last_reading(against, Frame("Text", "job", report="idle again")).grade is Grade.TOLD
+
+
+def test_a_report_of_running_is_not_sure_against_what_looks_like_a_question():
+    reading = last_reading(Frame("Bucket name:", "setup", report="running"))
+    assert (reading.activity, reading.sure) == ("running", False)
+
+
+def test_output_that_goes_on_ends_a_report_of_idle_but_its_last_lines_do_not():
+    def log(count, report):
+        return Frame("\n".join(f"part {'x' * n}" for n in range(count)), "job", report=report)
+
+    frames = [log(2, None), log(3, None), log(4, "idle")]
+    assert last_reading(*frames).activity == "idle"
+    assert last_reading(*frames, log(5, "idle")).activity == "running"

@@ -1,0 +1,42 @@
+"""What a program says of itself, weighed against its screen.
+
+No program reports every change: a hook is silent when a dialog is answered, or work is interrupted.
+So a report ends once the screen shows harder evidence against it.
+"""
+
+from dataclasses import replace
+from typing import get_args
+
+from transcript.rules.finding import Finding, Grade, Question
+from transcript.rules.verdict import Activity
+
+
+def weigh(report: str, seen: Finding) -> Finding | None:
+    """What the pane is doing. None if the report is junk, or what is `seen` has ended it."""
+    first, _, words = report.partition(" ")
+    activity = first.lower().removesuffix(":")
+    if activity not in get_args(Activity) or _ends(activity, seen):
+        return None
+    if activity == "error" and seen.interrupted:  # a program that catches Ctrl-C may exit with 1
+        activity, words = "idle", "Interrupted"
+    evidence = ("the program's own report",)
+    told = replace(seen, activity=activity, evidence=evidence, grade=Grade.TOLD)
+    if seen.activity == activity == "error":
+        return replace(told, line=": ".join(filter(None, (words, seen.line.strip()))))
+    if seen.activity == activity and (seen.question or seen.closing_question):
+        return told
+    told = replace(told, line=words or seen.line, question=None, extent=None, closing_question="")
+    if activity == "waiting":
+        return replace(told, question=Question(told.line, kind="menu"))
+    # A shell reports `running` for as long as a command lasts, even while that asks a question.
+    return replace(told, grade=Grade.GUESSED) if seen.question and activity == "running" else told
+
+
+def _ends(activity: str, seen: Finding) -> bool:
+    if seen.grade is Grade.TOLD or (seen.question and seen.grade):
+        return not (activity == seen.activity == "waiting")
+    if activity in ("running", "waiting") and seen.at_rest:
+        return True
+    if activity == "waiting":  # a spinner may go on above a dialog that has replaced the box
+        return seen.at_work and seen.draft is not None
+    return activity != "running" and seen.at_work
