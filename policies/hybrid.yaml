@@ -69,6 +69,10 @@ keep: []                # any of indentation, spacing, blank_lines, borders, rep
 redact: true            # false sends and stores the secrets on a screen
 redact_patterns: []     # regular expressions of your own; what they match in a line is redacted
 
+# --- Coding agents (docs/rules.md)
+agents: {}              # patterns for an agent of your own, or over a shipped one's. For example:
+#  acme: {command: acme, running: '≫ Cogs', waiting: '≫ HOLD: (?P<question>.*)'}
+
 # --- Turns
 bottom_lines: 7         # each delta ends with this many lines verbatim: a dialog and its footer
 repaint_share: 0.8      # when this share of the lines above those is new, send a keyframe turn

@@ -76,3 +76,8 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("TRANSCRIPT_EXPLICIT_CACHE", "maybe")
     with pytest.raises(ConfigError, match="TRANSCRIPT_EXPLICIT_CACHE: explicit_cache"):
         load_policy()
+
+
+def test_an_empty_file_is_taken_for_the_default_with_a_warning(load, capsys):
+    assert load("# nothing yet\n") == load_policy("hybrid")
+    assert "mine.yaml is empty" in capsys.readouterr().err

@@ -2,9 +2,9 @@
 
 import difflib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from pydantic import ValidationError
@@ -12,7 +12,9 @@ from pydantic_core import ErrorDetails
 
 from transcript.core.policy import Policy, PriceOverride
 from transcript.errors import ConfigError
+from transcript.log import log
 from transcript.paths import shipped
+from transcript.rules.agents import Agent
 
 DEFAULT = "hybrid"
 MAX_POLICY_BYTES = 100_000
@@ -30,8 +32,15 @@ _SHAPES = {
     "experiment": "use up to 63 lowercase letters, digits, _ and -",
 }
 
-# Where the values came from, and the values. Later layers win.
-_Layer = tuple[str, dict[str, Any]]
+_NESTED_KEYS = {"prices": PriceOverride.model_fields, "agents": Agent.model_fields}
+
+
+class _Layer(NamedTuple):
+    """Later layers win."""
+
+    source: str
+    values: dict[str, Any]
+    document: yaml.Node | None = None  # it has the line of each key
 
 
 class _Loader(yaml.SafeLoader):
@@ -45,13 +54,13 @@ for _kind in ("int", "float", "timestamp"):
 def load_policy(source: str | os.PathLike[str] = DEFAULT, /, **overrides: Any) -> Policy:
     """A shipped policy or a YAML file, under the `TRANSCRIPT_*` variables, under `overrides`."""
     variables = [(name, {key: os.environ.get(name)}) for name, key in _ENVIRONMENT.items()]
-    environment = [(name, values) for name, values in variables if any(values.values())]
-    return _validate([*_layers(source), *environment, ("policy", overrides)])
+    environment = [_Layer(name, values) for name, values in variables if any(values.values())]
+    return _validate([*_layers(source), *environment, _Layer("policy", overrides)])
 
 
 def policy_as_written(source: str | os.PathLike[str], /, **overrides: Any) -> Policy:
     """The same with no regard to the environment, for comparing policies with each other."""
-    return _validate([*_layers(source), ("policy", overrides)])
+    return _validate([*_layers(source), _Layer("policy", overrides)])
 
 
 def shipped_policies() -> list[str]:
@@ -62,13 +71,15 @@ def _layers(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> lis
     path = _locate(source, chain[-1] if chain else None)
     if path in chain or len(chain) >= MAX_POLICY_DEPTH:
         raise ConfigError(f"{chain[-1]}: extends: the files form a circle, or too long a chain")
-    values = _read(path)
+    layer = _read(path)
     if path == _locate(DEFAULT, None):
-        return [(str(path), values)]
-    parent = values.pop("extends", DEFAULT)
+        return [layer]
+    if not layer.values:
+        log.warning(f"{path} is empty, so the policy is {DEFAULT}, which has no pacing or budget")
+    parent = layer.values.pop("extends", DEFAULT)
     if not isinstance(parent, str):
         raise ConfigError(f"{path}: extends: name one policy, such as {DEFAULT}")
-    return [*_layers(parent, (*chain, path)), (str(path), values)]
+    return [*_layers(parent, (*chain, path)), layer]
 
 
 def _locate(source: str | os.PathLike[str], child: Path | None) -> Path:
@@ -85,7 +96,7 @@ def _locate(source: str | os.PathLike[str], child: Path | None) -> Path:
     return path
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> _Layer:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_POLICY_BYTES + 1)
@@ -94,11 +105,14 @@ def _read(path: Path) -> dict[str, Any]:
         _refuse_bombs(path, data)
         document = yaml.compose(data, yaml.SafeLoader)
         if document is None:
-            return {}
+            return _Layer(str(path), {})
         if not isinstance(document, yaml.MappingNode):
             raise ConfigError(f"{path}: write one `key: value` a line, such as `cap_tokens: 20000`")
         _refuse_repeats(path, document)
-        return {_spelling(key): value for key, value in yaml.load(data, _Loader).items()}
+        values = _respelled(yaml.load(data, _Loader))
+        if isinstance(agents := values.get("agents"), dict):
+            values["agents"] = {str(name).lower(): _respelled(agents[name]) for name in agents}
+        return _Layer(str(path), values, document)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -135,20 +149,46 @@ def _spelling(key: object) -> str:
     return str(key).strip().lower().replace("-", "_").replace(" ", "_")
 
 
+def _respelled(keys: Any) -> Any:
+    return {_spelling(key): keys[key] for key in keys} if isinstance(keys, dict) else keys
+
+
 def _validate(layers: list[_Layer]) -> Policy:
     merged: dict[str, Any] = {}
-    for _, values in layers:
-        inherited = merged.get("prices", {})
-        merged |= values
-        if isinstance(inherited, dict) and isinstance(merged.get("prices"), dict):
-            merged["prices"] = inherited | merged["prices"]
+    for layer in layers:
+        for key, value in layer.values.items():
+            merged[key] = _over(merged.get(key), value, {"prices": 1, "agents": 2}.get(key, 0))
     try:
         return Policy.model_validate(merged)
     except ValidationError as error:
         problem = error.errors()[0]
-        keys = problem["loc"][:1] or problem["msg"].replace(":", "").split()
-        source = next(name for name, values in layers[::-1] if values.keys() & keys)
-        raise ConfigError(f"{source}: {_explain(problem)}") from None
+        raise ConfigError(f"{_origin(problem, layers)}: {_explain(problem)}") from None
+
+
+def _origin(problem: ErrorDetails, layers: list[_Layer]) -> str:
+    """The last file or variable that sets the key, and the line on which it does."""
+    keys = problem["loc"]
+    named = keys[:1] or problem["msg"].replace(":", "").split()
+    setters = [layer for layer in reversed(layers) if layer.values.keys() & named]
+    if keys[1:]:  # several layers may add to one mapping
+        setters.sort(key=lambda layer: -len(_lines(layer.document, keys)))
+    source, _, document = setters[0]
+    return f"{source}: line {lines[-1]}" if (lines := _lines(document, keys)) else source
+
+
+def _over(inherited: object, value: object, depth: int) -> object:
+    """To that depth, a mapping adds to the one that it inherits."""
+    if not (depth and isinstance(inherited, dict) and isinstance(value, dict)):
+        return value
+    return inherited | {key: _over(inherited.get(key), value[key], depth - 1) for key in value}
+
+
+def _lines(node: yaml.Node | None, keys: Sequence[object]) -> list[int]:
+    """The line of each of these nested keys, as far as the document has them."""
+    for key, value in node.value if keys and isinstance(node, yaml.MappingNode) else ():
+        if _spelling(key.value) == _spelling(keys[0]):
+            return [key.start_mark.line + 1, *_lines(value, keys[1:])]
+    return []
 
 
 def _explain(problem: ErrorDetails) -> str:
@@ -157,10 +197,14 @@ def _explain(problem: ErrorDetails) -> str:
     if not key:
         return message
     if problem["type"] == "extra_forbidden":
-        known = (Policy if len(problem["loc"]) == 1 else PriceOverride).model_fields
-        guess = _guess(str(problem["loc"][-1]), [*known, "extends"])
-        return f"{key}: unknown key;{guess or ' remove it;'} docs/policies.md lists the keys"
-    if problem["type"] == "string_pattern_mismatch":
+        outer, *inner = map(str, problem["loc"])
+        known = _NESTED_KEYS[outer] if inner else [*Policy.model_fields, "extends"]
+        guess = _guess(str(problem["loc"][-1]), known) or " remove it;"
+        listed = f"the keys are {', '.join(known)}" if inner else "docs/policies.md lists the keys"
+        return f"{key}: unknown key;{guess} {listed}"
+    if problem["type"] in ("dict_type", "model_type"):
+        message = "write one `key: value` a line under it, indented"
+    elif problem["type"] == "string_pattern_mismatch":
         message = _SHAPES[key]
     elif problem["type"] in ("int_parsing", "float_parsing"):
         message = "write a plain number, with no unit or separator, and a point for decimals"

@@ -54,6 +54,7 @@ class Pane(Generic[Model_co, Rules_co]):
         self._store, self._caller, self._results = store, caller, results
         self._summarizer, self._policy = summarizer, results.policy
         self._cleaner = PaneCleaner(cleaning_of(self._policy))
+        self._agents = self._policy.known_agents
         self._turn = FifoLock()  # held throughout a call
         self._holder = StateHolder(id, store)
         self._arrivals, self._newest_read = count(1), 0
@@ -125,7 +126,8 @@ class Pane(Generic[Model_co, Rules_co]):
     def _see(self, frame: Frame, arrival: int, *, awaits_call: bool = False) -> PaneState:
         """Clean, read and step. Returns the state as of this frame."""
         with self._holder.lock:
-            reading = read(self._cleaner.for_rules(frame), frame.at, self._holder.state.reading)
+            before = self._holder.state.reading
+            reading = read(self._cleaner.for_rules(frame), frame.at, before, self._agents)
             screen = self._cleaner.for_model(frame, reading.screen)
             if arrival < self._newest_read:
                 return replace(

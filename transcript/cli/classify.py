@@ -11,9 +11,9 @@ from transcript.cli.replay import headline
 from transcript.core.result import Result
 from transcript.errors import TranscriptError
 from transcript.lab.task import Task, activity_in
-from transcript.rules.reader import Reading, read
+from transcript.rules.reader import Reading
 from transcript.rules.verdict import Verdict
-from transcript.screen.clean import MAX_FRAME_CHARS, Cleaner
+from transcript.screen.clean import MAX_FRAME_CHARS
 from transcript.screen.frame import Frame, Reads
 
 
@@ -57,7 +57,7 @@ def command(
     frame = task.prepared(Frame(text, foreground, rows, **evidence))
     with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
         result = classifier.pane(pane).classify(frame, force=force)
-    reading = read(Cleaner().screen(frame), frame.at) if explain else None
+    reading = result.reading if explain else None
     if as_json:
         say_json(
             _result_json(pane, result, task) | ({"rules": _as_json(reading)} if reading else {})

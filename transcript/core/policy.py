@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from transcript.rules.agents import Agent, Agents, completed, with_shipped
 from transcript.screen.line_cleaning import Detail, LineCleaning
 
 
@@ -173,6 +174,8 @@ class Policy(_Strict):
         tuple[Annotated[str, AfterValidator(_compiles)], ...], _OneOrMore
     ] = ()
 
+    agents: Annotated[dict[str, Agent], BeforeValidator(completed)] = {}
+
     bottom_lines: Count
     repaint_share: Share
     carry_events: CountOrZero
@@ -200,6 +203,10 @@ class Policy(_Strict):
     @property
     def reasons(self) -> frozenset[Reason]:
         return _reasons(self.pacing)
+
+    @property
+    def known_agents(self) -> Agents:
+        return with_shipped(self.agents)
 
     @property
     def is_paced(self) -> bool:

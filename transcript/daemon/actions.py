@@ -76,7 +76,9 @@ class PaneControl:
         frame = (
             Frame("", exit_status=0) if text is None else Capture(self.pane, text, now).frame(now)
         )
-        self.reading = read(self._cleaner.screen(frame), now, self._before)
+        self.reading = read(
+            self._cleaner.screen(frame), now, self._before, self._policy.known_agents
+        )
         # A dialog that is gone for an instant, while it is redrawn, is still the same dialog.
         if self.reading.dialog or not self._before.dialog or now - self._before.at > _REDRAW_S:
             self._before = self.reading

@@ -60,7 +60,7 @@ async def send(control: PaneControl, text: str) -> Reply:
     """Paste the prompt, see it in the box, press Enter, and see it go. Returns the reply before."""
     text, place = _as_prompt(text), control.pane.place
     with control.locked(time.time()):
-        earlier = reply.last_reply(await _conversation(control))
+        earlier = reply.last_reply(await _conversation(control), control.reading.agent_patterns)
         keyboard = await control.tmux.keyboard(control.pane)
         if not await control.sees(lambda: not _obstacle(control), _STEADY_S):
             raise RefusedError(f"{place} {_obstacle(control)}; nothing was sent")
@@ -102,7 +102,7 @@ async def turn_after(control: PaneControl, text: str, earlier: Reply, timeout_s:
         last = (
             None
             if reading.activity == "running"
-            else reply.last_reply(await _conversation(control))
+            else reply.last_reply(await _conversation(control), control.reading.agent_patterns)
         )
         # A quick turn can fall between two looks. Some agents echo a prompt just as they reply.
         started = started or (last is not None and _is_new(last, earlier, text, reading))
@@ -242,7 +242,7 @@ async def _ended(control: PaneControl, earlier: Reply | None) -> Turn:
     if activity == "error":
         return turn(control, "error")
     rows = await _conversation(control)
-    said = reply.last_reply(rows)
+    said = reply.last_reply(rows, control.reading.agent_patterns)
     if said == earlier:
         said = Reply("")
     elif not said.has_start and control.pane.alternate:
@@ -257,7 +257,10 @@ async def _paged(control: PaneControl, rows: list[str]) -> Reply:
     """A full-screen agent keeps its own scrollback, so page up to the reply's start, and back."""
     bottom, pages = control.reading.screen.lines, 0
     try:
-        while not reply.last_reply(rows).has_start and pages < _MOST_PAGES:
+        while (
+            not reply.last_reply(rows, control.reading.agent_patterns).has_start
+            and pages < _MOST_PAGES
+        ):
             if control.reading.dialog or not await _turn_page(control, "PageUp"):
                 break
             pages += 1
@@ -268,7 +271,7 @@ async def _paged(control: PaneControl, rows: list[str]) -> Reply:
         for _ in range(pages + 1 if pages else 0):
             if control.reading.screen.lines == bottom or not await _turn_page(control, "PageDown"):
                 break
-    return reply.last_reply(rows)
+    return reply.last_reply(rows, control.reading.agent_patterns)
 
 
 async def _turn_page(control: PaneControl, key: Key) -> bool:

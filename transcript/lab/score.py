@@ -1,7 +1,7 @@
 """Scoring verdicts: against labels, and against a whole-frame call on the same tick."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -13,8 +13,6 @@ from transcript.lab.replay import Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
 from transcript.lab.timeliness import Timeliness
 from transcript.rules.finding import Grade
-from transcript.rules.reader import NOTHING_READ, Reading, read
-from transcript.screen.clean import Cleaner
 
 NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing
 _DEPTHS = {"1": 1, "2-4": 4, "5-9": 9, "10-19": 19}
@@ -27,8 +25,6 @@ class _Pane:
     depth: int = 0
     label: str | None = None
     unnoticed: int | None = None  # ticks since the label changed, until a verdict agrees
-    cleaner: Cleaner = field(default_factory=Cleaner)
-    reading: Reading = NOTHING_READ
 
 
 class Score:
@@ -51,7 +47,7 @@ class Score:
     def add(self, step: Step) -> None:
         tick, result, pane = step.tick, step.result, self._panes[step.tick.pane]
         said = NO_VERDICT if result.source == "fallback" else self._activity(result.verdict)
-        label = self._label(step, pane) if step.recorded else None
+        label = self._label(step) if step.recorded else None
         self.fallbacks += step.recorded and result.source == "fallback"
         self.last_error = result.error or self.last_error
         self.timeliness.add(step, label, said)
@@ -86,10 +82,9 @@ class Score:
             self.unscored = NEEDS_ACTIVITY_OF
         return activity or NO_VERDICT
 
-    def _label(self, step: Step, pane: _Pane) -> str | None:
+    def _label(self, step: Step) -> str | None:
         """This also scores the rules alone, whatever the candidate said."""
-        label = step.tick.label
-        reading = pane.reading = read(pane.cleaner.screen(step.frame), step.frame.at, pane.reading)
+        label, reading = step.tick.label, step.result.reading
         self.readings += 1
         self.sure_readings += reading.sure
         if label:

@@ -34,12 +34,13 @@ class Offline(Adapter):
         self, policy: Policy, behaviour: Behaviour = BEHAVIOURS["probed"], seed: int = 0
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
+        self._agents = policy.known_agents
         self.translate: Callable[[dict[str, Any]], object] = dict  # into a caller's schema
 
     def generate(self, request: Request) -> Reply:
         sent = [*(turn.content for turn in request.history), request.content]
         before, screen = map(_cleaned, deque(chain([Screen()], turns.rebuild(sent)), maxlen=2))
-        verdict = read_marked(screen, before).fields()
+        verdict = read_marked(screen, before, self._agents).fields()
         if request.schema != _VERDICT:  # a caller's own question may forbid it
             verdict.get("question", {}).pop("selected", None)
         summary = request.schema == _SUMMARY

@@ -52,8 +52,8 @@ def _one_pattern(written: object) -> Pattern:
     try:
         size = max((_compiled(each).programsize for each in (*parts, pattern)), default=0)
     except re2.error as error:
-        reason = error.args[0].decode(errors="replace")[:80]
-        raise ValueError(f"not an RE2 pattern: {reason}") from None
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "")[:80]
+        raise ValueError(f"not a regular expression that RE2 takes: {reason}") from None
     if size > _LARGEST_PROGRAM:
         raise ValueError("the pattern is too large; lower its counts, or write * for them")
     if pattern.search("") and pattern.search("\0"):

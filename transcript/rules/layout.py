@@ -9,8 +9,8 @@ from transcript.screen.escapes import backgrounds, printable
 
 _SIDES = "│┃║▌"
 _COLOURED_SIDE = re.compile(
-    rf"38;(?:5;(?P<index>\d{{1,3}})|2(?:;(?P<rgb>\d{{1,3}};\d{{1,3}};\d{{1,3}})))"
-    rf"(?:;48[\d;]*|m\x1b\[48[\d;]*)?m┃"
+    r"38;(?:5;(?P<index>\d{1,3})|2(?:;(?P<rgb>\d{1,3};\d{1,3};\d{1,3})))"
+    r"(?:;48[\d;]*|m\x1b\[48[\d;]*)?m┃"
 )
 _REDDISH = 1.7  # times as much red as any other colour; orange has less
 

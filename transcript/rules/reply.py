@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from transcript.rules import agents, box, cues
+from transcript.rules import box, cues
+from transcript.rules.agents import Agent
 from transcript.screen.line_cleaning import LineCleaning
 
 _CONTEXT_ROWS = 40
@@ -50,9 +51,9 @@ def conversation(rows: Sequence[str]) -> list[str]:
     return above
 
 
-def last_reply(rows: Sequence[str]) -> Reply:
+def last_reply(rows: Sequence[str], agent: Agent) -> Reply:
     """Its text is empty if the conversation ends with something else, such as the user's prompt."""
-    rows = _without_closing_notices(rows)
+    rows = _without_closing_notices(rows, agent)
     margin, fenced = _RIGHT_ALIGNED, False
     for row in reversed(range(len(rows))):
         line, below, above = rows[row], rows[row + 1 :], rows[max(0, row - _CONTEXT_ROWS) : row]
@@ -75,7 +76,7 @@ def last_reply(rows: Sequence[str]) -> Reply:
             return _reply(below, [*above, line])
         else:
             margin = min(margin, indent)
-    is_banner = any(_LOGO.search(line) or agents.NOTICE.match(line.lstrip()) for line in rows[:5])
+    is_banner = any(_LOGO.search(line) or agent.notice.search(line.lstrip()) for line in rows[:5])
     return Reply("") if is_banner else _reply(rows, [])._replace(has_start=False)
 
 
@@ -100,20 +101,20 @@ def _after_a_blank(rows: Sequence[str]) -> list[str]:
     return list(dropwhile(bool, rows))
 
 
-def _without_closing_notices(rows: Sequence[str]) -> list[str]:
+def _without_closing_notices(rows: Sequence[str], agent: Agent) -> list[str]:
     """Timings, tips and hints stand between a reply and the box."""
     kept = list(rows)
-    while kept and (not kept[-1] or _is_notice(kept[-1])):
+    while kept and (not kept[-1] or _is_notice(kept[-1], agent)):
         kept.pop()
     return kept
 
 
-def _is_notice(row: str) -> bool:
+def _is_notice(row: str, agent: Agent) -> bool:
     line, indent = _AS_THE_RULES_READ(row), len(row) - len(row.lstrip())
     if not line or row.lstrip().startswith("└─"):  # the bottom of a table
         return False
     if _SPEECH.match(row):
-        return bool(agents.NOTICE.match(line))
+        return bool(agent.notice.search(line))
     is_tip = cues.TIP.match(line) and not line.lstrip()[0].isalpha()
     signs_off = cues.TURN_OVER.match(line) and not line.endswith((".", "!"))
     by_the_box = indent <= 1 and cues.is_furniture(line) and not line.endswith((*".!?:`",))
@@ -122,5 +123,5 @@ def _is_notice(row: str) -> bool:
         or signs_off
         or by_the_box
         or indent >= _RIGHT_ALIGNED
-        or agents.REPLY_END.match(line)
+        or agent.reply_end.search(line)
     )
