@@ -340,3 +340,13 @@ def test_output_is_sure_work_only_while_it_keeps_arriving(read):
 @pytest.mark.parametrize("text", ["Say the word\nword {}", "It is 10:0{}\nReady"])
 def test_typing_and_clocks_are_no_output(read, text):
     assert not any(read(text.format(n), "acme", at=n).sure for n in range(5))
+
+
+def test_work_above_a_box_beats_a_title_that_still_asks(read):
+    title = "✋  Action Required"
+    assert read(f"⠋ Thinking (esc to cancel, 1s)\n{BOX}", "node", title=title).activity == "running"
+
+
+def test_a_field_that_says_little_is_worded_with_the_line_above(read):
+    asked = read("var.region\n  Enter a value: ", "terraform", reads="line").question
+    assert asked.prompt == "var.region · Enter a value:"

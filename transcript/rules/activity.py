@@ -14,6 +14,7 @@ from transcript.rules import (
     menus,
     prompts,
     questions,
+    work,
 )
 from transcript.rules.agents import Agent
 from transcript.rules.finding import Finding, Grade, recognised_if
@@ -125,6 +126,8 @@ def _blocked(screen: Screen, lines: Sequence[str], command: str, agent: Agent) -
     if found and found.question:
         return replace(found, evidence=(evidence, *found.evidence), grade=Grade.RECOGNISED)
     shown = box.find(lines)
+    if shown and work.ending(lines[: shown.top]):
+        return None  # the title lags behind an answer
     return dialogs.unread(
         lines[: shown.top] if shown else lines, evidence, recognised_if(not shown)
     )

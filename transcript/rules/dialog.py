@@ -15,6 +15,7 @@ from typing import NamedTuple
 from transcript.rules import cues, layout, work
 from transcript.rules.finding import Extent, Question
 from transcript.screen.frame import Screen
+from transcript.screen.line_cleaning import RULE
 
 _CONTEXT_LINES = 6  # a question of one line, such as `Enter a value:`, is about those above it
 _MOST_TIMERS = 4  # the last so many; it keeps a fingerprint short
@@ -103,6 +104,7 @@ def _as_drawn(screen: Screen, extent: Extent | None) -> tuple[str, str, str]:
     higher = [] if extent and extent.fenced else map(_unblinking, rows[:top])
     above = [line for line in higher if not _is_work(line)]
     options = (_PREVIEW.sub("", _CURSOR.sub(" ", row)) for row in rows[first:end])
+    top += screen.lines[top : top + 1] == (RULE,)
     body = (cues.FIRST_KEY_HINT.sub("", _unblinking(row)) for row in rows[top:first])
     return "\n".join(above), "\n".join(body), " ".join(" ".join(options).split())
 

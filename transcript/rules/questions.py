@@ -74,7 +74,7 @@ def asked(
     lines: Sequence[str], kind: QuestionKind, evidence: str, grade: Grade = Grade.GUESSED
 ) -> Finding:
     prompt = lines[-1].strip().removeprefix("? ") if lines else f"It is waiting for a {kind}"
-    if lines and not any(map(str.isalnum, prompt)):  # a bare prompt under the question
+    if lines and (kind == "line" or not any(map(str.isalnum, prompt))):
         prompt = wording.of_line(lines[:-1], prompt)
     return Finding("waiting", prompt, (evidence,), grade, Question(prompt, kind=kind))
 
