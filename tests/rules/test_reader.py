@@ -5,6 +5,7 @@ import pytest
 from transcript import Frame
 from transcript.rules import reader
 from transcript.rules.motion import STILL_S
+from transcript.rules.reader import FLOW_S
 from transcript.screen.clean import Cleaner
 from transcript.screen.ticks import only_ticked
 
@@ -332,9 +333,9 @@ def test_output_is_sure_work_only_while_it_keeps_arriving(read):
     def log(count, at):
         return read("\n".join(f"built part {n}" for n in range(count)), "make", at=at)
 
-    assert [log(count, count).sure for count in (2, 3, 4)] == [False, True, True]
-    assert log(4, 4 + STILL_S - 1).expires_at == 4 + STILL_S
-    assert (log(4, 4 + STILL_S).activity, log(4, 60).sure) == ("running", False)
+    assert [log(count, count).sure for count in (2, 3, 4)] == [False, False, True]
+    assert log(4, 4 + FLOW_S - 1).expires_at == 4 + FLOW_S
+    assert (log(4, 4 + FLOW_S).activity, log(4, 60).sure) == ("running", False)
 
 
 @pytest.mark.parametrize("text", ["Say the word\nword {}", "It is 10:0{}\nReady"])

@@ -79,6 +79,6 @@ def test_output_that_goes_on_ends_a_report_of_idle_but_its_last_lines_do_not():
     def log(count, report):
         return Frame("\n".join(f"part {'x' * n}" for n in range(count)), "job", report=report)
 
-    frames = [log(2, None), log(3, None), log(4, "idle")]
+    frames = [log(1, None), log(2, None), log(3, None), log(4, "idle")]
     assert last_reading(*frames).activity == "idle"
     assert last_reading(*frames, log(5, "idle")).activity == "running"

@@ -159,6 +159,8 @@ def _in_program(
         return conversation.outcome(lines, agent, ("an agent with no sign of work",))
     if (agent or not command) and (failure := failures.ending(lines[-_LAST_LINES:])):
         return Finding("error", failure, ("a failure, and nothing after it",))
-    plain = not keys and (screen.entered or not _OPEN_ENDED.match(last))
+    # A script or a remote host may well go on to ask something, in words that are not known.
+    plain = not keys and command not in prompts.SHELLS | prompts.REMOTE
+    plain = plain and (screen.entered or not _OPEN_ENDED.match(last))
     evidence = ("a program in the foreground, and no prompt",)
     return Finding("running", last, evidence, plain_output=plain)

@@ -9,12 +9,13 @@ from transcript.rules import activity, agents, cues, events, prompts, reports
 from transcript.rules.agents import Agent, Agents
 from transcript.rules.dialog import Dialog, dialog_on, short_hash
 from transcript.rules.finding import Finding, Grade, Question
-from transcript.rules.motion import STILL_S, Motion
+from transcript.rules.motion import Motion
 from transcript.rules.titles import TitleHistory
 from transcript.rules.verdict import Verdict
 from transcript.screen.difference import Difference, difference
 from transcript.screen.frame import Screen
 
+FLOW_S = 10.0  # output that has paused for longer may have ended with a question
 _HEADLINE_CHARS = 100
 _QUESTION_CHARS = 300  # a closing question is of no use without its end
 _ORNAMENT = re.compile(r"^[^\w(\[$/~.'\"`]+")
@@ -179,21 +180,24 @@ def _find(
 def _with_output(
     finding: Finding, screen: Screen, before: Screen, output: _Output, at: float
 ) -> tuple[Finding, _Output]:
-    """Typing changes only the last line, and a clock only numbers. Neither is new output."""
     if not finding.plain_output:
         return finding, _Output()
-    new_lines = screen.lines[-3:-1] != before.lines[-3:-1]
-    arrives = (
-        new_lines and difference(before, replace(before, lines=screen.lines)) is Difference.WORDS
-    )
+    arrives = _has_new_lines(screen, before)
     if arrives:
-        output = _Output(at, at + STILL_S if at < output.arrived_at + STILL_S else None)
+        output = _Output(at, at + FLOW_S if at < output.arrived_at + FLOW_S else None)
     if output.flows_until is None or at >= output.flows_until:
         return finding, _Output(output.arrived_at)
     # The last lines may come together with a report that the work is over.
     at_work = arrives and screen.report == before.report
     evidence = ("new output that keeps arriving",)
     return replace(finding, evidence=evidence, grade=Grade.RECOGNISED, at_work=at_work), output
+
+
+def _has_new_lines(screen: Screen, before: Screen) -> bool:
+    """Lines under those that were last. Typing, a clock and a redrawn table add none."""
+    if len(before.lines) < 2 or screen.lines[-3:-1] == before.lines[-3:-1]:
+        return False
+    return screen.command == before.command and before.lines[-2] in screen.everything[:-2]
 
 
 def _with_reads(screen: Screen, other: Screen) -> Screen:

@@ -10,7 +10,7 @@ ASKED_IN_PROSE = (
     f"❯ plan it\n\n⏺ There are two ways. Which one do you want?\n\n{RULE}\n❯ {{}}\n{RULE}"
 )
 GUESS = {"text": "speak, friend", "command": "bash"}
-RECOGNISED = {"text": f"built\n{PROMPT}", "command": "bash"}
+RECOGNISED = {"text": PROMPT, "command": "bash"}
 TOLD = {"text": "exporting rows", "exit_status": 0}
 
 

@@ -229,7 +229,7 @@ def test_the_explicit_cache_is_made_only_when_calls_come_often_enough_to_pay(sta
 
 
 def test_what_calling_less_saved_is_counted_apart(pane):
-    pane.calls([log(step).text for step in (1, 1, 2, 3)])
+    pane.calls([log(step).text for step in (1, 2, 2, 3)])
     stats = pane.classifier.stats()
     assert (stats["calls"], stats["held_frames"], stats["skipped_frames"]) == (1, 3, 1)
     saved = sum(usd for name, usd in stats.items() if name.startswith("saved_by"))
@@ -319,7 +319,7 @@ def test_cancelled_calls_count_toward_the_limit(start):
 def test_a_new_word_in_a_short_row_and_a_new_unit_are_changes(pane):
     table = "NAME READY STATUS RESTARTS AGE\nweb 1/1 Running 0 5m\napi {}"
     pane.show(table.format("1/1 Running 0 5m"), force=True)
-    assert pane.show(table.format("0/1 Crashing 1 5m")).due_at == pane.now + 60
+    assert pane.show(table.format("0/1 Crashing 1 5m")).due_for == "guess"
     pane.show("free: 5 GB", force=True)
     assert pane.show("free: 5 kB").due_at is not None
 
@@ -331,7 +331,7 @@ def test_lean_calls_for_an_agents_finished_turn_and_a_guess_and_not_for_a_dialog
         *((f"❯ fix it\n✻ Working… ({n}s)\n{box}", "claude") for n in range(4)),
         *[("Bash command\n  ls\nDo you want to proceed?\n❯ 1. Yes\n  2. No", "claude")] * 4,
         *[(f"❯ fix it\n⏺ It is fixed.\n{box}", "claude")] * 4,
-        *[(f"make: *** [all] Error 2\n{PROMPT}", "bash")] * 4,
+        *[(f"❯ go on\n⏺ API Error: 500\n{box}", "claude")] * 4,
         *[("speak, friend", "bash")] * 4,
     ]
     pane.activity = "idle"
