@@ -15,6 +15,9 @@ import pytest
 from tests.daemon.test_actions import MENU
 from tests.tmux import SHELL, Daemon, Tmux, eventually
 from transcript.daemon import status_file
+from transcript.screen.redact.line import REDACTED
+from transcript.store.database import Database
+from transcript.store.schema import timeline
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -100,6 +103,39 @@ def test_an_answer_that_the_program_ignores_has_its_own_exit_code(tmux, run):
     pane = tmux.open(r"stty raw -echo; printf 'Go? [y/N]'; cat > /dev/null")
     tmux.shows(pane, "Go?")
     assert run("answer", pane, "y").code == 3
+
+
+def test_answers_in_a_row_do_not_wait_for_the_daemon(tmux, run, db):
+    pane = tmux.open("bash -c 'for n in {1..6}; do read -p \"Field $n: \"; done; cat'")
+    tmux.shows(pane, "Field 1")
+    with Daemon(tmux, "--db", db, "--provider", "offline", "--interval", 30):
+        eventually(lambda: "1 waiting" in run("status").out)
+        assert [run("answer", pane, f"v{n}").code for n in range(5)] == [0] * 5
+
+
+def test_a_restarted_servers_pane_is_not_taken_for_the_one_that_the_daemon_shows(tmux, run, watch):
+    ask(tmux, tmux.open(), "Deploy?")
+    daemon = watch()
+    eventually(lambda: "1 waiting" in run("status").out)
+    daemon.process.send_signal(signal.SIGSTOP)
+    tmux.stop()
+    ask(tmux, tmux.open(), "Deploy?")
+    assert "has restarted" in run("answer", "%0", "y").err and "got" not in tmux.screen("%0")
+
+
+def test_answers_go_in_the_daemons_log_by_its_policy_and_secrets_do_not(tmux, run, db):
+    Path("own.yaml").write_text("extends: paced\nredact_patterns: ['ACME-\\d+']\n")
+    reads = ["-p 'Use ACME-1? [y/N] '", "-p 'Title: '", "-sp 'Word: '", "-p 'API token: '"]
+    script = "".join(f"read {each}; echo; " for each in reads) + "sleep 600"
+    pane = tmux.open(shlex.join(["bash", "-c", script]))
+    with Daemon(tmux, "--db", db, "--provider", "offline", "--policy", "own.yaml"):
+        eventually(lambda: "1 waiting" in run("status").out)
+        for text in ("y", "A fix", "swordfish", "Zq8vK2mXw9Lp4Rt7"):
+            assert run("answer", pane, text).code == 0
+    with Database(db) as database, database.reading() as connection:
+        rows = connection.execute(timeline.select().where(timeline.c.kind == "answered")).all()
+    assert [row.headline for row in rows] == ["yes", "A fix", "(hidden)", "(hidden)"]
+    assert rows[0].question == f"Use {REDACTED}? [y/N]"
 
 
 def test_a_password_is_piped_or_typed_unseen_and_is_never_printed(tmux, run):

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.tmux import Tmux, eventually
-from transcript.daemon import actions, answering
+from transcript import TranscriptError
+from transcript.daemon import actions, answering, shown_dialog
 from transcript.daemon.actions import PaneControl, RefusedError
 from transcript.daemon.fingerprint import fingerprint
 from transcript.daemon.poller import Exclusions, Poller
@@ -40,7 +41,7 @@ class Asker:
     def dialog(self):
         def asked():
             try:
-                return asyncio.run(answering.asked(self.control()))
+                return asyncio.run(shown_dialog.asked(self.control()))
             except RefusedError:
                 return None
 
@@ -194,6 +195,122 @@ def test_keys_that_tmux_would_send_elsewhere_are_not_sent(menu, tmux, words):
 def test_an_answer_that_ends_the_last_pane_has_worked(script):
     asker = script("read -p 'Quit? [y/N] ' x; got $x; exit")
     assert asker.answer("y") == "yes" and asker.got == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("read", "stray"), [("read -p 'Delete prod? [y/N] '", "y"), ("read -sp Password:", "abc")]
+)
+def test_what_was_half_typed_is_no_part_of_the_answer(script, tmux, read, stray):
+    asker = script(f"{read} x; got $x")
+    asker.dialog()
+    tmux("send-keys", "-t", asker.pane, "-l", stray)
+    asker.answer("n")
+    assert eventually(lambda: asker.got) == ["n"] and "yn" not in tmux.screen(asker.pane)
+
+
+def test_text_in_a_line_editor_is_not_added_to(script, tmux):
+    asker = script("read -ep '? Branch: ' x; got $x")
+    asker.dialog()
+    tmux("send-keys", "-t", asker.pane, "-l", "prod")
+    tmux.shows(asker.pane, "prod")
+    with pytest.raises(RefusedError, match=r"typed at .* already"):
+        asker.answer("dev")
+
+
+@pytest.mark.parametrize(
+    ("mode", "question", "choice", "error"),
+    [
+        ("sane", "Use the cache? [y/N]", "y", "taken back"),
+        ("-icanon -echo", "Use the cache? [y/N]", "y", "taken back"),
+        ("sane", "Password:", "hunter2", "would show the password"),
+    ],
+)
+def test_the_answer_to_a_question_that_is_over_does_not_reach_the_next(
+    script, tmux, tmp_path, mode, question, choice, error
+):
+    waits = f"import os, select\nwhile not os.path.exists('{tmp_path}/go'): select.poll().poll(300)"
+    asker = script(f"""stty {mode}; printf '{question} '; {sys.executable} -c "{waits}"
+        stty sane; echo; read -p 'Delete all? [y/N] ' x; got "<$x>" """)
+    with pytest.raises(TranscriptError, match=error):
+        eventually(lambda: _unless_busy(asker, choice))
+    (tmp_path / "go").touch()
+    tmux.shows(asker.pane, "Delete all?")
+    asker.answer("n")
+    assert eventually(lambda: asker.got) == ["<n>"] and "hunter2" not in tmux.screen(asker.pane)
+
+
+def _unless_busy(asker, choice):
+    """Between two of its waits, the job is seen not to be reading."""
+    try:
+        return asker.answer(choice) or True
+    except RefusedError as error:
+        if "not waiting" not in str(error) and "has changed" not in str(error):
+            raise
+
+
+def test_enter_waits_for_a_program_that_takes_a_quick_one_for_a_new_line(script):
+    asker = script(rf"""text=$({sys.executable} -c 'if True:
+        import os, time, tty
+        tty.setraw(0)
+        os.write(2, b"? Name of the release: ")
+        text, last = b"", 0
+        while (key := os.read(0, 1)) != b"\r" or time.time() - last < 0.12:
+            text, last = text + key, time.time()
+            os.write(2, key)
+        print(text.decode())')
+        got "$text"; printf '\r\nok'""")
+    asker.answer("winter")
+    assert asker.got == ["winter"]
+
+
+def test_the_same_question_again_and_again_is_answered_each_time(script):
+    asker = script(
+        "seq 9 | sed 's/.*/Go on? [y\\/N] y/'; while read -p 'Go on? [y/N] '; do :; done"
+    )
+    assert asker.answer("y") == "yes"
+
+
+def test_an_answer_that_was_given_before_another_was_done_is_refused(script):
+    asker = script(
+        "while read -p 'Go on? [y/N] ' x; do got $x; clear; echo 1; sleep .5; clear; done"
+    )
+    shown, began, control = asker.shown(), time.time(), asker.control()
+    with control.locked(began), pytest.raises(RefusedError, match="another command"):
+        asker.answer("n")
+    asker.answer("y")
+    with pytest.raises(RefusedError, match="another command"):
+        asyncio.run(answering.answer(control, "n", shown, began))
+    assert asker.got == ["y"]
+
+
+def test_a_countdown_is_answered_by_the_fingerprint_of_its_first_second(script):
+    asker = script(r"""
+        for n in {600..1}; do
+            printf '\rRestarting in %d seconds. Go on? [y/N] ' $n
+            read -t1 -n1 x && break
+        done
+        got $x; echo""")
+    shown = asker.shown()
+    eventually(lambda: asker.shown() != shown)
+    assert asker.answer("n", shown) == "no" and asker.got == ["n"]
+
+
+def test_a_jump_moves_no_program_that_is_attached_in_control_mode(tmux):
+    near, far = tmux.open(session="near"), tmux.open(session="far")
+
+    def jump():
+        return asyncio.run(actions.jump(TmuxServer(tmux.socket), listed(tmux, far).key))
+
+    def current():
+        return tmux("list-clients", "-F", "#{pane_id}").split()
+
+    with Tmux() as terminal:
+        terminal.open(f"env -u TMUX tmux -S {tmux.socket} -C attach -t near")
+        eventually(current)
+        assert not jump() and current() == [near]
+        terminal.open(f"env -u TMUX tmux -S {tmux.socket} -CC attach -t near")
+        eventually(lambda: len(current()) == 2)
+        assert jump() and current() == [near, far]
 
 
 def test_a_jump_moves_the_client_and_keeps_it_in_its_own_session_of_a_group(tmux):

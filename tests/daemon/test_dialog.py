@@ -132,8 +132,29 @@ def test_a_letter_that_can_be_erased_gets_enter(below):
 
 
 def test_a_letter_that_a_remote_program_has_taken_gets_no_enter():
-    program = Program("Go? [y/N]", "Go? [y/N] y")
-    assert program.answer("y") == "yes" and "<Enter>" not in program.keys
+    remote, local = Program("Go? [y/N]", "Go? [y/N] y"), Program("Go? [y/N]", "Go? [y/N] y")
+    remote.tmux.show("Go? [y/N]", 0, command="ssh")
+    assert remote.answer("y") == "yes"
+    with pytest.raises(UnconfirmedError):
+        local.answer("y")
+    assert "<Enter>" not in remote.keys + local.keys
+
+
+def test_a_password_stops_at_its_first_character_if_that_is_echoed():
+    over, masked = (
+        Program("Password:", "Password: h"),
+        Program("Password:", "Password: *", "Password: *******", "Welcome"),
+    )
+    with pytest.raises(RefusedError, match="would show"):
+        over.answer("hunter2")
+    masked.answer("hunter2")
+    assert (over.keys, masked.keys) == (["h", "<BSpace>"], ["h", "unter2", "<Enter>"])
+
+
+def test_a_default_may_give_way_to_the_text():
+    program = Program("? Name: (app)", "? Name: api", "Created")
+    program.answer("api")
+    assert program.keys == ["api", "<Enter>"]
 
 
 def test_a_line_that_is_echoed_and_not_taken_is_not_called_answered():

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -19,7 +19,7 @@ from transcript.daemon.tmux import TmuxServer
 UNCONFIRMED, ASKED, FAILED, NOT_STARTED, TIMED_OUT = 3, 6, 7, 8, 124
 
 
-def on_a_pane(act: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+def on_a_pane(act: Callable[..., None]) -> Callable[..., None]:
     """Adds PANE and the flags that say how to read it. They reach the command as one `control`."""
 
     @click.argument("name", metavar="PANE")
@@ -31,13 +31,9 @@ def on_a_pane(act: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., No
         name: str, socket: str | None, policy: str | None, db: str | None, **others: Any
     ) -> None:
         server = TmuxServer(status_file.socket_path(socket))
-
-        async def run() -> None:
-            key = naming.open_pane(name, await server.panes())
-            await act(await PaneControl.open(server, key, policy, db), **others)
-
+        key = naming.open_pane(name, asyncio.run(server.panes()))
         try:
-            asyncio.run(run())
+            act(asyncio.run(PaneControl.open(server, key, policy, db)), **others)
         except UnconfirmedError as error:
             raise ExitError(UNCONFIRMED, str(error)) from None
 

@@ -1,9 +1,10 @@
+import asyncio
 import sys
 
 import click
 
 from transcript.cli import acting
-from transcript.daemon import answering
+from transcript.daemon import answering, shown_dialog
 from transcript.daemon.actions import PaneControl
 from transcript.daemon.dialog import numbers
 from transcript.daemon.fingerprint import fingerprint
@@ -16,9 +17,7 @@ from transcript.screen.escapes import printable
 @click.option("--text", "as_text", is_flag=True, help="Type CHOICE, though there are options.")
 @acting.on_a_pane
 @click.argument("choice", required=False)
-async def command(
-    control: PaneControl, choice: str | None, expect: str | None, as_text: bool
-) -> None:
+def command(control: PaneControl, choice: str | None, expect: str | None, as_text: bool) -> None:
     """Answer PANE's question. CHOICE is an option's number or text, or a line to type.
 
     With no CHOICE, show the question and ask, or read a line from standard input: give a password
@@ -30,17 +29,17 @@ async def command(
                 3  the answer was sent, but was not seen to be taken
     """
     began = click.get_current_context().obj
-    dialog = await answering.asked(control)
+    dialog = asyncio.run(shown_dialog.asked(control))
     in_person = choice is None and sys.stdin.isatty()
     if in_person and expect is None:
         shown = fingerprint(dialog.words)
     else:
-        shown = await answering.meant(control, dialog, expect)
+        shown = asyncio.run(shown_dialog.meant(control, dialog, expect))
     if choice is None:
         choice = (
             _ask(dialog.question) if in_person else acting.piped("CHOICE", answering.MAX_LINE_BYTES)
         )
-    label = await answering.answer(control, choice, shown, began, as_text=as_text)
+    label = asyncio.run(answering.answer(control, choice, shown, began, as_text=as_text))
     click.echo(printable(f"{dialog.question.prompt} -> {label or '(typed)'}"))
 
 

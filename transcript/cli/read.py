@@ -1,3 +1,4 @@
+import asyncio
 import math
 
 import click
@@ -15,7 +16,7 @@ from transcript.daemon.actions import PaneControl
 )
 @options.as_json
 @acting.on_a_pane
-async def command(control: PaneControl, timeout: float | None, as_json: bool) -> None:
+def command(control: PaneControl, timeout: float | None, as_json: bool) -> None:
     """Print the last reply of the agent in PANE.
 
     \b
@@ -25,5 +26,5 @@ async def command(control: PaneControl, timeout: float | None, as_json: bool) ->
                 7    it has failed
                 124  it is still working
     """
-    turn = await sending.last_turn(control, 0 if timeout is None else timeout or math.inf)
+    turn = asyncio.run(sending.last_turn(control, 0 if timeout is None else timeout or math.inf))
     acting.report(turn, control.pane.place, as_json=as_json)

@@ -1,3 +1,4 @@
+import asyncio
 import math
 import sys
 
@@ -20,7 +21,7 @@ from transcript.daemon.actions import PaneControl
 @options.as_json
 @acting.on_a_pane
 @click.argument("prompt", required=False)
-async def command(
+def command(
     control: PaneControl, prompt: str | None, wait: bool, timeout: float, as_json: bool
 ) -> None:
     """Give the idle agent in PANE its next PROMPT, which may also come on standard input.
@@ -38,9 +39,9 @@ async def command(
         raise click.UsageError("give a PROMPT, or pipe one in")
     if prompt is None or prompt == "-":
         prompt = acting.piped("PROMPT", sending.MAX_PROMPT_BYTES)
-    earlier = await sending.send(control, prompt)
+    earlier = asyncio.run(sending.send(control, prompt))
     if wait:
-        turn = await sending.turn_after(control, prompt, earlier, timeout or math.inf)
+        turn = asyncio.run(sending.turn_after(control, prompt, earlier, timeout or math.inf))
     else:
         turn = sending.turn(control, "sent")
     acting.report(turn, control.pane.place, as_json=as_json)

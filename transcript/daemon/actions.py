@@ -16,16 +16,18 @@ from pathlib import Path
 from typing import Literal, Self
 
 from transcript import Frame, Policy, load_policy
-from transcript.daemon import input_queue
+from transcript.daemon import input_queue, status_file
 from transcript.daemon.input_queue import InputQueue
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Capture
 from transcript.daemon.tmux import Key, NoServerError, Tmux
-from transcript.errors import TranscriptError
+from transcript.errors import StoreError, TranscriptError
+from transcript.log import log
 from transcript.paths import data_dir
 from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import Cleaner
 from transcript.screen.line_cleaning import LineCleaning
+from transcript.threads import off_loop
 
 LOOK_EVERY_S = 0.04
 REACTION_S = 3.0  # for a program to show the effect of a key
@@ -64,7 +66,14 @@ class PaneControl:
         cls, tmux: Tmux, key: str, policy: str | None = None, db: str | None = None
     ) -> Self:
         """With the running daemon's policy and database, unless others are named."""
-        control = cls(tmux, await _open_pane(tmux, key), load_policy(policy or "paced"), db)
+        status = status_file.read(tmux.socket)
+        if status and "policy" in status and not policy:
+            chosen = Policy.model_validate(status["policy"])
+        else:
+            chosen = load_policy(policy or "paced")
+        control = cls(
+            tmux, await _open_pane(tmux, key), chosen, db or (status and status.get("db")) or None
+        )
         await control.look()
         return control
 
@@ -163,7 +172,25 @@ class PaneControl:
     async def add_to_log(
         self, kind: Literal["answered", "sent"], at: float, question: str, text: str
     ) -> None:
-        """The timeline has no such entries yet."""
+        """The keys have been sent, so a failure here is only a warning."""
+        if not self.pane.ignored:
+            try:
+                await off_loop(
+                    self._store, kind, at, question, self.cleaning.without_own_secrets(text)
+                )
+            except (StoreError, OSError) as error:
+                log.warning("this is not in the pane's log", reason=str(error))
+
+    def _store(self, kind: str, at: float, question: str, text: str) -> None:
+        # SQLAlchemy is slow to load, and the keys should not wait for it.
+        from transcript.store.database import Database
+        from transcript.store.timeline import EntryKind, add_action
+        from transcript.store.watched import save_watched
+
+        pane = self.pane
+        with Database(self._db) as database:
+            add_action(database, pane.key, EntryKind(kind), at, question, text)
+            save_watched(database, {pane.key: (pane.place, pane.window_name)}, [])
 
 
 async def _open_pane(tmux: Tmux, key: str) -> PaneInfo:
