@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -204,3 +205,13 @@ def test_hosts_share_one_store_and_stats_tells_them_apart(start, any_db, cli, mo
             pane.classify(log(step))
     groups = cli("stats", "--db", any_db, "--by", "host", "--json").json["groups"]
     assert {host: stats["calls"] for host, stats in groups.items()} == {"north": 2, "south": 3}
+
+
+def test_a_database_that_is_removed_while_open_begins_again(start, tmp_path):
+    path = tmp_path / "folder" / "panes.db"
+    pane = start(provider="offline", db=path).pane("a")
+    pane.classify(Frame("one"))
+    shutil.rmtree(path.parent)
+    assert pane.classify(Frame("two")).error is None
+    pane.classify(Frame("three"))
+    assert "three" in rows(path, "SELECT content FROM turns")[-1][0]

@@ -48,6 +48,7 @@ class Database:
         # SQLite has one writer, and a lock hands over faster than its busy handler polls.
         self._lock = threading.RLock() if self.is_sqlite else None
         self._checked = self._failing = False
+        self._file: int | None = None
         with self.reading():
             pass
 
@@ -78,6 +79,10 @@ class Database:
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
         with self._explained(), self._one_at_a_time():
+            if self._checked and self._file_on_disk() != self._file:
+                # SQLite would go on writing to a file that was removed, and nobody could read it.
+                self.engine.dispose()
+                self._checked = False
             if not self._checked:
                 self._open()
             with self.engine.connect() as connection:
@@ -114,7 +119,12 @@ class Database:
             with suppress(FileExistsError):
                 self.path.touch(mode=0o600, exist_ok=False)
         bring_up_to_date(self.engine, self.name, self.path)
-        self._checked = True
+        self._checked, self._file = True, self._file_on_disk()
+
+    def _file_on_disk(self) -> int | None:
+        with suppress(FileNotFoundError):
+            return self.path.stat().st_ino if self.path else None
+        return None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
