@@ -186,10 +186,12 @@ def _update(
     connection: Connection, statement: Update, old: Transcript, values: Mapping[str, object]
 ) -> bool:
     """False, with the transaction undone, if the statement's conditions no longer hold."""
-    if not old.head:
-        ensure_pane(connection, old.pane)
-    known = {"pane": old.pane, "times_forgotten": old.times_forgotten}
-    if connection.execute(statement, {**values, **known}).rowcount == 1:
+    values = {**values, "pane": old.pane, "times_forgotten": old.times_forgotten}
+    if connection.execute(statement, values).rowcount == 1:
         return True
+    if not old.head:  # the pane may have no row yet
+        ensure_pane(connection, old.pane)
+        if connection.execute(statement, values).rowcount == 1:
+            return True
     connection.rollback()
     return False
