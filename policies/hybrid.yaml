@@ -19,7 +19,7 @@ base_url: null          # another endpoint; with no provider named, an OpenAI-co
 context_tokens: null    # the model's context window, which lowers the cap; null asks a local server
 thinking: null          # low, medium or high; null, none and minimal are the least that it allows
 temperature: null       # 0 to 2; null sends none, and some models refuse any other
-max_output_tokens: 512  # a verdict takes about 60; raise this for a long reply, or for thinking
+max_output_tokens: 512  # a verdict takes about 60; raise this for a long reply; null sends no limit
 send_schema: true       # false checks each reply against the schema, but does not send the schema
 events_field: events    # the list in a reply of your own that holds its events
 
@@ -65,6 +65,7 @@ miss_below: 0.5           # a warm call that reuses less of the last request tha
 warn_after_misses: 20     # warn once if this many warm calls have gone by without a hit
 
 # --- What the model sees of a screen (docs/moving.md)
+verbatim: false         # true sends your prompt and text byte for byte, and only the settings you name
 keep: []                # any of indentation, spacing, blank_lines, borders, repeats, dim, links, long_lines
 redact: true            # false sends and stores the secrets on a screen
 redact_patterns: []     # regular expressions of your own; what they match in a line is redacted

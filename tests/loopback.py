@@ -54,12 +54,14 @@ def error(status, message, headers=None, **more):
 
 
 GONE = error(403, "CachedContent not found (or permission denied)")
+_COUNTS = (":countTokens", "/messages/count_tokens", "/responses/input_tokens")
 
 
 class Loopback:
     def __init__(self):
         self.calls, self.cache_requests, self.caches = [], [], {}
         self.script, self.cache_script = deque(), deque()
+        self.counted, self.count_script = [], deque()  # the texts whose tokens were asked for
         self.reuse = lambda earlier, call: earlier  # tokens of the last request that hit
         self.minimum, self.models, self.now = 1024, [{"id": "tiny"}], time.time
         self._sizes, self._lock, self._hangs = {}, threading.Lock(), []
@@ -85,10 +87,10 @@ class Loopback:
             "OPENAI_BASE_URL": f"{self.url}/v1",
         }
 
-    def hang(self):
+    def hang(self, script=None):
         """The next call hangs until the event that is returned is set."""
         self._hangs.append(threading.Event())
-        self.script.append(Act(until=self._hangs[-1]))
+        (self.script if script is None else script).append(Act(until=self._hangs[-1]))
         return self._hangs[-1]
 
     def created(self):
@@ -102,7 +104,16 @@ class Loopback:
                 self.cache_requests.append(method)
                 scripted = self.cache_script and method == "POST"
                 return self.cache_script.popleft() if scripted else self._cache(method, path, body)
+            if path == "/tokenize" or path.endswith(_COUNTS):
+                return self._count(body)
             return self._generate(path, body, headers)
+
+    def _count(self, body):
+        text = body.get("input") or body.get("content") or "".join(_texts(body))
+        self.counted.append(text)
+        size = count(text)
+        counts = {"totalTokens": size, "input_tokens": size, "tokens": [0] * size}
+        return self.count_script.popleft() if self.count_script else Act(body=counts)
 
     def _generate(self, path, body, headers):
         call = Call(_texts(body), body, path, headers)

@@ -132,19 +132,19 @@ class Classifier(Generic[Model_co, Rules_co]):
     ) -> None:
         replies = ReplySchema(Verdict if schema is None else schema, from_rules, activity_of)
         self.policy = policy if isinstance(policy, Policy) else load_policy(policy or DEFAULT)
-        system = with_legend(
-            shipped_prompt("classifier") if system_prompt is None else system_prompt
-        )
+        system = shipped_prompt("classifier") if system_prompt is None else system_prompt
+        system = system if self.policy.verbatim else with_legend(system)
         with ExitStack() as stack:
             self._provider = provider = connect(provider, self.policy)
             stack.callback(provider.close)
             self.provider, self.model = provider.name, provider.model
             if from_rules and isinstance(provider, Offline):
-                provider.translate = replies.json_from_rules
+                provider.translate = partial(self._simulated_reply, replies)
             self._database = stack.enter_context(Database(db))
             self._ledger = LedgerWriter(self._database, provider, self.policy)
             stack.callback(self._ledger.close)
-            prompt = Prompt(system, replies, self.provider, self.model, self.policy)
+            unnamed = schema is None and system_prompt is not None
+            prompt = Prompt(system, replies, self.provider, self.model, self.policy, unnamed)
             self._wire(prompt, count_tokens, own_prompt=system_prompt is not None)
             self._resources = stack.pop_all()
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
@@ -178,6 +178,10 @@ class Classifier(Generic[Model_co, Rules_co]):
             results=ResultMaker(policy, schema, provider.model, idle_s, provider.simulated),
             summarizer=Summarizer(gateway, store, ledger, cap, policy),
         )
+
+    def _simulated_reply(self, replies: ReplySchema, fields: _Json, id: str) -> Any:
+        answer = pane._holder.state.answer if (pane := self._panes.get(id)) else None
+        return replies.json_from_rules(fields, answer.verdict if answer else None)
 
     @property
     def cap_tokens(self) -> int:

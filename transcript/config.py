@@ -3,11 +3,12 @@
 import difflib
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from transcript.core.policy import Policy, PriceOverride
@@ -27,6 +28,8 @@ _ENVIRONMENT = {
     "TRANSCRIPT_EXPLICIT_CACHE": "explicit_cache",
     "TRANSCRIPT_EXPERIMENT": "experiment",
 }
+# A verbatim call sends only what was asked for, so these replace the default policy's values.
+_VERBATIM_DEFAULTS = {"max_output_tokens": None, "whole_frames": 1}
 _SHAPES = {
     "base_url": "write a URL that starts with http:// or https://",
     "experiment": "use up to 63 lowercase letters, digits, _ and -",
@@ -158,6 +161,10 @@ def _validate(layers: list[_Layer]) -> Policy:
     for layer in layers:
         for key, value in layer.values.items():
             merged[key] = _over(merged.get(key), value, {"prices": 1, "agents": 2}.get(key, 0))
+    with suppress(ValidationError):  # it is reported below
+        if TypeAdapter(bool).validate_python(merged["verbatim"]):
+            named = {key for layer in layers[1:] for key in layer.values}
+            merged |= {key: value for key, value in _VERBATIM_DEFAULTS.items() if key not in named}
     try:
         return Policy.model_validate(merged)
     except ValidationError as error:

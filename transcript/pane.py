@@ -134,9 +134,8 @@ class Pane(Generic[Model_co, Rules_co]):
                     self._holder.step(Overtaken(screen)), reading=reading, outage=_OVERTAKEN
                 )
             self._newest_read = arrival
-            return self._holder.step(
-                Seen(reading, screen, self._caller.room, frame.context, awaits_call)
-            )
+            context = self._cleaner.context(frame, verbatim=self._policy.verbatim)
+            return self._holder.step(Seen(reading, screen, self._caller.room, context, awaits_call))
 
     async def _call_if_due(self, io: IoMode) -> Call | None:
         with self._holder.lock:

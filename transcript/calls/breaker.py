@@ -26,11 +26,11 @@ class Breaker:
         self._rejections = 0
         self._incurable: CallError | None = None
 
-    def check(self, at: float) -> None:
+    def check(self, at: float, *, calling: bool = True) -> None:
         """Raise if calls are paused."""
         with self._lock:
             left, cause = self._left(at), self._incurable
-            if left <= 0 and cause:  # this call is the probe, so the others go on waiting
+            if left <= 0 and cause and calling:  # this is the probe, so the others go on waiting
                 self._probe_s = min(2 * self._probe_s, _LONGEST_PROBE_S)
                 self._pause(at, self._probe_s)
         if left > 0 and cause:

@@ -32,8 +32,6 @@ from transcript.screen import tokens
 from transcript.screen.difference import Difference
 from transcript.store.transcripts import Transcripts
 
-# Another process has added a turn, or an overflow has lowered the cap. Either calls for a new plan.
-_PLAN_AGAIN = (Failure.SUPERSEDED, Failure.OVERFLOW)
 _MOST_PLANS = 4
 OVERTAKEN = "a newer frame was taken first"
 _POOR_MODEL = (
@@ -68,6 +66,7 @@ class Call:
             new_events=self.new_events,
             latency_ms=sum(attempt.latency_ms for attempt in self.attempts),
             raw_reply=reply.text if reply else None,
+            cut=bool(reply and self.plan and self.plan.cut),
         )
 
 
@@ -106,17 +105,15 @@ class Caller:
             except CallError as cause:
                 error = cause
             call.attempts.append(error.attempt)
-            if error.failure is Failure.OVERFLOW and call.plan:
-                self._lower_cap(call.plan, error)
-            if not await self._may_plan_again(holder, call, error, io):
+            # A turn that another process has added, or a lower cap, calls for a new plan.
+            is_curable = error.failure is Failure.SUPERSEDED or self._lowered_cap(call.plan, error)
+            if not (is_curable and await self._may_plan_again(holder, call, io)):
                 await self._fail(holder, call, error, io)
                 return call
 
-    async def _may_plan_again(
-        self, holder: StateHolder, call: Call, error: CallError, io: IoMode
-    ) -> bool:
+    async def _may_plan_again(self, holder: StateHolder, call: Call, io: IoMode) -> bool:
         """Not for a frame from before a `forget`, or one whose call a later call has passed."""
-        if error.failure not in _PLAN_AGAIN or len(call.attempts) == _MOST_PLANS:
+        if len(call.attempts) == _MOST_PLANS:
             return False
         with suppress(StoreError):
             stored = await io.database(self._store.load, holder.pane)
@@ -137,8 +134,21 @@ class Caller:
         )
         explicit = self._gateway.expects_explicit_cache(about.at)
         plan = call.plan = self._planner.plan(transcript, outgoing, explicit=explicit)
+        if plan.cut or plan.too_large:
+            plan = call.plan = await self._uncut_if_it_fits(plan, outgoing, io)
         response = await self._gateway.verdict(plan, call.reason, io)
         await io.database(self._commit, holder, call, plan, response)
+
+    async def _uncut_if_it_fits(self, plan: Plan, outgoing: Outgoing, io: IoMode) -> Plan:
+        """A plan goes by a ceiling, which is often three times the provider's own count."""
+        uncut, counted = self._planner.uncut(plan, outgoing), None
+        if self._cap.is_worth_counting(uncut.request.content):
+            counted = await self._gateway.count(uncut.request, io)
+        if self._cap.admits(counted):
+            return uncut
+        if plan.too_large:
+            raise self._cap.refusal(counted)
+        return plan
 
     def _commit(self, holder: StateHolder, call: Call, plan: Plan, response: Response) -> None:
         """Store the turn, its reply and its ledger row together, or the row alone and raise."""
@@ -171,9 +181,9 @@ class Caller:
         # Pacing can make a call on a frame that would have got none without it.
         extra = self._policy.is_paced and about.difference < Difference.ROWS
         row = self._ledger.with_uncalled_frames(row, extra_call=extra)
-        turn = NewTurn(
-            request.at, request.content, response.text, self._prompt.prefix, row.reset_reason
-        )
+        # Only a verbatim text can hold a NUL, which PostgreSQL refuses. It is never sent again.
+        content = request.content.replace("\0", "\ufffd")
+        turn = NewTurn(request.at, content, response.text, self._prompt.prefix, row.reset_reason)
         attempt = Attempt(True, response.reply, row.cost_usd, row.latency_ms)
         try:
             if not self._store.append(plan.transcript, turn, checkpoint, row):
@@ -204,9 +214,14 @@ class Caller:
             with suppress(StoreError):
                 await io.database(self._store.save_checkpoint, plan.transcript, checkpoint)
 
-    def _lower_cap(self, plan: Plan, error: CallError) -> None:
+    def _lowered_cap(self, plan: Plan | None, error: CallError) -> bool:
+        """After the provider's overflow, unless the request is one that cannot be made smaller."""
+        overflowed = error.failure is Failure.OVERFLOW and error.attempt.sent
+        if not (plan and overflowed) or self._policy.verbatim:
+            return False
         last = 0 if plan.reason else plan.transcript.checkpoint.input_tokens
         self._cap.saw_overflow(error.context_tokens, last, plan.request.content, plan.request.at)
+        return True
 
     def _warn_of(self, error: CallError) -> None:
         """Once, until a call succeeds or fails in another way."""

@@ -1,9 +1,12 @@
 """One request in, one validated answer or one `CallError` out, with every attempt booked."""
 
 import asyncio
+import json
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
@@ -28,11 +31,14 @@ from transcript.core.transcript.planner import Plan
 from transcript.cost.ledger import LedgerWriter
 from transcript.cost.prices import priced
 from transcript.errors import StoreError
-from transcript.providers.base import Provider
+from transcript.providers.base import Adapter
 from transcript.screen import tokens
+from transcript.threads import in_thread
 
 # A lost cache is replaced, and if that is lost too the prompt goes inline.
 _CACHE_LOSSES = 2
+# A count comes in a fraction of a second. A call waits this long for one, and then goes without.
+_LONGEST_COUNT_S = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +52,36 @@ class Response:
 
 class Gateway:
     def __init__(
-        self, provider: Provider, policy: Policy, ledger: LedgerWriter, cache: PromptCache
+        self, provider: Adapter, policy: Policy, ledger: LedgerWriter, cache: PromptCache
     ) -> None:
         self._provider, self._policy, self._ledger, self._cache = provider, policy, ledger, cache
         self._breaker = Breaker(policy)
         self._pause = wait_random_exponential(policy.retry_wait_s, max=policy.timeout_s)
+        self._count_failed_at, self._count_pause_s = -math.inf, 0.0
 
     def expects_explicit_cache(self, at: float) -> bool:
         return self._cache.expected(at)
+
+    async def count(self, request: Request, io: IoMode) -> int | None:
+        """The provider's count for an opening request, or None if it gives none in good time.
+
+        Counting sends the screen, so whatever would stop a call raises here too.
+        """
+        policy, count = self._policy, self._provider.count_tokens
+        await io.database(self._ledger.authorise, request.at)
+        self._breaker.check(request.at, calling=False)
+        if abs(request.at - self._count_failed_at) < self._count_pause_s:
+            return None
+        text = "\n".join([request.system, json.dumps(request.schema), request.content])
+        counting = in_thread(partial(count, text))
+        await io.wait_for(counting, min(_LONGEST_COUNT_S, policy.timeout_s))
+        counted = counting.result() if counting.done() and not counting.exception() else None
+        if isinstance(counted, int) and counted >= tokens.floor(text) / 2:  # or it is no count
+            self._count_pause_s = 0.0
+            return counted
+        pause_s = max(2 * self._count_pause_s, policy.backoff_s)
+        self._count_failed_at, self._count_pause_s = request.at, min(pause_s, policy.max_backoff_s)
+        return None
 
     async def verdict(self, plan: Plan, cause: Reason, io: IoMode) -> Response:
         request, reset = plan.request, plan.reason and plan.reason.value

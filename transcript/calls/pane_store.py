@@ -81,6 +81,8 @@ class PaneStore:
         return retention.times_forgotten(self.database, [pane])[pane]
 
     def add_note(self, pane: str, instruction: str) -> None:
+        if self.policy.verbatim:
+            raise ValueError("a verbatim call cannot carry a note; put it in the frame's context")
         text = one_line(cleaning_of(self.policy).without_own_secrets(instruction), _NOTE_CHARS)
         if not text or len(instruction) > _NOTE_CHARS:
             raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")

@@ -36,15 +36,21 @@ class Summarizer:
         """With a caller's schema, the summary is the reply's JSON."""
         replies = ReplySchema(Summary if schema is None else schema)
         wire = replies.wire if self.policy.send_schema or schema is None else None
-        system = with_legend(shipped_prompt("summary") if prompt is None else prompt)
-        screen, room = (
-            PaneCleaner(cleaning_of(self.policy)).for_model(frame),
-            self.cap.beside(system, wire),
-        )
-        draft = turns.keyframe(screen, screen.scrollback, [], room)
-        request = Request(system, (), draft.text, wire, frame.at, pane)
+        system = shipped_prompt("summary") if prompt is None else prompt
+        verbatim = self.policy.verbatim and prompt is not None  # our own prompt needs our framing
+        system = system if verbatim else with_legend(system)
+        cleaner, room = PaneCleaner(cleaning_of(self.policy)), self.cap.beside(system, wire)
+        context, screen = cleaner.context(frame, verbatim=verbatim), cleaner.for_model(frame)
+        text = context or ""
+        if not verbatim:
+            lines = turns.context_lines(context)
+            text = turns.keyframe(screen, screen.scrollback, [], room, lines).text
+        request = Request(system, (), text, wire, frame.at, pane)
         row = self.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)
         try:
+            is_in_doubt = context and not self.cap.holds(text, room)
+            if is_in_doubt and not self.cap.admits(await self.gateway.count(request, io)):
+                return None
             before = await io.database(self.store.load, pane)
             answer = await self.gateway.ask(request, replies, row, io)
             text = one_line(answer.value.summary, _SUMMARY_CHARS) if schema is None else answer.text

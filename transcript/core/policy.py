@@ -44,6 +44,7 @@ PACINGS = {
 }
 # A caller whose schema the rules cannot fill hears of a new activity only from the model.
 _WITHOUT_RULES = "first dialog error idle start throttle"
+_LONG_REPLY_TOKENS = 2048
 
 
 @cache
@@ -123,7 +124,7 @@ class Policy(_Strict):
     context_tokens: Tokens | None
     thinking: Annotated[Literal["none", "minimal", "low", "medium", "high"] | None, _AnyCase]
     temperature: Annotated[float, Field(ge=0, le=2), _Number] | None = None
-    max_output_tokens: Count
+    max_output_tokens: Count | None
 
     timeout_s: Seconds
     attempts: Annotated[int, Field(ge=1, le=10), _Number]
@@ -168,6 +169,7 @@ class Policy(_Strict):
     miss_below: Share
     warn_after_misses: Count
 
+    verbatim: bool = False
     keep: Annotated[tuple[Annotated[Detail, _AnyCase], ...], _Words] = ()
     redact: bool = True
     redact_patterns: Annotated[
@@ -217,16 +219,27 @@ class Policy(_Strict):
         """Whether a caller gets the rules' verdicts between calls, and not the model's last."""
         return self.is_paced and Reason.THROTTLE not in self.reasons
 
+    @property
+    def reply_tokens(self) -> int:
+        """The room to leave for a reply, even if no limit is sent."""
+        return self.max_output_tokens or _LONG_REPLY_TOKENS
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.explicit_renew_s >= self.explicit_ttl_s:
             raise ValueError("explicit_renew_s: lower it below explicit_ttl_s")
         if self.backoff_s > self.max_backoff_s:
             raise ValueError("backoff_s: lower it to max_backoff_s or less")
-        if self.context_tokens and self.max_output_tokens >= self.context_tokens:
+        if self.context_tokens and self.reply_tokens >= self.context_tokens:
             raise ValueError("max_output_tokens: lower it below context_tokens")
         if self.redact_patterns and not self.redact:
             raise ValueError("redact_patterns: they need `redact: true`")
+        if self.verbatim and self.history:
+            raise ValueError("verbatim: a call sends one text and no history; set `history: false`")
+        if self.verbatim and self.whole_frames > 1:
+            raise ValueError("verbatim: a call sends one text; remove `whole_frames`")
+        if self.verbatim and self.redact:
+            raise ValueError("verbatim: redaction would change the text; set `redact: false`")
         return self
 
 

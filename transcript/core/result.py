@@ -46,3 +46,4 @@ class Result(Generic[Model_co, Rules_co]):
     fix: str | None = None
     due_for: str | None = None
     model_activity: str | None = None
+    cut: bool = False

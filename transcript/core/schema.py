@@ -91,8 +91,8 @@ class ReplySchema:
         except CallError:
             return ours
 
-    def json_from_rules(self, fields: dict[str, Any]) -> Any:
-        return to_jsonable_python(self.from_rules(fields), by_alias=True)
+    def json_from_rules(self, fields: dict[str, Any], last: Any) -> Any:
+        return to_jsonable_python(self.from_rules(fields, last), by_alias=True)
 
     def activity(self, verdict: object) -> str | None:
         found = self._activity_of(verdict) if self._activity_of else field(verdict, "activity")

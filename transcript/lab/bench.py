@@ -4,7 +4,6 @@ import os
 import random
 import signal
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from multiprocessing import get_context
@@ -101,12 +100,12 @@ class _Metered(Offline):
         super().__init__(run.policy, run.behaviour, run.seed)
         self.rates = rates_of(self, run.policy, time.time()) or UNPRICED
         self.parts_usd = dict.fromkeys(("prompt", "history", "new_lines", "reply"), 0.0)
-        self.counts = Counter[str]()
+        self.prompt_tokens = 0
 
     def generate(self, request: Request) -> Reply:
         reply = super().generate(request)
         prompt, new = tokens.estimate(request.system), tokens.estimate(request.content)
-        self.counts.update(cuts="\n@cut " in request.content, prompt_tokens=prompt)
+        self.prompt_tokens += prompt
         history, cached = reply.usage.input_tokens - prompt - new, reply.usage.cached_tokens
         for part, size in {"prompt": prompt, "history": history, "new_lines": new}.items():
             self.parts_usd[part] += cost_of(Usage(size, cached), self.rates)
@@ -117,23 +116,25 @@ class _Metered(Offline):
     def contradict(self, luck: random.Random) -> None:
         translate = self.translate
 
-        def otherwise(fields: dict[str, Any]) -> object:
+        def otherwise(fields: dict[str, Any], pane: str) -> object:
             others = [each for each in get_args(Activity) if each != fields["activity"]]
             activity = luck.choice(others)
             question = {"prompt": fields["headline"]} if activity == "waiting" else None
-            return translate(fields | {"activity": activity, "question": question})
+            return translate(fields | {"activity": activity, "question": question}, pane)
 
         self.translate = otherwise
 
 
 def simulate(run: Run) -> Bill:
-    provider, score, frame_tokens = _Metered(run), Score(run.task, rules_label=True), 0
+    provider, score = _Metered(run), Score(run.task, rules_label=True)
+    frame_tokens = cut_turns = 0
     with run.task.classifier(":memory:", without_budget(run.policy), provider) as classifier:
         if run.contradicts:
             provider.contradict(random.Random(run.seed))
         for step in replay(classifier, run.recordings, run.task):
             if step.result.error:
                 raise ConfigError(f"a simulated call failed: {step.result.error}")
+            cut_turns += step.result.cut
             if step.answered:
                 frame_tokens += sum(
                     FrameSize.of(PaneCleaner(cleaning_of(run.policy)).for_model(step.frame))
@@ -146,8 +147,8 @@ def simulate(run: Run) -> Bill:
         rates=provider.rates,
         paced=run.policy.is_paced,
         parts_usd=provider.parts_usd | {"storage": stats["caches_usd"]},
-        cut_turns=provider.counts["cuts"],
-        whole_frame_tokens=provider.counts["prompt_tokens"] + frame_tokens,
+        cut_turns=cut_turns,
+        whole_frame_tokens=provider.prompt_tokens + frame_tokens,
         score=score.as_json() if run.scored else {},
         stateless_usd=stats["stateless_usd"],
     )

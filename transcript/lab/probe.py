@@ -73,7 +73,7 @@ class Probe:
         if (rates := self._ledger.rates_at(time.time())) is None:
             return None
         sizes = [*self._sizes, *[self._base] * 3]
-        each = self._policy.max_output_tokens * rates.output
+        each = self._policy.reply_tokens * rates.output
         calls = sum(size * rates.written + each for size in sizes) * (self._tries + 1)
         return calls + _SYSTEM_SIZE * (rates.input + rates.storage * _CACHE_TTL_S / 3600)
 

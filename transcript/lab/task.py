@@ -18,7 +18,7 @@ from pydantic_core import to_json
 from transcript.classifier import Classifier
 from transcript.core.policy import Policy
 from transcript.core.request import CallError
-from transcript.core.schema import ReplySchema
+from transcript.core.schema import ReplySchema, takes_last
 from transcript.core.transcript.history import digest
 from transcript.errors import ConfigError
 from transcript.providers import ProviderChoice
@@ -88,10 +88,10 @@ class Task:
         return replace(frame, prepared=text)
 
     def replies(self) -> ReplySchema:
-        return ReplySchema(**self._arguments())
+        return ReplySchema(**self._arguments()) if self.schema is not None else ReplySchema(Verdict)
 
     def _arguments(self) -> dict[str, Any]:
-        schema: Any = Verdict if self.schema is None else self.schema
+        schema: Any = self.schema
         if isinstance(schema, str):
             schema = dict if schema == "dict" else _load("--schema", schema)
         return {
@@ -159,25 +159,27 @@ def _module_at(path: Path) -> ModuleType:
     return module
 
 
-def _function(flag: str, reference: str) -> Callable[[Any], Any]:
+def _function(flag: str, reference: str) -> Callable[..., Any]:
     if not callable(function := _load(flag, reference)):
         raise ConfigError(f"{flag} {reference}: it is not a function")
 
-    def call(argument: Any) -> Any:
+    def call(*arguments: Any) -> Any:
         try:
-            return function(argument)
+            return function(*arguments)
         except Exception as error:
             raise ConfigError(f"{flag} {reference}: {type(error).__name__}: {error}") from None
 
     return call
 
 
-def _reply_function(reference: str, schema: object) -> Callable[[Any], Any]:
+def _reply_function(reference: str, schema: object) -> Callable[..., Any]:
     """Through JSON, since a file that is named twice, or also imported, has its classes twice."""
     function, replies = _function("--from-rules", reference), ReplySchema(schema)
+    wants_last = takes_last(_load("--from-rules", reference))
 
-    def call(verdict: Verdict) -> Any:
-        reply = to_json(function(verdict), by_alias=True, serialize_unknown=True)
+    def call(verdict: Verdict, last: Any) -> Any:
+        made = function(verdict, last) if wants_last else function(verdict)
+        reply = to_json(made, by_alias=True, serialize_unknown=True)
         try:
             return replies.parse(reply.decode())
         except CallError as error:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import anthropic
-from anthropic.types import Message
+from anthropic.types import Message, MessageParam
 
 from transcript.core.policy import Policy
 from transcript.core.request import CallError, Failure, JsonSchema, Reply, Request, Usage
@@ -48,6 +48,10 @@ class Anthropic(SdkAdapter):
         self._client = anthropic.Anthropic(**options)
         self._async = PerLoop(lambda: anthropic.AsyncAnthropic(**options))
 
+    def count_tokens(self, text: str) -> int:
+        message: MessageParam = {"role": "user", "content": text}
+        return self._client.messages.count_tokens(model=self.model, messages=[message]).input_tokens
+
     def close(self) -> None:
         self._client.close()
 
@@ -63,7 +67,8 @@ class Anthropic(SdkAdapter):
 
     def _arguments(self, request: Request, thinking: Settings) -> Settings:
         schema = None if request.schema is None else _enforceable(request.schema)
-        prompt = request.system if schema else schemas.system_asking_for_json(request)
+        as_given = schema or self._policy.verbatim
+        prompt = request.system if as_given else schemas.system_asking_for_json(request)
         system: dict[str, Any] = {"type": "text", "text": prompt}
         messages: list[dict[str, Any]] = [
             {
@@ -80,7 +85,7 @@ class Anthropic(SdkAdapter):
             messages[-1]["content"][0] |= breakpoint
         arguments = {
             "model": self.model,
-            "max_tokens": self._policy.max_output_tokens,
+            "max_tokens": self._policy.reply_tokens,  # Anthropic requires one
             "system": [system],
             "messages": messages,
             "extra_body": temperature(self._policy),  # only older models take it, and the SDK not
@@ -114,7 +119,7 @@ def _thinking(model: str, policy: Policy) -> list[Settings]:
         if level is None:
             return [{}]
         enabled = {"type": "enabled", "budget_tokens": _BUDGETS[level]}
-        return [{"thinking": enabled, "max_tokens": policy.max_output_tokens + _BUDGETS[level]}]
+        return [{"thinking": enabled, "max_tokens": policy.reply_tokens + _BUDGETS[level]}]
     adaptive = {"thinking": {"type": "adaptive"}, "output_config": {"effort": level or "low"}}
     if level:
         return [adaptive]

@@ -47,8 +47,12 @@ class ExplicitCaches(Protocol):
 
 
 class Adapter(Provider):
-    """A provider as the rest of the package sees it. It raises nothing but `CallError`."""
+    """A provider as the rest of the package sees it. A call raises only `CallError`."""
 
     simulated: bool = False
     regional: bool = False  # it calls a Vertex endpoint other than the global one
     caches: ExplicitCaches | None = None
+
+    def count_tokens(self, text: str) -> int | None:
+        """The model's own count for one message. None, or any exception, means that it has none."""
+        return None

@@ -49,12 +49,15 @@ class ChatCompletions(SdkAdapter):
         return _reply(await completions.create(**self._arguments(request), **thinking))
 
     def _arguments(self, request: Request) -> Settings:
-        if request.schema is None:  # JSON mode is refused unless the prompt has the word JSON
-            system, format = system_asking_for_json(request), Settings(type="json_object")
+        system, format = request.system, None
+        if request.schema is None:
+            system = system if self._policy.verbatim else system_asking_for_json(request)
+            if "json" in system.lower():  # JSON mode is refused without that word
+                format = Settings(type="json_object")
         else:
             strict = self._strict(request.schema)
             named = {"name": "reply", "schema": strict or request.schema, "strict": bool(strict)}
-            system, format = request.system, {"type": "json_schema", "json_schema": named}
+            format = {"type": "json_schema", "json_schema": named}
         messages = [
             {"role": "assistant" if is_model else "user", "content": text}
             for is_model, text in request.messages()
@@ -62,7 +65,7 @@ class ChatCompletions(SdkAdapter):
         return {
             "model": self.model,
             "messages": [{"role": "system", "content": system}, *messages],
-            "response_format": format,
+            **({"response_format": format} if format else {}),
             **temperature(self._policy),
         }
 

@@ -54,6 +54,11 @@ class Gemini(SdkAdapter):
             return await Adapter.agenerate(self, request)
         return await super().agenerate(request)
 
+    def count_tokens(self, text: str) -> int | None:
+        config = types.CountTokensConfig(http_options=self._options)
+        counted = self._client.models.count_tokens(model=self.model, contents=text, config=config)
+        return counted.total_tokens
+
     def close(self) -> None:
         if not self._borrowed:
             self._client.close()

@@ -10,7 +10,7 @@ from transcript.core.request import Request
 from transcript.errors import ConfigError
 from transcript.providers import compatible_url
 from transcript.providers.chat import ChatCompletions, client_options
-from transcript.providers.sdk import PerLoop, Settings, thinking_level
+from transcript.providers.sdk import PerLoop, Settings, output_limit, thinking_level
 
 # Ollama reads the first. llama.cpp and vLLM hand the second to the model's chat template.
 _NO_EFFORT: Settings = {"reasoning_effort": "none"}
@@ -48,6 +48,13 @@ class Local(ChatCompletions):
         self.model = policy.model or next(iter(served))
         self.context_tokens = served.get(self.model) or _only(served)
 
+    def count_tokens(self, text: str) -> int:
+        """llama.cpp reads `content` and vLLM `prompt`, at a path beside `/v1`. Ollama has none."""
+        url = str(self._client.base_url.join("../tokenize"))
+        body = {"model": self.model, "content": text, "prompt": text}
+        counted: Any = self._client.post(url, body=body, cast_to=object)
+        return len(counted["tokens"])
+
     def _served(self) -> dict[str, int | None]:
         """Each model's context window, where the server tells."""
         try:
@@ -56,7 +63,7 @@ class Local(ChatCompletions):
             return {}
 
     def _arguments(self, request: Request) -> Settings:
-        return super()._arguments(request) | {"max_tokens": self._policy.max_output_tokens}
+        return super()._arguments(request) | output_limit(self._policy, "max_tokens")
 
 
 def _context(model: dict[str, Any]) -> int | None:

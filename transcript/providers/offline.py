@@ -9,13 +9,15 @@ from typing import Any
 
 from transcript.core.policy import Policy
 from transcript.core.request import Reply, Request, wire_schema
+from transcript.prompt_files import shipped_prompt
 from transcript.providers.base import Adapter
 from transcript.providers.simulation import BEHAVIOURS, LIFETIME_S, Behaviour, SimulatedCaches
 from transcript.rules import cues, prompts
 from transcript.rules.reader import read_marked
 from transcript.rules.verdict import Summary, Verdict
-from transcript.screen import turns
-from transcript.screen.frame import Screen
+from transcript.screen import tokens, turns
+from transcript.screen.clean import Cleaner
+from transcript.screen.frame import Frame, Screen
 from transcript.screen.line_cleaning import LineCleaning
 
 _PRICED_AS = "gemini-3.1-flash-lite"
@@ -34,19 +36,31 @@ class Offline(Adapter):
         self, policy: Policy, behaviour: Behaviour = BEHAVIOURS["probed"], seed: int = 0
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
-        self._agents = policy.known_agents
-        self.translate: Callable[[dict[str, Any]], object] = dict  # into a caller's schema
+        self._agents, self._verbatim = policy.known_agents, policy.verbatim
+        # From the rules' fields and the pane's id to a reply in a caller's schema.
+        self.translate: Callable[[dict[str, Any], str], object] = lambda fields, _: fields
 
     def generate(self, request: Request) -> Reply:
-        sent = [*(turn.content for turn in request.history), request.content]
-        before, screen = map(_cleaned, deque(chain([Screen()], turns.rebuild(sent)), maxlen=2))
+        before, screen = deque(chain([Screen()], self._screens(request)), maxlen=2)
         verdict = read_marked(screen, before, self._agents).fields()
         if request.schema != _VERDICT:  # a caller's own question may forbid it
             verdict.get("question", {}).pop("selected", None)
-        summary = request.schema == _SUMMARY
-        reply = {"summary": _summary(screen, verdict)} if summary else self.translate(verdict)
+        if request.schema == _SUMMARY:
+            reply: object = {"summary": _summary(screen, verdict)}
+        else:
+            reply = self.translate(verdict, request.pane)
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
+
+    def _screens(self, request: Request) -> list[Screen]:
+        """The last two that the request shows, or its only one."""
+        if self._verbatim and not request.system.endswith(shipped_prompt("legend")):
+            return [Cleaner(LineCleaning(redact=False)).screen(Frame(request.content))]
+        sent = [*(turn.content for turn in request.history), request.content]
+        return list(map(_cleaned, deque(turns.rebuild(sent), maxlen=2)))
+
+    def count_tokens(self, text: str) -> int:
+        return tokens.estimate(text)
 
     async def agenerate(self, request: Request) -> Reply:
         return self.generate(request)

@@ -11,7 +11,7 @@ from transcript.core.transcript.history import digest
 from transcript.errors import ConfigError
 from transcript.providers import schemas
 from transcript.providers.chat import ChatCompletions, client_options
-from transcript.providers.sdk import PerLoop, Settings, thinking_level
+from transcript.providers.sdk import PerLoop, Settings, output_limit, thinking_level
 
 DEFAULT_MODEL = "gpt-6-luna"
 
@@ -44,13 +44,18 @@ class OpenAI(ChatCompletions):
         older_lifetime_s = 3600.0 if self._long else 300.0
         self.cache_lifetime_s = 1800.0 if self._version >= (5, 6) else older_lifetime_s
 
+    def count_tokens(self, text: str) -> int:
+        return self._client.responses.input_tokens.count(model=self.model, input=text).input_tokens
+
     def _arguments(self, request: Request) -> Settings:
-        arguments: Settings = super()._arguments(request) | {
-            "max_completion_tokens": self._policy.max_output_tokens,
+        policy = self._policy
+        arguments = super()._arguments(request) | output_limit(policy, "max_completion_tokens")
+        if not policy.verbatim:
             # One key a pane sends its requests to the machine that holds its transcript.
-            "prompt_cache_key": digest(request.pane)[:32],
-        }
+            arguments["prompt_cache_key"] = digest(request.pane)[:32]
         if self._version < (5, 6):
+            if policy.verbatim and policy.cache_retention == "short":
+                return arguments
             return arguments | {"prompt_cache_retention": "24h" if self._long else "in_memory"}
         if request.cache_prompt:
             system = arguments["messages"][0]

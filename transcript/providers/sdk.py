@@ -25,7 +25,8 @@ class SdkAdapter(Adapter):
     _key: str  # where the key comes from, to name it in a fix
 
     def __init__(self, policy: Policy, thinking: list[Settings]) -> None:
-        self._policy, self._thinking = policy, thinking
+        self._policy = policy
+        self._thinking = [{}] if policy.verbatim and policy.thinking is None else thinking
 
     def generate(self, request: Request) -> Reply:
         while True:
@@ -84,6 +85,10 @@ class SdkAdapter(Adapter):
 def thinking_level(policy: Policy) -> str | None:
     """The level that was asked for, or None for the least that the model allows."""
     return None if policy.thinking in ("none", "minimal") else policy.thinking
+
+
+def output_limit(policy: Policy, name: str) -> Settings:
+    return {} if policy.max_output_tokens is None else {name: policy.max_output_tokens}
 
 
 def temperature(policy: Policy) -> Settings:

@@ -86,7 +86,8 @@ class PaneCleaner:
     def __init__(self, cleaning: LineCleaning) -> None:
         self._for_rules = Cleaner(replace(cleaning, keep=frozenset()))
         self._partly = Cleaner(cleaning) if cleaning.keep else None
-        self._verbatim = Cleaner(replace(cleaning, clean=False))
+        self._prepared = Cleaner(replace(cleaning, clean=False))
+        self._context = Cleaner(replace(cleaning, clean=False))
 
     def for_rules(self, frame: Frame) -> Screen:
         return self._for_rules.screen(frame)
@@ -95,12 +96,20 @@ class PaneCleaner:
         """`read` is the rules' screen, with the evidence that they have left on it."""
         read = read or self.for_rules(frame)
         if frame.prepared is not None:
-            shown = self._verbatim.screen(Frame(frame.prepared, at=frame.at))
+            shown = self._prepared.screen(Frame(frame.prepared, at=frame.at))
         else:
             shown = self._partly.screen(frame) if self._partly else read
         return (
             read if shown is read else replace(read, lines=shown.lines, scrollback=shown.scrollback)
         )
+
+    def context(self, frame: Frame, *, verbatim: bool) -> str | None:
+        """The text that a call sends whole. For a verbatim call, that is all that it sends."""
+        if verbatim:
+            header = frame.context.removesuffix("\n") + "\n" if frame.context else ""
+            text = header + (frame.text if frame.prepared is None else frame.prepared)
+            return text.encode(errors="replace").decode()  # half a surrogate has no bytes to send
+        return "\n".join(self._context.lines(frame.context)) if frame.context else None
 
 
 def _apart(raw: list[str], lines: list[str]) -> frozenset[int]:

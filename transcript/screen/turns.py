@@ -15,6 +15,8 @@ from transcript.screen import tokens
 from transcript.screen.frame import Screen
 from transcript.screen.line_cleaning import shorten
 
+SMALLEST_KEYFRAME = 200  # in tokens; less holds no useful part of a screen
+
 _SAME_MARKER_CHARS = 24  # a shorter run costs fewer tokens than the marker that would elide it
 _CUT_MARKER_TOKENS = 40
 _HEADING = re.compile(r"\n(?=@keyframe)")  # only a call with no history has several in a turn
@@ -38,6 +40,7 @@ class Draft:
 
     text: str
     screen: Screen
+    cut: bool = False  # lines were left out, to fit
 
 
 def framing(word: str, text: str = "") -> str:
@@ -45,13 +48,27 @@ def framing(word: str, text: str = "") -> str:
     return f"@{word} {text}".rstrip()
 
 
-def keyframe(screen: Screen, scrolled: Sequence[str], preface: Sequence[str], room: int) -> Draft:
-    """The whole screen in at most `room` tokens. A flood loses its oldest lines, visibly."""
+def context_lines(context: str | None) -> list[str]:
+    return [framing("context", line) for line in context.split("\n")] if context else []
+
+
+def keyframe(
+    screen: Screen,
+    scrolled: Sequence[str],
+    preface: Sequence[str],
+    room: int,
+    context: Sequence[str] = (),
+) -> Draft:
+    """The whole screen in at most `room` tokens. A flood loses its oldest lines, visibly.
+
+    The lines of `context` are never cut, so a very long one makes the draft pass `room`.
+    """
     head = [*_heading("keyframe", screen), *preface]
-    text = _join(head, scrolled, _quote(screen.lines))
+    text = _join([*head, *context], scrolled, _quote(screen.lines))
     if tokens.ceiling(text) <= room:
         return Draft(text, screen)
 
+    room = max(SMALLEST_KEYFRAME, room - sum(tokens.ceiling(line) + 1 for line in context))
     head[0] = shorten(head[0], room // 8)
     fixed = 1 + len(_evidence(screen))
     while len(head) > fixed and tokens.ceiling("\n".join(head)) > room // 2:
@@ -60,10 +77,11 @@ def keyframe(screen: Screen, scrolled: Sequence[str], preface: Sequence[str], ro
     flood = [*scrolled, *screen.lines]
     kept = _newest(flood, room)
     shown = tuple(kept[max(0, len(kept) - len(screen.lines)) :])
-    head.append(framing("cut", f"{len(flood) - len(kept)} lines"))
+    head += [*context, framing("cut", f"{len(flood) - len(kept)} lines")]
     text = _join(head, kept[: len(kept) - len(shown)], _quote(shown))
     hidden = screen.lines[: len(screen.lines) - len(shown)]
-    return Draft(text, replace(screen, lines=shown, scrollback=screen.scrollback + hidden))
+    known = replace(screen, lines=shown, scrollback=screen.scrollback + hidden)
+    return Draft(text, known, cut=True)
 
 
 def delta(
@@ -92,10 +110,12 @@ def delta(
     return Draft(_join([*_heading(kind, screen), *preface], scrolled, body), screen)
 
 
-def whole_frames(screens: Sequence[Screen], preface: Sequence[str], room: int) -> Draft:
+def whole_frames(
+    screens: Sequence[Screen], preface: Sequence[str], room: int, context: Sequence[str] = ()
+) -> Draft:
     """Several frames with all their scrollback, oldest first: what a stateless call sends."""
     *older, newest = screens
-    draft = keyframe(newest, newest.scrollback, preface, room)
+    draft = keyframe(newest, newest.scrollback, preface, room, context)
     for screen in reversed(older):
         text = _join(_heading("keyframe", screen), screen.scrollback, _quote(screen.lines))
         if tokens.ceiling(text := f"{text}\n{draft.text}") > room:

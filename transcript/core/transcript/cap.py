@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from transcript.core.policy import Policy
+from transcript.core.request import CallError, Failure
 from transcript.errors import ConfigError
 from transcript.screen import tokens
+from transcript.screen.turns import SMALLEST_KEYFRAME
 
 # What a chat template may put around a turn and its reply.
 _TEMPLATE_TOKENS = 24
-# Less than this holds no useful part of a screen.
-_SMALLEST_KEYFRAME = 200
 # How far above its estimate an ordinary prompt may be counted.
 _PREFIX_MARGIN = 1.25
+# How far above the true count a screen's estimate may be, when it is mostly padding and borders.
+_OVERESTIMATE = 2
 
 # How far a request shrinks after an overflow that does not name the context window.
 _OVERFLOW_SHRINK = 0.7
@@ -51,7 +53,7 @@ class TokenCap:
         self._counted = count is not None
         if count:
             self._likely = self._at_most = count(prefix_text)
-        if self.cap - self._likely < _SMALLEST_KEYFRAME:
+        if self.cap - self._likely < SMALLEST_KEYFRAME:
             raise ConfigError(
                 f"the system prompt and schema may take {self._likely:,} tokens, which leaves no"
                 f" room for a screen under a cap of {self.cap:,}; shorten the prompt, or raise"
@@ -70,20 +72,41 @@ class TokenCap:
 
     @property
     def for_keyframe(self) -> int:
-        return max(_SMALLEST_KEYFRAME, self.cap - self._prefix - _TEMPLATE_TOKENS)
+        return max(SMALLEST_KEYFRAME, self.cap - self._prefix - _TEMPLATE_TOKENS)
 
-    def room_for(self, keyframe: str) -> int:
-        """The room in which to draft this keyframe: all that it needs, if its real count fits."""
-        room, at_most = self.for_keyframe, tokens.ceiling(keyframe)
-        return at_most if at_most > room and self._count and self._count(keyframe) <= room else room
+    def holds(self, keyframe: str, room: int | None = None) -> bool:
+        """By the keyframe's ceiling, or failing that by the caller's tokenizer."""
+        room = room or self.for_keyframe
+        if tokens.ceiling(keyframe) <= room:
+            return True
+        return self._count is not None and self._count(keyframe) <= room
+
+    def is_worth_counting(self, keyframe: str) -> bool:
+        """Whether the provider's count might admit a keyframe that its ceiling does not.
+
+        Not while an overflow has lowered the cap, since the count could admit that request again.
+        """
+        may_fit = tokens.estimate(keyframe) <= _OVERESTIMATE * (self.cap - self._estimate)
+        return may_fit and self._count is None and self.cap == self._full
+
+    def admits(self, counted: int | None) -> bool:
+        """`counted` is the provider's count for a prefix and a keyframe, if it gave one."""
+        return counted is not None and counted + _TEMPLATE_TOKENS <= self.cap
+
+    def refusal(self, counted: int | None) -> CallError:
+        """For a request that does not fit, and may not be cut."""
+        what = "a verbatim text" if self._policy.verbatim else "a frame's context"
+        size = f"has {counted:,} tokens, which is" if counted else "may be"
+        message = f"the request {size} over the cap of {self.cap:,}, and {what} is never cut"
+        return CallError(Failure.OVERFLOW, f"{message}; shorten it, or raise cap_tokens")
 
     def beside(self, system: str, schema: object) -> int:
         """The room for a keyframe under another system prompt and schema."""
         text = system + json.dumps(schema)
         room = self.cap - (self._count or tokens.ceiling)(text) - _TEMPLATE_TOKENS
-        if room < _SMALLEST_KEYFRAME:  # a long prompt's ceiling is far above its count
+        if room < SMALLEST_KEYFRAME:  # a long prompt's ceiling is far above its count
             room = (self.cap - round(tokens.wary_estimate(text) * _PREFIX_MARGIN)) // 2
-        return max(_SMALLEST_KEYFRAME, room)
+        return max(SMALLEST_KEYFRAME, room)
 
     def fits(self, last_request: int, reply: str, turn: str) -> bool:
         return self.extended(last_request, reply, turn) <= self.cap
@@ -113,7 +136,7 @@ class TokenCap:
             return
         size = (last_request or self._likely) + tokens.ceiling(turn)
         smaller = round(min(size, self.cap) * _OVERFLOW_SHRINK)
-        cap = min(self.cap, max(smaller, self._likely + 2 * _SMALLEST_KEYFRAME))
+        cap = min(self.cap, max(smaller, self._likely + 2 * SMALLEST_KEYFRAME))
 
         last, wait_s = self._lowering, float(_FIRST_WAIT_S)
         if last and self.cap < self._full:  # still lowered, and not yet far enough
@@ -128,4 +151,4 @@ class TokenCap:
             self.cap = self._full
 
     def _limit_to(self, context_tokens: int) -> None:
-        self._full = min(self._full, context_tokens - self._policy.max_output_tokens)
+        self._full = min(self._full, context_tokens - self._policy.reply_tokens)
