@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.daemon.test_self_report import report_of, reports
-from tests.tmux import eventually
+from tests.tmux import Daemon, eventually
 from transcript.daemon.self_report import OPTION
 
 
@@ -91,6 +91,20 @@ def test_a_shell_reports_each_command_and_how_it_ended(tmux, shell, snippet):
     ]:
         tmux.type(pane, line)
         reports(tmux, pane, report)
+
+
+def test_wait_goes_by_the_exit_status_and_not_by_words(tmux, shell, snippet, cli):
+    pane = started(tmux, shell, snippet)
+    with Daemon(tmux, "--provider", "offline") as daemon:
+        daemon.expect(activity="idle")
+        eventually(lambda: "1 idle" in cli("status", "--socket", tmux.socket).out)
+        for line, report, code in [
+            ("sh -c 'exit 3'", "error exit status 3", 3),
+            ("echo 'Error: none'", "idle", 0),
+        ]:
+            tmux.type(pane, line)
+            reports(tmux, pane, report)
+            assert cli("wait", pane, "--until", "idle", "--socket", tmux.socket).code == code
 
 
 @pytest.mark.parametrize("key", ["C-c", "C-z"])

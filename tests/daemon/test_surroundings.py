@@ -37,18 +37,19 @@ def test_no_format_has_to_be_filled_in(tmux, cli, monkeypatch, empty):
     assert seen.keys() == {asking, dead} and seen[asking] == "waiting"
 
 
-def test_with_no_proc_panes_are_read_from_their_text(tmux, monkeypatch):
+def test_with_no_proc_panes_are_read_from_their_text_and_reports(tmux, monkeypatch):
     hiding = HIDING_PROC if sys.platform == "linux" else []
     if hiding and not (shutil.which("unshare") and subprocess.call([*hiding, "true"]) == 0):
         pytest.skip("this system gives no user a mount namespace")
     if hiding:  # conda's tmux finds its own libraries by way of /proc
         monkeypatch.setenv("LD_LIBRARY_PATH", str(Path(shutil.which("tmux")).parents[1] / "lib"))
-    wanted = {}
+    wanted, report = {}, f"{sys.executable} -m transcript report error"
     for command, last_words, activity in [
         ("stty -echo; echo '[3/9] RUN make'; sleep 600", "RUN make", "running"),
         ("bash -c 'read -s -p Password:'", "Password:", "waiting"),
         ("printf 'Go on? [y/N] '; read answer", "Go on?", "waiting"),
         ("env PS1='me@host:~$ ' bash --norc", "me@host", "idle"),
+        (f"{report}; echo Halfway; sleep 600", "Halfway", "error"),
     ]:
         tmux.shows(pane := tmux.open(command), last_words)
         wanted[pane] = activity
