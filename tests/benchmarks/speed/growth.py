@@ -3,6 +3,7 @@
 from tests.benchmarks.speed.timing import medians
 from tests.screens import WORDS
 from transcript import Frame
+from transcript.rules.reader import read
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Screen
@@ -15,19 +16,20 @@ UNITS = [
     *("AAAA\n-----END PRIVATE KEY-----\n", "mysql -a ", "redis-cli -p "),
     *("key:", "name=token ", "aB3", "password:\n", " a | token\n", "name: A_TOKEN\n", "a:1234:"),
     *("token=hunter2\n", "cookie: a=", "-----END PRIVATE KEY-----\n", "echo a ", "<token>"),
+    *("- --password\n", "password \\\n", '"--token",', "key or ", "password for ", "密码:"),
 ]
 ABOUT_TEN = 12
 
 
 def reading(unit, size):
-    def read():
+    def clean_and_read():
         before, after = (
             Cleaner().screen(Frame(f"{unit * (size // len(unit))}{end}")) for end in "12"
         )
         only_ticked(before, after)
         read(after, 0)
 
-    return read
+    return clean_and_read
 
 
 def diffing(line, size):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from transcript.screen.redact.line import Span, values_after
 from transcript.screen.redact.patterns import (
@@ -41,12 +42,13 @@ _FIELDS_BETWEEN = 3  # such as a type or a description
 _OPENS_SCALAR = re.compile(
     rf"""{NAME} (?:s|_keys)? ["']? [ ]? [:=] [ ]? (?P<text>[|>][-+]?)? [(\[\\]? $""", FLAGS
 )
+_SCALAR_ENDINGS = tuple(":=|>+-([\\")
 _OPENS_DATA = re.compile(r"""\s* "?(?:string)?data"?: (?:[ ]\{)? $""", FLAGS)
 _ITEM = re.compile(r"""^\s*+ (?:-[ ])? (?=(?:"[^"]*+"|'[^']*+'|[^\s:]++),?$)""", FLAGS)
 _ENTRY = re.compile(r"""^\s*+ "?[\w.-]++"?:[ ]""", FLAGS)
 
 _INTRODUCES = re.compile(rf"{PASSWORD} [^:：]{{0,80}}+ [:：] $", FLAGS)
-_LONE_WORD = re.compile(r"^\s*+(?=\S++(?<![$#>%:])$)")  # and no prompt
+_LONE_WORD = re.compile(r"\s*+\S{1,256}+(?<![$#>%:])$")  # and no prompt
 
 _BETWEEN_BARS = re.compile(r"[^|│┃]+")
 _CELLS = (_BETWEEN_BARS, re.compile(r"\S++(?: \S++)*"), re.compile(r"(?:^|(?<=,))[^,]*"))
@@ -66,19 +68,22 @@ def announced_by(row: str) -> list[Block]:
             blocks.append(_private_key)
         if _NAMES_A_VALUE.search(row, tail):
             blocks.append(_named_value)
-        if row[-1] in ":=|>+-([{\\" and (_OPENS_SCALAR.search(row, tail) or _OPENS_DATA.match(row)):
-            blocks.append(_nested_values)
-        if any(_secret_columns(cell, row) for cell in _CELLS):
-            blocks.append(_table_column)
+        if scalar := row.endswith(_SCALAR_ENDINGS) and _OPENS_SCALAR.search(row, tail):
+            blocks.append(partial(_nested_values, None if scalar["text"] else _ITEM))
+        elif _OPENS_DATA.match(row):
+            blocks.append(partial(_nested_values, _ENTRY))
+        for cell in _CELLS:
+            if columns := _secret_columns(cell, row):
+                blocks.append(partial(_table_columns, cell, columns))
     return blocks
 
 
 def _introduced_password(rows: Sequence[str], at: int) -> Found:
     """A word alone below "Use this password:", perhaps after a blank row."""
     for number in range(at + 1, min(at + 3, len(rows))):
-        if rows[number]:
-            spans = values_after(_LONE_WORD, rows[number], is_like_password)
-            yield from ((number, span) for span in spans)
+        if row := rows[number]:
+            if _LONE_WORD.match(row) and is_like_password(row.lstrip()):
+                yield number, (_indent(row), len(row))
             return
 
 
@@ -100,38 +105,38 @@ def _named_value(rows: Sequence[str], at: int) -> Found:
         yield from ((number, span) for span in values_after(_VALUE_FIELD, row))
 
 
-def _nested_values(rows: Sequence[str], at: int) -> Found:
-    """What is indented under `password:`, or under the `data:` of a Kubernetes secret."""
-    scalar = _OPENS_SCALAR.search(rows[at])
+def _nested_values(lead: re.Pattern[str] | None, rows: Sequence[str], at: int) -> Found:
+    """What is indented under `password:`, or under the `data:` of a Kubernetes secret.
+
+    `lead` matches what comes before each value. Without one, the rows are a block of text.
+    """
+    outer = _indent(rows[at])
     for number in range(at + 1, len(rows)):
         row = rows[number]
-        if _indent(row) <= _indent(rows[at]) or announced_by(row):
+        if _indent(row) <= outer or announced_by(row):
             return
-        if scalar and scalar["text"]:
-            yield number, (_indent(row), len(row))
-        else:
-            spans = values_after(_ITEM if scalar else _ENTRY, row, is_made_up)
-            yield from ((number, span) for span in spans)
+        for span in values_after(lead, row, is_made_up) if lead else [(_indent(row), len(row))]:
+            yield number, span
 
 
-def _table_column(rows: Sequence[str], at: int) -> Found:
+def _table_columns(
+    cell: re.Pattern[str], columns: list[int], rows: Sequence[str], at: int
+) -> Found:
     """The cells under a heading such as `password`, between bars, gaps or commas."""
-    for cell in _CELLS:
-        if not (columns := _secret_columns(cell, rows[at])):
+    count = len(cell.findall(rows[at].lstrip()))
+    accepts = None if cell is _BETWEEN_BARS else is_made_up
+    for number in range(at + 1, len(rows)):
+        row = rows[number]
+        if _RULE.fullmatch(row):
             continue
-        count = len(cell.findall(rows[at].lstrip()))
-        accepts = None if cell is _BETWEEN_BARS else is_made_up
-        for number in range(at + 1, len(rows)):
-            row = rows[number]
-            if _RULE.fullmatch(row):
-                continue
-            cells = list(cell.finditer(row.lstrip()))
-            if len(cells) != count or _secret_columns(cell, row):
-                return
-            for found in (cells[column] for column in columns):
-                left = _indent(row) + found.start()
-                for start, end in values_after(_CELL_VALUE, found[0], accepts):
-                    yield number, (left + start, left + end)
+        if row == rows[at] or _secret_columns(cell, row):
+            return  # another table starts
+        if len(cells := list(cell.finditer(row.lstrip()))) != count:
+            return
+        for found in (cells[column] for column in columns):
+            left = _indent(row) + found.start()
+            for start, end in values_after(_CELL_VALUE, found[0], accepts):
+                yield number, (left + start, left + end)
 
 
 def _secret_columns(cell: re.Pattern[str], row: str) -> list[int]:

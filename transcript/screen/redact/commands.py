@@ -16,7 +16,7 @@ _ARGUMENT = re.compile(
           | (?P<bare>"[^"]*+"|'[^']*+'|\S++(?<![:\\$])) ) $""",
     re.VERBOSE,
 )
-_TEXT = re.compile(rf"{_MARGIN} (?P<text>.*?) (?:\\|[ ][`^])? $", re.VERBOSE)
+_TEXT = re.compile(rf"{_MARGIN} (?P<text> .*(?=\\$) | .*(?=[ ][`^]$) | .* )", re.VERBOSE)
 _CONTINUED = ("\\", " `", " ^", " ||", " ??", " or")  # by sh, PowerShell, cmd, or an operator
 
 

@@ -41,7 +41,7 @@ def is_plain(line: str) -> bool:
 
 
 def rules_for(line: str) -> set[Rule]:
-    lowered = _lowered(" ".join(filterfalse(_plain_words.__contains__, line.split())))
+    lowered = _lowered(" ".join(set(line.split()) - _plain_words))
     if not _KEYWORD.search(lowered):
         return set()
     return {rule for keyword in _RULES if keyword in lowered for rule in _RULES[keyword]}
