@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.tmux import eventually
-from transcript.daemon import sending
+from transcript.daemon import sending, turns
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -47,10 +47,10 @@ def test_a_prompt_of_several_lines_arrives_as_it_is_and_its_reply_is_printed(age
     assert (turn["outcome"], turn["closing_question"]) == ("finished", "Shall I go on?")
 
 
-@pytest.mark.parametrize("word", ["slow", "quick"])
-def test_the_wait_is_for_this_turn_however_it_starts(agent, word):
-    api = agent()
-    api.send("quick", "--wait")
+@pytest.mark.parametrize(("word", "style"), [("slow", ""), ("slow", "full"), ("quick", "")])
+def test_the_wait_is_for_this_turn_however_it_starts(agent, word, style):
+    api = agent(style)
+    api.send("quick" + "\nmore" * 30, "--wait")  # so that the next prompt scrolls the screen
     assert api.send(f"{word}\nmore", "--wait").out == REPLY.format(2)
 
 
@@ -81,7 +81,7 @@ def test_a_reply_taller_than_the_pane_is_whole(agent, tmux, style):
     ],
 )
 def test_each_early_end_has_its_own_exit_code(agent, monkeypatch, prompt, code, said):
-    monkeypatch.setattr(sending, "START_S", 1 if prompt == "never" else 60)
+    monkeypatch.setattr(turns, "START_S", 1 if prompt == "never" else 60)
     ended = agent().send(prompt, "--wait", "--timeout", 2 if prompt == "work" else 60)
     assert (ended.code, ended.out) == (code, "") and said in ended.err
 
@@ -95,7 +95,7 @@ def test_an_old_failure_is_not_taken_for_the_next_turns(agent):
 @pytest.mark.parametrize(
     ("keys", "shown", "why"),
     [
-        (["half a tho"], "half a tho", "has a draft in its input box: half a tho"),
+        (["half a tho"], "half a tho", "has a draft in its input box (half a tho)"),
         (["work", "Enter"], "Thinking", "is working"),
         (["ask", "Enter"], "proceed", "is asking a question"),
     ],
@@ -136,7 +136,7 @@ def test_a_prompt_that_would_not_stay_text_is_refused(agent, tmux):
 
 
 def test_a_prompt_that_stays_in_the_box_is_not_called_sent(agent, monkeypatch):
-    monkeypatch.setattr(sending, "_SUBMIT_S", 0.5)
+    monkeypatch.setattr(sending, "_BUSY_S", 3)
     assert agent("deaf").send("quick").code == 3
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 from functools import wraps
+from pathlib import Path
 
 import pytest
 
@@ -143,6 +144,55 @@ async def test_after_an_answer_the_next_question_is_selected(view):
         await user.presses("1")
         await user.sees()
         assert user.selected == "%2" and "[1] yes   [2] no" in user.lines
+
+
+@in_a_loop
+async def test_a_on_an_idle_agent_opens_a_line_for_its_next_prompt(view):
+    def agent(draft):
+        return f"⏺ Done.\n{'─' * 40}\n❯ {draft}\n{'─' * 40}\n  ? for shortcuts"
+
+    async with view() as user:
+        await user.sees(agent(""), command="claude", folder=f"{Path.home()}/code/api")
+        assert "a prompt" in user.lines[-1] and "claude · ~/code/api" in user.text
+        assert "FOLDER" in user.lines[1] and " api " in user.lines[2]
+        user.tmux.on_input = lambda _, key: user.tmux.show(agent(key.replace("<Enter>", "")), 0)
+        await user.presses(*"aGo on")
+        assert user.lines[-1] == "Prompt work:1.0: Go on"
+        await user.presses("enter")
+        assert user.tmux.sent == [("%1", "Go on"), ("%1", "<Enter>")]
+        assert user.lines[-1] == "Sent to work:1.0."
+
+
+@in_a_loop
+async def test_buttons_that_differ_only_in_colour_are_answered(view):
+    def buttons(selected):
+        labels = enumerate(("Allow once", "Allow always", "Reject"))
+        row = "   ".join(f"\x1b[43m{each}\x1b[49m" if n == selected else each for n, each in labels)
+        return f"Permission required\n$ rm -r build\n{row}"
+
+    async with view() as user:
+        await user.sees(buttons(0))
+        screens = iter([buttons(1), buttons(2), PROMPT])
+        user.tmux.on_input = lambda *_: user.tmux.show(next(screens), 0)
+        await user.presses("3")
+        assert [key for _, key in user.tmux.sent] == ["<Right>", "<Right>", "<Enter>"]
+
+
+@in_a_loop
+async def test_what_cannot_be_answered_is_not_offered(view):
+    async with view() as user:
+        await user.sees("Which ones?\n❯ 1. [ ] Apple\n  2. [x] Banana")
+        assert "[1]" not in user.text and "answer" not in user.lines[-1]
+        assert "Enter jumps to the pane, since it takes several options at once" in user.lines
+        await user.presses("1")
+        assert user.tmux.sent == []
+
+
+@in_a_loop
+async def test_an_option_that_is_shown_in_part_is_marked(view):
+    async with view() as user:
+        await user.sees(MENU.replace("Later", "Yes, and always allow npm run…"))
+        assert "[2] Yes, and always allow npm run… [cut]" in user.text
 
 
 @in_a_loop

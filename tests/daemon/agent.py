@@ -95,6 +95,10 @@ while True:
         print(json.dumps(text), file=file)
     say("❯", text[:200])
     word = text.split()[0]
+    if word == "slow":  # as OpenCode starts
+        sys.stdout.write("\x1b[H\x1b[2J")
+        sys.stdout.flush()
+        time.sleep(0.3)
     draw(*box())
     select.select([], [], [], {"slow": 4, "never": 600}.get(word, 0))
     work({"quick": 0, "work": 600}.get(word, 0.6))

@@ -166,7 +166,10 @@ class PaneControl:
         try:
             drained = await self.sees(lambda: not self.queue.unread, within_s)
         finally:  # after Ctrl-C too
-            taken_back = not drained and input_queue.take_back(self.pane.tty)
+            taken_back = False
+            while not drained and input_queue.take_back(self.pane.tty):
+                taken_back = True
+                await asyncio.sleep(LOOK_EVERY_S)  # tmux may hold the rest of a long paste
         return not taken_back
 
     async def add_to_log(

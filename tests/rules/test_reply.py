@@ -1,0 +1,60 @@
+import pytest
+
+from transcript.rules.agents import SHIPPED
+from transcript.rules.reply import conversation, joined, last_reply
+
+RULE = "─" * 60
+BOX = f"\n{RULE}\n❯\n{RULE}\n  ? for shortcuts"
+BARE_BOX = f"\n{RULE}\n\n{RULE}\n~/work\n1.6%/128k (auto)"
+SIDED_BOX = f"\n\n  ┃\n  ┃\n  ┃  Build · model\n  ╹{'▀' * 37}\n   /work  ctrl+p commands"
+SAID = "Two ways:\n\n- a · b\n\n```\ndef f():\n    pass\n\n\n> quoted\n```\n\nFinished in 3s."
+
+
+def under(mark, text=SAID):
+    first, *rest = text.split("\n")
+    return "\n".join([mark + first, *((" " * len(mark) + line).rstrip() for line in rest)])
+
+
+def reply(agent, screen):
+    return last_reply(conversation(screen.split("\n")), SHIPPED[agent])
+
+
+@pytest.mark.parametrize(
+    ("agent", "screen"),
+    [
+        (
+            "claude",
+            f"❯ Go\n\n⏺ Bash(ls)\n  ⎿  a\n\n{under('⏺ ')}\n\n✻ Baked for 4s\n  2 tasks{BOX}",
+        ),
+        ("claude", f"❯ Go\n\n⏺ {SAID}".replace("> quoted", "  > quoted") + f"\n{BOX}"),
+        ("codex", f"› Go\n\n{under('• ')}\n  └ Tip: Press\n    a key.\n\n  Worked for <1s\n{BOX}"),
+        ("gemini", f" > Go\n{under('✦ ')}\n\n{' ' * 45}? for shortcuts\n{RULE}\n Shift+Tab{BOX}"),
+        ("opencode", f"  ┃  Go\n  ┃\n\n{under(' ' * 5)}\n\n     ▣  Build · model · 3s{SIDED_BOX}"),
+        ("pi", f" Go\n\n\n $ ls\n\n Took 0.0s\n\n\n{under(' ')}\n{BARE_BOX}"),
+        ("aider", f"~\n> Go\n\n{SAID}\n\nTokens: 5k sent, 9 received.\n{RULE}\napp.py\n>"),
+    ],
+)
+def test_a_reply_is_whole_and_has_nothing_of_the_agents_own(agent, screen):
+    found = reply(agent, screen)
+    assert (found.text, found.has_start, found.is_latest) == (SAID, True, True)
+
+
+def test_a_prompt_with_no_answer_yet_is_not_a_reply():
+    earlier = reply("claude", f"❯ Go\n\n⏺ Done.\n\n❯ Go on\n  and on\n{BOX}")
+    assert (earlier.text, earlier.is_latest) == ("Done.", False)
+    assert not reply("opencode", f"     Done.\n\n  ┃  Go on\n  ┃{SIDED_BOX}").text
+    assert not reply("codex", f"  >_ OpenAI Codex (v1)\n     ~/work\n{BOX}").text
+
+
+def test_a_sidebar_and_a_scrollbar_are_left_out():
+    beside = f"  ┃  Go\n\n{'     Done.':50}Context\n{'':50}6% used"
+    assert reply("opencode", beside + SIDED_BOX).text == "Done."
+    barred = "\n".join(f"{row:59}┃" for row in (" Go", "", "", " Done."))
+    assert reply("pi", f"{barred}\n{BARE_BOX}").text == "Done."
+
+
+def test_pages_are_joined_past_a_pinned_prompt_and_a_covered_row():
+    rows = ["› Go", "", "• Line 0", *(f"  Line {n}" for n in range(1, 15))]
+    upper, lower = [*rows[:10], "  ↓ Back to bottom"], ["› Go", *rows[7:]]
+    assert not last_reply(lower, SHIPPED["codex"]).has_start
+    assert joined(upper, lower) == rows and joined(rows[:5], lower) is None
