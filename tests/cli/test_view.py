@@ -303,7 +303,10 @@ async def test_a_spent_budget_is_explained(view):
 def test_what_to_fix_is_whole_at_80_columns_however_long_the_error(fix):
     fix = fix.format(model="coder (large)", key="GEMINI_API_KEY")
     errors = ["timeout: nothing came (after 30 s)", f"rejected: {'no (never) ' * 30}({fix})"]
-    lines = footer.trouble({"problem": None, "panes": [{"error": e} for e in errors]}, 80)
+    rows = [
+        {"error": e, "fix": f, "failure": None} for e, f in zip(errors, [None, fix], strict=True)
+    ]
+    lines = footer.trouble({"problem": None, "panes": rows}, 80)
     assert lines[0].plain.startswith("Calls are paused") and len(lines) <= 3
     assert " ".join(line.plain.strip() for line in lines[1:]) == fix
     assert max(line.cell_len for line in lines) == 80

@@ -26,7 +26,6 @@ def reply(agent, screen):
             "claude",
             f"❯ Go\n\n⏺ Bash(ls)\n  ⎿  a\n\n{under('⏺ ')}\n\n✻ Baked for 4s\n  2 tasks{BOX}",
         ),
-        ("claude", f"❯ Go\n\n⏺ {SAID}".replace("> quoted", "  > quoted") + f"\n{BOX}"),
         ("codex", f"› Go\n\n{under('• ')}\n  └ Tip: Press\n    a key.\n\n  Worked for <1s\n{BOX}"),
         ("gemini", f" > Go\n{under('✦ ')}\n\n{' ' * 45}? for shortcuts\n{RULE}\n Shift+Tab{BOX}"),
         ("opencode", f"  ┃  Go\n  ┃\n\n{under(' ' * 5)}\n\n     ▣  Build · model · 3s{SIDED_BOX}"),
@@ -37,6 +36,12 @@ def reply(agent, screen):
 def test_a_reply_is_whole_and_has_nothing_of_the_agents_own(agent, screen):
     found = reply(agent, screen)
     assert (found.text, found.has_start, found.is_latest) == (SAID, True, True)
+
+
+def test_rows_that_do_not_hang_from_the_bullet_are_kept():
+    assert (
+        reply("claude", f"⏺ One\n- two\n  three\n✻ Baked for 4s{BOX}").text == "One\n- two\n  three"
+    )
 
 
 def test_a_prompt_with_no_answer_yet_is_not_a_reply():
