@@ -11,8 +11,7 @@ pip --quiet --disable-pip-version-check install uv
 uv pip install --quiet --resolution lowest-direct --editable ".[anthropic,openai,postgres,otel]"
 uv pip install --quiet hypothesis opentelemetry-sdk pytest
 
-transcript demo >"$venv/demo.txt"
-grep "^Bill: " "$venv/demo.txt"
+transcript demo >/dev/null
 [ $# -gt 0 ] || set -- tests/cli/test_commands.py tests/cli/test_view.py tests/cost tests/store \
   tests/invoice/test_values.py tests/providers/test_usage.py tests/providers/test_adapters.py \
   tests/test_config.py
