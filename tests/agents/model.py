@@ -106,7 +106,9 @@ _PROTOCOLS = {"messages": _ChatCompletions(), "input": _Responses(), "contents":
 
 
 def _text(content):
-    return content if isinstance(content, str) else content[-1].get("text", "")
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text", "") for part in content)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -48,7 +48,7 @@ class Scenario:
         self.keep("started", "idle")
         self.model.turn = Turn(script.REPLY, seconds=WORK_S)
         expect(self.do("send", script.TWO_LINES, "--wait"), script.REPLY)
-        expect(self.model.prompts, [script.TWO_LINES])
+        self.heard(script.TWO_LINES)
         expect(self.do("read"), script.REPLY)
         self.keep("replied", "idle")
 
@@ -99,7 +99,7 @@ class Scenario:
     def a_long_prompt_and_a_long_reply_arrive_whole(self):
         self.model.turn = Turn(script.LONG_REPLY)
         expect(self.do("send", "--wait", piped=script.LONG_PROMPT), script.LONG_REPLY)
-        expect(self.model.prompts[-1], script.LONG_PROMPT)
+        self.heard(script.LONG_PROMPT)
         self.keep("replied at length", "idle")
 
     def a_failing_model_reads_as_an_error(self):
@@ -117,6 +117,10 @@ class Scenario:
 
     def do(self, command, *words, **options):
         return transcript(command, "--socket", self.tmux.socket, self.pane, *words, **options)
+
+    def heard(self, prompt):
+        """An agent may add its own context around a prompt."""
+        assert prompt in self.model.prompts[-1], f"the model was sent {self.model.prompts[-1]!r}"
 
     def files(self):
         return sorted(path.name for path in self.work.iterdir())
