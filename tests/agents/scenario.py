@@ -38,6 +38,9 @@ class Scenario:
             self.step(self.a_long_prompt_and_a_long_reply_arrive_whole)
             self.step(self.a_failing_model_reads_as_an_error)
             self.step(self.the_agent_takes_a_prompt_after_an_error)
+            if self.agent.integration:
+                self.step(self.a_question_too_tall_for_the_pane_is_reported)
+                self.step(self.the_report_is_withdrawn_when_the_agent_quits)
 
     def step(self, check):
         print(f"  {check.__name__.replace('_', ' ')} ...", end=" ", flush=True)
@@ -114,6 +117,18 @@ class Scenario:
         expect(self.do("send", script.TWO_LINES, "--wait"), script.REPLY)
         self.daemon.expect(activity="idle")
         self.keep("recovered", "idle")
+
+    def a_question_too_tall_for_the_pane_is_reported(self):
+        """The screen shows neither its options nor the input box, so only the report can tell."""
+        self.model.turn = Turn("I have left it alone.", "touch denied\n" + "echo more\n" * 80)
+        self.do("send", "Run the long script")
+        expect(self.daemon.expect(activity="waiting")["reading"]["grade"], "told")
+        self.tmux("send-keys", "-t", self.pane, "Escape")
+        self.daemon.expect(activity="idle")
+
+    def the_report_is_withdrawn_when_the_agent_quits(self):
+        self.tmux("send-keys", "-t", self.pane, "C-d")
+        eventually(lambda: not self.format(OPTION), lambda: self.format(OPTION))
 
     def do(self, command, *words, **options):
         return transcript(command, "--socket", self.tmux.socket, self.pane, *words, **options)
