@@ -1,4 +1,4 @@
-"""One row of the ledger. docs/database.md explains each column."""
+"""One row of the ledger. Its fields are the columns of the table, which users may query."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -40,28 +40,28 @@ class LedgerRow:
     # The activity by sure rules and by the model. Both are set, or neither is.
     rules_activity: str | None = None
     model_activity: str | None = None
-    outcome: str = OK
+    outcome: str = OK  # or a `Failure`
     latency_ms: float = 0.0
-    skipped: int = 0
-    held: int = 0
-    estimated: bool = False
+    skipped: int = 0  # frames since the pane's last row that had not changed
+    held: int = 0  # frames since then that had changed, and that pacing gave no call
+    estimated: bool = False  # the provider reported no usage, so tokens and cost are estimates
 
-    input_tokens: int = 0
+    input_tokens: int = 0  # cached and written ones included
     cached_tokens: int = 0
-    explicit_tokens: int = 0
+    explicit_tokens: int = 0  # the cached ones that came from the explicit cache
     written_tokens: int = 0
     output_tokens: int = 0
     thought_tokens: int = 0
-    reusable_tokens: int = 0
-    token_hours: float = 0.0
+    reusable_tokens: int = 0  # the last request's or, after a reset, the system prompt's
+    token_hours: float = 0.0  # an explicit cache's storage, booked ahead up to its expiry
 
-    cost_usd: float | None = 0.0
-    stateless_usd: float = 0.0
+    cost_usd: float | None = 0.0  # None if the model has no price
+    stateless_usd: float = 0.0  # an estimate of the same call with three whole frames, uncached
     explicit_saving_usd: float = 0.0
     implicit_saving_usd: float = 0.0
     pacing_saving_usd: float = 0.0
     miss: str | None = None
-    rebilled_usd: float = 0.0
+    rebilled_usd: float = 0.0  # what that miss cost
 
     @property
     def usage(self) -> Usage:

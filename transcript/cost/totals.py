@@ -19,9 +19,9 @@ class Totals:
     hits: int = 0
     unpriced_calls: int = 0
     summaries: int = 0
-    estimated_calls: int = 0
-    skipped_frames: int = 0
-    held_frames: int = 0
+    estimated_calls: int = 0  # the provider reported no usage for them
+    skipped_frames: int = 0  # they were no change, so no saving is claimed for them
+    held_frames: int = 0  # they were a change, and pacing gave them no call of their own
     sure_calls: int = 0  # answered calls about a screen that the rules were sure of
     sure_agreed: int = 0
     pacing_saving_usd: float = 0.0

@@ -1,4 +1,4 @@
-"""What the daemon says of its panes. These are the JSON fields that docs/watch.md lists."""
+"""What the daemon says of its panes. These are the JSON fields of `watch`, `status` and `wait`."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -47,9 +47,11 @@ class ChangeRow(TypedDict):
 
 
 class PaneRow(TypedDict):
-    pane: str
-    id: str
-    place: str
+    """A field that `Result` or `Verdict` has too means the same here."""
+
+    pane: str  # such as %3, which a restarted server uses again
+    id: str  # its id in the database, which is never used again
+    place: str  # such as api:1.0
     window: str
     window_id: str
     title: str | None
@@ -78,19 +80,19 @@ class PaneRow(TypedDict):
     cost_usd: float | None
     simulated: bool
     transcript_tokens: int
-    since: float
+    since: float  # when the activity began
     changed_at: float
     captured_at: float
-    stalled: bool
-    worked_s: float
+    stalled: bool  # it is running, and nothing but a spinner has moved for `stall_s`
+    worked_s: float  # time spent running since the stop before
     finished: bool  # it is idle or has failed, after a stretch of work
     unseen: bool  # and the user has not been there since
-    looked_at: bool
-    pending: NotRequired[bool]  # in a status, and not in an event
+    looked_at: bool  # it is the current pane of an attached client
+    pending: NotRequired[bool]  # only in a status: the verdict may be about to change
 
 
 class PaneEvent(PaneRow):
-    event: EventKind
+    event: EventKind  # `closed` repeats the pane's last verdict
     changes: list[ChangeRow]
 
 

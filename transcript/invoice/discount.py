@@ -23,7 +23,7 @@ class Discount(StrEnum):
     NOT_GIVEN = "not_given"
     LIKELY = "likely"  # enough cached tokens were billed, but they could be another program's
     GIVEN = "given"
-    UNCLEAR = "unclear"
+    UNCLEAR = "unclear"  # the export's lag, an unknown SKU or rounding could explain the difference
     NOTHING_CACHED = "nothing_cached"
 
 

@@ -1,4 +1,12 @@
-"""The report of `transcript reconcile`, whose fields docs/reconcile.md lists."""
+"""The report of `transcript reconcile`, which `--json` prints as it is.
+
+Only real calls to Gemini and Vertex count. The ledger's tokens are priced again, each at its own
+date. Costs are compared before credits, so that a free trial cannot hide a missing discount.
+`pending_days` and `earlier_days` have calls, but lie after or before the export. `unbilled_models`
+are only in the ledger, and `other_models` only in the export. Neither they nor `unknown_skus` are
+in the totals. An arm is the calls that share an experiment's label. The invoice has no label on a
+cache, so an arm's caches are costed from the ledger.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -8,13 +8,16 @@ from transcript.threads import off_loop
 
 
 class Provider(Protocol):
-    """A way to reach a model. A subclass needs only `name`, `model` and `generate`."""
+    """A way to reach a model. A subclass needs only `name`, `model` and `generate`.
+
+    It chooses its own model settings: the policy's `thinking` and the like are not passed to it.
+    """
 
     name: str
     model: str
     price_list: tuple[str, str] | None = None  # the vendor and model to look up in genai-prices
-    cache_lifetime_s: float = 300.0
-    context_tokens: int | None = None
+    cache_lifetime_s: float = 300.0  # how long the vendor keeps a prefix
+    context_tokens: int | None = None  # the model's context window, which lowers the cap
 
     def generate(self, request: Request) -> Reply:
         """Make one attempt, and raise `CallError` if it fails. Threads may call this at once."""

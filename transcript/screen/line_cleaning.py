@@ -9,8 +9,16 @@ from transcript.screen.decoration import without_twinkles
 from transcript.screen.redact import redact
 from transcript.screen.redact.line import REDACTED
 
+# What a policy's `keep` can list, and what cleaning does if it is not listed.
 Detail = Literal[
-    "indentation", "spacing", "blank_lines", "borders", "repeats", "dim", "links", "long_lines"
+    "indentation",  # any indentation becomes two spaces
+    "spacing",  # three or more spaces become two
+    "blank_lines",  # they are dropped
+    "borders",  # the sides of a box are dropped, and a rule becomes `RULE`
+    "repeats",  # a run of one symbol is cut to three
+    "dim",  # only a placeholder is marked; if listed, every dim run is `[dim: text]`
+    "links",  # a hyperlink loses its target; if listed, it is `[text](target)`
+    "long_lines",  # a line over `MAX_LINE_CHARS` loses its middle
 ]
 
 MAX_LINE_CHARS = 4_000

@@ -1,4 +1,4 @@
-"""The tables as the newest migration leaves them. docs/database.md explains each column."""
+"""The tables as the newest migration leaves them. Users may query them. Times are epoch seconds."""
 
 from sqlalchemy import (
     JSON,
@@ -24,20 +24,21 @@ panes = Table(
     "panes",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("state", Text, nullable=False),
-    Column("epoch", Integer, nullable=False),
-    Column("first_epoch", Integer, nullable=False),
-    Column("closed_epoch", Integer, nullable=False),
-    Column("head", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("notes", Text, nullable=False),
+    Column("state", Text, nullable=False),  # `warm` once it has had an answer
+    Column("epoch", Integer, nullable=False),  # the open one
+    Column("first_epoch", Integer, nullable=False),  # the oldest that is kept
+    Column("closed_epoch", Integer, nullable=False),  # the last that `reset()` closed
+    Column("head", Text, nullable=False),  # the hash of the last turn
+    Column("at", Double, nullable=False),  # of its last new verdict or note
+    Column("notes", Text, nullable=False),  # a JSON list
     Column("summary", Text),
-    Column("memory", Text, nullable=False),
-    Column("resets", Integer, nullable=False),
-    Column("place", Text),
+    Column("memory", Text, nullable=False),  # JSON of the pane's state; any release may change it
+    Column("resets", Integer, nullable=False),  # lets a call notice a `reset()` that came meanwhile
+    Column("place", Text),  # such as api:1.0; only the daemon's panes have this and the next
     Column("window_name", Text),
 )
 
+# A process that sees a pane's count change drops all that it holds of that pane.
 forgotten = Table(
     "forgotten",
     metadata,
@@ -45,6 +46,7 @@ forgotten = Table(
     Column("times", Integer, nullable=False),
 )
 
+# All requests of an epoch have its provider, model, prompt, schema and settings.
 epochs = Table(
     "epochs",
     metadata,
@@ -57,10 +59,12 @@ epochs = Table(
     Column("prompt_hash", Text, nullable=False),
     Column("schema_hash", Text, nullable=False),
     Column("settings_hash", Text, nullable=False),
-    Column("parent", Text, nullable=False),
+    Column("parent", Text, nullable=False),  # the last hash of the epoch before
     Column("hash", Text, nullable=False),
 )
 
+# Triggers refuse to update a turn or an epoch, to insert one anywhere but at the end, and to delete
+# one except by retention or with its pane. The hashes do not cover the timeline or the ledger.
 turns = Table(
     "turns",
     metadata,
@@ -68,12 +72,13 @@ turns = Table(
     Column("epoch", Integer, primary_key=True, autoincrement=False),
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("at", Double, nullable=False),
-    Column("content", Text, nullable=False),
-    Column("reply", Text, nullable=False),
-    Column("hash", Text, nullable=False),
+    Column("content", Text, nullable=False),  # the message as it was sent
+    Column("reply", Text, nullable=False),  # the JSON as the model wrote it
+    Column("hash", Text, nullable=False),  # SHA-256 of the hash before it and this row
     ForeignKeyConstraint(["pane", "epoch"], ["epochs.pane", "epochs.number"], ondelete="CASCADE"),
 )
 
+# Its rows are `Entry` in timeline.py. `options` and `events` have one item on each line.
 timeline = Table(
     "timeline",
     metadata,
@@ -91,6 +96,7 @@ timeline = Table(
     Index("timeline_by_pane", "pane", "id"),
 )
 
+# Its rows are `LedgerRow`. The only text of a pane's in it is the pane's id.
 ledger = Table(
     "ledger",
     metadata,

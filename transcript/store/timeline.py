@@ -21,11 +21,11 @@ class EntryKind(StrEnum):
     STATE = "state"  # a new activity, or a new question
     UPDATE = "update"  # a new headline or new events, in the same state
     RESUMED = "resumed"  # the pane is watched again, and is in the state in which it was left
-    ANSWERED = "answered"
-    SENT = "sent"
+    ANSWERED = "answered"  # by `answer`; the headline is the choice
+    SENT = "sent"  # by `send`; the headline is the prompt
     CLOSED = "closed"
-    EXCLUDED = "excluded"
-    STOPPED = "stopped"  # the daemon, not the pane
+    EXCLUDED = "excluded"  # the pane is still open, but is no longer watched
+    STOPPED = "stopped"  # the daemon, not the pane; one that is killed writes none
 
 
 ACTIONS = (EntryKind.ANSWERED, EntryKind.SENT)

@@ -17,12 +17,12 @@ _ENOUGH_CALLS = 4
 class Miss(StrEnum):
     """The likely reason why a warm call earned little."""
 
-    NEVER_HITS = "never_hits"
-    NO_STACKING = "no_stacking"
-    PROMPT_SIZE = "prompt_size"
-    CACHE_REPLACED = "cache_replaced"
-    EXPIRED = "expired"
-    EVICTED = "evicted"
+    NEVER_HITS = "never_hits"  # no extension has ever hit
+    NO_STACKING = "no_stacking"  # none has hit on top of the explicit cache
+    PROMPT_SIZE = "prompt_size"  # requests of this size keep missing
+    CACHE_REPLACED = "cache_replaced"  # the explicit cache was made anew since the last call
+    EXPIRED = "expired"  # over half of the cache's lifetime had passed
+    EVICTED = "evicted"  # none of those
 
 
 @dataclass(slots=True)
