@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test tokenizer lint docs bench bench-local crash mutants install-check lowest-versions agents test-newest-tmux
+.PHONY: demo test tokenizer lint docs measurements bench bench-local crash mutants install-check lowest-versions agents test-newest-tmux
 
 demo: .venv/installed
 	$(BIN)/transcript demo
@@ -28,6 +28,10 @@ lint: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/python -m tests.generated_docs
+
+# ONLY=bills, accuracy or speed measures that section alone. Speed needs a quiet machine.
+measurements: .venv/installed-dev
+	$(BIN)/python -m tests.measurements $(ONLY)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks.speed

@@ -2,8 +2,9 @@
 # Every key is here. Any other policy lists only what it changes.
 
 # --- The keys that most people change
-provider: null          # gemini, anthropic, openai, local or offline; null picks one (docs/providers.md)
+provider: null          # gemini, anthropic, openai, local or offline; null picks one
 model: null             # null is the provider's default, such as gemini-3.1-flash-lite
+base_url: null          # another endpoint; with no provider named, an OpenAI-compatible server
 daily_budget_usd: null  # once a local day's calls cost this much, the rules give the verdicts
 pacing: none            # none calls on each change; throttle, full and lean call less; or list reasons
 throttle_s: 10          # under pacing, a pane that keeps printing gets one call in this time
@@ -11,11 +12,13 @@ cap_tokens: 20000       # no request is larger, system prompt included
 adaptive: false         # true compacts as soon as history stops paying for itself
 summaries: true         # the daemon summarizes a pane that has finished some work
 retention_days: 14      # closed epochs older than this are removed; null keeps them
+redact_patterns: []     # regular expressions of your own; what they match in a line is redacted
+agents: {}              # patterns for an agent of your own, or over a shipped one's. For example:
+#  acme: {command: acme, running: '≫ Cogs', waiting: '≫ HOLD: (?P<question>.*)'}
 
 # The rest seldom need changing.
 
 # --- The model
-base_url: null          # another endpoint; with no provider named, an OpenAI-compatible server
 context_tokens: null    # the model's context window, which lowers the cap; null asks a local server
 thinking: null          # low, medium or high; null, none and minimal are the least that it allows
 temperature: null       # 0 to 2; null sends none, and some models refuse any other
@@ -26,36 +29,36 @@ events_field: events    # the list in a reply of your own that holds its events
 # --- Pacing
 settle_s: 1             # a stop must hold still this long before the model is asked about it
 sample_s: 240           # a pane in which only numbers change gets one call in this time, paced or not
-max_calls_a_minute: 40  # for one pane, under pacing; force=True and notes are not held back
+max_calls_a_minute: 40  # the limit for one pane, under pacing; force=True and notes are not held back
 second_look: true       # false lets the model overrule the rules, whatever its record
 counters_are_changes: false # true treats a number that changes in place like any other change
 
 # --- Failures
-timeout_s: 20           # for each wait on the provider; an attempt gets twice this in all
-attempts: 3             # for a 5xx, a lost connection or a cut body
-retry_wait_s: 0.25      # before the first retry; it doubles, with jitter
+timeout_s: 20           # the limit for each wait on the provider; an attempt gets twice this in all
+attempts: 3             # the tries that a call gets after a 5xx, a lost connection or a cut body
+retry_wait_s: 0.25      # the wait before the first retry; it doubles, with jitter
 backoff_s: 5            # all panes pause this long after a 429 that names no delay; it doubles
-max_backoff_s: 300      # the doubling stops here, but a delay that the provider names is obeyed
+max_backoff_s: 300      # backoff_s doubles up to this, but a delay that the provider names is obeyed
 
 # --- The transcript
 history: true           # false sends whole frames and no earlier turns
-whole_frames: 3         # how many a call without history sends; also the baseline in reports
-repeat_scrollback: false # true sends each of those frames with its own copy of the scrollback
+whole_frames: 3         # the frames that a call without history sends; also the baseline in reports
+repeat_scrollback: false # true sends each whole frame with its own copy of the scrollback
 cache_retention: short  # short or long, where the provider offers the choice
 idle_s: null            # a pane goes cold after this; null is the provider's cache lifetime
 extend_when_cold: false # true keeps a cold pane's history, at full price
 stop_loss: true         # compact when extending would cost more than the explicit policy's call
-stop_loss_frames: null  # the frames of that call; null is whole_frames
-stop_loss_floor_tokens: 300 # but not while extending costs less than this many fresh tokens
+stop_loss_frames: null  # the frames of the call that the stop-loss compares with; null is whole_frames
+stop_loss_floor_tokens: 300 # the stop-loss spares an extension that costs less than this
 min_turns: 1            # an epoch gets at least this many turns before cost can end it
 repeat_limit: 3         # reset after this many replies in a row that only repeat earlier events
 failure_limit: 3        # reset after this many unusable replies in a row
 
 # --- The explicit cache
-explicit_cache: true    # TRANSCRIPT_EXPLICIT_CACHE=0 or 1 overrides this
-explicit_ttl_s: 900     # a quarter of an hour's storage costs as much as creating it again
-explicit_renew_s: 300   # a call extends its life when less than this is left
-explicit_retry_s: 300   # the prompt goes inline this long after a passing failure to create it
+explicit_cache: true    # false sends the system prompt with each request
+explicit_ttl_s: 900     # the explicit cache's life; this much storage costs as much as making it again
+explicit_renew_s: 300   # a call extends that life when less than this is left
+explicit_retry_s: 300   # the prompt goes inline this long after a passing failure to make that cache
 
 # --- Measuring the implicit cache
 learn_bucket_tokens: 1000 # hit rates are measured for each range of prompt sizes this wide
@@ -66,17 +69,12 @@ warn_after_misses: 20     # warn once if this many warm calls have gone by witho
 
 # --- What the model sees of a screen (docs/moving.md)
 verbatim: false         # true sends your prompt and text byte for byte, and only the settings you name
-keep: []                # any of indentation, spacing, blank_lines, borders, repeats, dim, links, long_lines
+keep: []                # what cleaning leaves in: indentation, spacing, blank_lines, borders, repeats, dim, links, long_lines
 redact: true            # false sends and stores the secrets on a screen
-redact_patterns: []     # regular expressions of your own; what they match in a line is redacted
-
-# --- Coding agents (docs/rules.md)
-agents: {}              # patterns for an agent of your own, or over a shipped one's. For example:
-#  acme: {command: acme, running: '≫ Cogs', waiting: '≫ HOLD: (?P<question>.*)'}
 
 # --- Turns
 bottom_lines: 7         # each delta ends with this many lines verbatim: a dialog and its footer
-repaint_share: 0.8      # when this share of the lines above those is new, send a keyframe turn
+repaint_share: 0.8      # when this share of the screen's other lines is new, send a keyframe turn
 carry_events: 3         # recent events that a new epoch is told of
 max_notes: 8            # the newest notes that stay in force
 backlog_lines: 1000     # unsent lines that are kept for the next call
@@ -87,12 +85,12 @@ prices: {}              # USD per million tokens, over those of genai-prices. Fo
 #  my-model: {input: 0.25, cached: 0.025, written: 0.25, output: 1.5, storage: 1.0}
 
 # --- The daemon
-poll_s: 1.5             # between captures
-scrollback_lines: 200   # captured above the screen
-concurrency: 8          # calls in flight at once
+poll_s: 1.5             # the daemon's time between captures
+scrollback_lines: 200   # the daemon captures this many above the screen
+concurrency: 8          # the daemon's calls in flight at once
 stall_s: 300            # a running pane with no real change for this long is marked
 notice_miss_usd: 0.0005 # `watch --misses` shows each miss that re-billed this much
-summary_lines: 1000     # of scrollback that a summary reads, as far as the cap allows
+summary_lines: 1000     # the scrollback that a summary reads, as far as the cap allows
 summary_after_s: 0      # finished work is summarized once the pane has been left alone this long
 summary_gap_s: 120      # the least time between two summaries of a pane
-summary_every_s: 1800   # a pane that has changed gets one at least this often
+summary_every_s: 1800   # a pane that has changed gets a summary at least this often

@@ -1,30 +1,37 @@
 import re
+from dataclasses import fields
 
 import pytest
 
-from tests.generated_docs import GENERATED, PARTS, ROOT, regenerated
+from tests.generated_docs import BLOCKS, PAGES, ROOT, policy_keys, with_block
 from tests.screens import log, rows
-from transcript import load_policy
+from transcript import Change, Frame, Policy, Result, load_policy
 from transcript.cli import COMMANDS
 from transcript.store.schema import metadata
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = ROOT / "docs/reference.md"
+FENCED = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
 
 
 def blocks(page, language):
-    written = GENERATED.sub("", (ROOT / page).read_text())
-    return re.findall(rf"```{language}\n(.*?)```", written, re.DOTALL)
+    return [text for found, text in FENCED.findall(page.read_text()) if found == language]
 
 
-@pytest.mark.parametrize("name", PARTS)
-def test_generated_parts_have_not_drifted(name):
-    assert (ROOT / name).read_text() == regenerated(name), "run `make docs`"
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", FENCED.sub("", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/pacing.md"])
+@pytest.mark.parametrize("name", BLOCKS)
+def test_generated_blocks_have_not_drifted(name):
+    page, text = with_block("docs", name, BLOCKS[name]())
+    assert page.read_text() == text, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", REFERENCE], ids=lambda page: page.name)
 def test_the_examples_print_what_their_comments_say(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    example = blocks(page, "python")[0]
+    (example,) = blocks(page, "python")
     exec(example, {"__name__": "example"})
     promised = re.findall(r"print\(.*\)  # (.*)", example)
     assert promised and capsys.readouterr().out.splitlines() == promised
@@ -36,19 +43,34 @@ def test_every_policy_in_the_docs_loads(tmp_path):
         assert load_policy(tmp_path / "policy.yaml") != load_policy()
 
 
-def test_the_schema_page_names_every_column_and_its_queries_run(start, db):
-    text = (ROOT / "docs/database.md").read_text()
-    columns = [column.name for table in metadata.tables.values() for column in table.columns]
-    assert [name for name in columns if f"`{name}`" not in text] == []
+def test_the_reference_names_every_field_key_and_table():
+    names = [field.name for kind in (Frame, Result, Change) for field in fields(kind)]
+    names += [*Policy.model_fields, *metadata.tables]
+    assert [name for name in names if f"`{name}`" not in REFERENCE.read_text()] == []
+    assert "|  |\n" not in policy_keys(), "a key in hybrid.yaml has no comment"
+
+
+def test_the_references_query_runs(start, db):
     start(provider="offline").pane("a").classify(log(0))
-    assert all(rows(db, query) for query in blocks("docs/database.md", "sql"))
+    (query,) = blocks(REFERENCE, "sql")
+    assert rows(db, query)
 
 
-def test_links_lead_somewhere_and_every_command_is_documented():
-    for page in PAGES:
-        targets = re.findall(
-            r"\]\((?!https?:|#)([^)#]+)", re.sub(r"`[^`\n]*`", "", page.read_text())
-        )
-        assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    prose = re.sub(r"`[^`\n]*`", "", FENCED.sub("", page.read_text()))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_source_refers_only_to_pages_that_exist():
+    files = [*(ROOT / "transcript").rglob("*.py"), *(ROOT / "policies").glob("*.yaml")]
+    named = {page for file in files for page in re.findall(r"docs/[\w-]+\.md", file.read_text())}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_every_command_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in COMMANDS if f"transcript {name}" not in manual] == []

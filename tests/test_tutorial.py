@@ -47,3 +47,5 @@ def test_each_command_prints_what_the_tutorial_shows():
     assert ran.returncode == 0, ran.stderr
     for (command, shown), printed in zip(steps(), ran.stdout.split(f"{MARK}\n"), strict=False):
         assert re.fullmatch(pattern(shown), printed), f"{command}\n{printed}"
+    paced, more_often = map(float, re.findall(r"which is ([\d.]+)%", ran.stdout))
+    assert paced < more_often

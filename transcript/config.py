@@ -207,7 +207,7 @@ def _explain(problem: ErrorDetails) -> str:
         outer, *inner = map(str, problem["loc"])
         known = _NESTED_KEYS[outer] if inner else [*Policy.model_fields, "extends"]
         guess = _guess(str(problem["loc"][-1]), known) or " remove it;"
-        listed = f"the keys are {', '.join(known)}" if inner else "docs/policies.md lists the keys"
+        listed = f"the keys are {', '.join(known)}" if inner else "docs/reference.md lists the keys"
         return f"{key}: unknown key;{guess} {listed}"
     if problem["type"] in ("dict_type", "model_type"):
         message = "write one `key: value` a line under it, indented"

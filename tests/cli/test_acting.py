@@ -22,7 +22,7 @@ from transcript.store.schema import timeline
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 TRANSCRIPT = f"{shlex.quote(sys.executable)} -m transcript"
-DOC = Path(__file__).parents[2] / "docs/acting.md"
+DOC = Path(__file__).parents[2] / "docs/watch.md"
 
 
 @pytest.fixture
@@ -206,7 +206,7 @@ def test_the_documented_key_goes_to_the_longest_wait_and_then_to_the_next(
 ):
     (tmp_path / "transcript").write_text(f'#!/bin/sh\nexec {TRANSCRIPT} "$@"\n')
     (tmp_path / "transcript").chmod(0o700)
-    (tmp_path / "conf").write_text(re.search(r"```tmux\n(.*?)```", DOC.read_text(), re.S)[1])
+    (tmp_path / "conf").write_text(re.search(r"(?m)^bind J .*\n", DOC.read_text())[0])
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     tmux.open(session="api")
     newer, older = window(tmux, "newer"), window(tmux, "older")

@@ -20,7 +20,7 @@ Source = Literal["model", "unchanged", "rules", "fallback"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result(Generic[Model_co, Rules_co]):
-    """One frame's verdict, where it came from, and what it cost. See docs/api.md."""
+    """One frame's verdict, where it came from, and what it cost. See docs/reference.md."""
 
     verdict: Model_co | Rules_co
     source: Source

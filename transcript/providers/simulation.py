@@ -26,8 +26,8 @@ class Behaviour:
     smallest_explicit: int = 1024  # a shorter prompt is refused an explicit cache
 
 
-# The public accounts of Gemini's cache, which docs/costs.md describes, the two extremes, and
-# `probed` under Vertex's minimum for an explicit cache.
+# The public accounts of Gemini's cache, which docs/measurements.md describes, the two extremes,
+# and `probed` under Vertex's minimum for an explicit cache.
 BEHAVIOURS = {
     "probed": Behaviour(chance=0.8, share=0.9),
     "dead-zone": Behaviour(chance=0.8, share=0.9, dead=(range(9000, 17000),)),
