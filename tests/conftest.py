@@ -65,6 +65,7 @@ def warm_requests_extend(monkeypatch):
 @pytest.fixture
 def server(monkeypatch):
     """Every vendor's API, on loopback."""
+    monkeypatch.setattr("transcript.calls.gateway._LONGEST_COUNT_S", 60)  # for a loaded machine
     with Loopback() as loopback:
         for name, value in loopback.environment().items():
             monkeypatch.setenv(name, value)

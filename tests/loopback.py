@@ -156,6 +156,7 @@ class Loopback:
                 return error(400, f"Cached content is too small. {sizes}")
             name = f"c{len(self.cache_requests):04}"
             self.caches[name] = {"text": text, "label": body["displayName"], "created": now}
+            self.caches[name]["instruction"] = body["systemInstruction"]
         if name not in self.caches:
             return GONE
         if method == "DELETE":

@@ -30,6 +30,10 @@ def long(verdict):
 def as_dict(verdict):
     return {"state": verdict.activity.upper()}
 
+def growing(verdict, last):
+    text = (last.detail.text if last else "") + "more words " * 20
+    return Reply(state=verdict.activity.upper(), detail=Detail(text=text))
+
 def unfit(verdict):
     return {"other": 1}
 
@@ -67,6 +71,12 @@ def test_a_schema_as_windows_saves_it_reaches_the_provider(cli, server, encoding
     server.script.extend([Act('{"state": "IDLE"}'), Act('{"other": 1}')])
     assert cli("classify", "--schema", "schema.json", *ACTIVITY, stdin="$").out.startswith("idle {")
     assert "breaks the schema" in cli("classify", "--schema", "schema.json", stdin="$ ls").err
+
+
+def test_from_rules_is_given_the_last_verdict_if_it_takes_one(cli):
+    flags = (*MODEL, "--from-rules", "mine.py:growing", "--json")
+    replies = [cli("classify", *flags, stdin=f"$ {word}").json["verdict"] for word in ("ls", "pwd")]
+    assert [reply["detail"]["text"].count("more") for reply in replies] == [20, 40]
 
 
 def test_a_simulated_bill_counts_the_size_of_their_reply(cli):

@@ -26,6 +26,8 @@ _STOPS = {
 _BUDGETS = {"low": 1024, "medium": 4096, "high": 16_384}  # 1,024 is the least that is accepted
 # What Anthropic will compile into a grammar.
 _MOST_OPTIONAL_FIELDS, _MOST_UNIONS = 24, 16
+# Anthropic calls its count an estimate, and adds instructions of its own beside a schema.
+_COUNT_MARGIN = 300
 
 
 class Anthropic(SdkAdapter):
@@ -50,7 +52,8 @@ class Anthropic(SdkAdapter):
 
     def count_tokens(self, text: str) -> int:
         message: MessageParam = {"role": "user", "content": text}
-        return self._client.messages.count_tokens(model=self.model, messages=[message]).input_tokens
+        counted = self._client.messages.count_tokens(model=self.model, messages=[message])
+        return counted.input_tokens + _COUNT_MARGIN
 
     def close(self) -> None:
         self._client.close()

@@ -23,6 +23,7 @@ DEFAULT_MODEL = "gemini-3.1-flash-lite"
 _NOT_BLOCKED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
 _BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
 _LEAST_PRO_BUDGET = 128
+_REPLACED_BY_EXTRA_BODY = types.Content()
 
 
 class Gemini(SdkAdapter):
@@ -86,10 +87,11 @@ class Gemini(SdkAdapter):
             for is_model, text in request.messages()
         ]
         # These are in wire form already. Having the SDK convert them is most of a call's time.
-        body = {"contents": contents, "generationConfig": generation}
+        body: Settings = {"contents": contents, "generationConfig": generation}
+        if not request.explicit:
+            body["systemInstruction"] = {"parts": [{"text": request.system}], "role": "user"}
         labelled = self._client.vertexai and policy.experiment
         config = types.GenerateContentConfig(
-            system_instruction=None if request.explicit else request.system,
             cached_content=request.explicit.name if request.explicit else None,
             response_mime_type="application/json",
             max_output_tokens=policy.max_output_tokens,
@@ -97,7 +99,7 @@ class Gemini(SdkAdapter):
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             http_options=self._options.model_copy(update={"extra_body": body}),
         )
-        return {"model": self.model, "contents": "replaced by extra_body", "config": config}
+        return {"model": self.model, "contents": _REPLACED_BY_EXTRA_BODY, "config": config}
 
     def _translated(self, error: Exception, request: Request) -> CallError:
         if not isinstance(error, APIError):

@@ -96,7 +96,7 @@ class TokenCap:
     def refusal(self, counted: int | None) -> CallError:
         """For a request that does not fit, and may not be cut."""
         what = "a verbatim text" if self._policy.verbatim else "a frame's context"
-        size = f"has {counted:,} tokens, which is" if counted else "may be"
+        size = f"has {counted:,} tokens, which is" if counted else "was not counted, and may be"
         message = f"the request {size} over the cap of {self.cap:,}, and {what} is never cut"
         return CallError(Failure.OVERFLOW, f"{message}; shorten it, or raise cap_tokens")
 
