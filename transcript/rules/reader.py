@@ -39,6 +39,7 @@ class Reading:
     tool: str | None = None
     dialog: Dialog | None = None
     grade: Grade = Grade.GUESSED
+    at_rest: bool = False  # it has surely stopped, even if whether it failed is a guess
     evidence: tuple[str, ...] = ()  # in plain words, strongest first
     agent: str | None = None  # the coding agent that has the pane, if one is known to
     agent_patterns: Agent = field(default=agents.UNKNOWN, repr=False)
@@ -221,6 +222,7 @@ def _reading(
         tool=agent or agents.program(screen) or None,
         dialog=dialog,
         grade=finding.grade,
+        at_rest=finding.at_rest,
         evidence=finding.evidence,
         agent=agent,
         agent_patterns=known[agent] if agent else agents.UNKNOWN,

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from transcript.core.ledger_row import LedgerRow
+from transcript.core.pane.state import STOPPED
 from transcript.core.policy import Policy
 from transcript.rules.finding import Grade
 from transcript.rules.reader import Reading
@@ -35,16 +36,21 @@ class ModelRecord:
 
     def wins(self, reading: Reading, activity: str | None) -> bool:
         """Whether the model's `activity` counts, if it differs from that of the reading."""
-        grade, exams = self._grade(reading, activity), tuple(self._agreed)
         if self._always_wins:
             return True
+        grade, exams = reading.grade, tuple(self._agreed)
+        if self._differs_by_definition(reading, activity):
+            grade = Grade.GUESSED
+        elif reading.at_rest and activity not in STOPPED:
+            grade = max(grade, Grade.RECOGNISED)
         if grade is Grade.GUESSED:
             return sum(exams) >= _AS_GOOD_AS_A_GUESS * len(exams)
         # It is counted one more miss than it has made, so that a short lucky run proves nothing.
         return grade is Grade.RECOGNISED and sum(exams) > _BETTER_THAN_SURE * (len(exams) + 1)
 
     def with_exam(self, row: LedgerRow, reading: Reading, activity: str | None) -> LedgerRow:
-        if activity and self._is_examined and self._grade(reading, activity) > Grade.GUESSED:
+        is_fair = self._is_examined and not self._differs_by_definition(reading, activity)
+        if activity and reading.sure and is_fair:
             return replace(row, rules_activity=reading.activity, model_activity=activity)
         return row
 
@@ -57,7 +63,6 @@ class ModelRecord:
         exams = tuple(self._agreed)
         return len(exams) >= FEWEST_EXAMS and sum(exams) < POOR_SHARE * len(exams)
 
-    def _grade(self, reading: Reading, activity: str | None) -> Grade:
+    def _differs_by_definition(self, reading: Reading, activity: str | None) -> bool:
         """A caller's prompt may count a question in prose as a wait, where the rules do not."""
-        by_definition = self._own_prompt and activity == "waiting" and reading.closing_question
-        return Grade.GUESSED if by_definition else reading.grade
+        return self._own_prompt and activity == "waiting" and bool(reading.closing_question)

@@ -66,8 +66,8 @@ def fails(pane: PaneState) -> bool:
 
 
 def ends_turn(pane: PaneState) -> bool:
-    """A coding agent has finished its work."""
-    return finishes(pane) and pane.reading.agent is not None
+    """A coding agent has finished its work, or failed at it."""
+    return _is_new(pane, "idle", "error") and pane.unsent.finished_work and bool(pane.reading.agent)
 
 
 def finishes(pane: PaneState) -> bool:
@@ -91,9 +91,10 @@ def has_changed(pane: PaneState) -> bool:
 
 
 def is_guessed(pane: PaneState) -> bool:
-    """There are new words, and the rules are only guessing, or lost to the model last time."""
+    """There are new words, and the rules only guess whether the pane has stopped or is asking."""
     answer = pane.standing_answer
-    return has_words(pane) and _is_doubtful(pane) and not (answer and answer.disagrees)
+    is_settled = answer and answer.disagrees  # by the model, for as long as its answer stands
+    return has_words(pane) and bool(pane.screen.lines) and _is_doubtful(pane) and not is_settled
 
 
 def has_words(pane: PaneState) -> bool:
@@ -184,8 +185,8 @@ TABLE = (
     Row(Reason.NEXT_DIALOG, replaces_dialog, on_sight),
     Row(Reason.SURE_STOP, surely_stops, on_sight),
     Row(Reason.DIALOG, asks, once_settled),
-    Row(Reason.ERROR, fails, once_settled),
     Row(Reason.TURN, ends_turn, once_settled),
+    Row(Reason.ERROR, fails, once_settled),
     Row(Reason.FINISH, finishes, once_settled),
     Row(Reason.IDLE, goes_idle, once_settled),
     Row(Reason.START, starts, at_once),
@@ -229,7 +230,9 @@ def _is_new(pane: PaneState, *activities: str) -> bool:
 
 
 def _is_doubtful(pane: PaneState) -> bool:
-    return not pane.reading.sure or bool(pane.answer and pane.answer.disagrees and pane.answer.wins)
+    """The rules are guessing, or they lost to the model at the last call."""
+    lost = pane.answer and pane.answer.disagrees and pane.answer.wins
+    return bool(lost) or not (pane.reading.sure or pane.reading.at_rest)
 
 
 def _called_at(pane: PaneState) -> float:
