@@ -139,3 +139,34 @@ def test_finished_work_is_a_change_with_its_length_and_each_call_has_its_cause(s
     assert list(map(kinds, results)) == [["activity"], ["finished"], []]
     assert (results[1].changes[0].previous, results[1].changes[0].worked_s) == ("running", 30)
     assert [row.cause for row in entries(db) if row.kind == "verdict"] == ["first", "finish"]
+
+
+def with_frames_during_the_call(start, texts, then=lambda classifier: None, step_s=1):
+    """A paced pane whose first call, about a dialog, has been answered."""
+    sent = []
+
+    def answer(request):
+        sent.append(request.content)
+        if len(sent) == 1:
+            for number, text in enumerate(texts, 1):
+                pane.read(Frame(text, "make", at=NOW + number * step_s))
+            then(classifier)
+        return Reply('{"activity": "waiting", "headline": "Asks"}', Usage(100))
+
+    classifier = start("paced", Scripted(answer))
+    pane = classifier.pane("a")
+    pane.read(Frame("Deploy? [y/N]", "make", at=NOW))
+    return classifier, pane.call(), sent
+
+
+@pytest.mark.parametrize("step_s", [1, -3600])
+def test_an_answer_stands_if_its_screen_has_come_back(start, step_s):
+    _, result, _ = with_frames_during_the_call(start, ["", "Deploy? [y/N]"], step_s=step_s)
+    assert (result.source, result.verdict.headline, result.due_at) == ("model", "Asks", None)
+
+
+def test_a_release_during_a_call_loses_no_line(start):
+    texts = ["here and gone", "later"]
+    classifier, _, sent = with_frames_during_the_call(start, texts, lambda it: it.release("a"))
+    classifier.pane("a").classify(Frame("later", "make", at=NOW + 9), force=True)
+    assert "here and gone" in sent[-1]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, Generic, Self, TypeVar, overload
+from weakref import WeakSet
 
 from pydantic import BaseModel
 
@@ -148,6 +149,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             self._wire(prompt, count_tokens, own_prompt=system_prompt is not None)
             self._resources = stack.pop_all()
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
+        self._released = WeakSet[Pane[Model_co, Rules_co]]()  # a caller may still use them
         self._lock = threading.Lock()
 
     def _wire(
@@ -213,9 +215,11 @@ class Classifier(Generic[Model_co, Rules_co]):
     def release(self, id: str) -> None:
         """Free the memory of a pane that has closed. What is stored stays."""
         with self._lock:
-            pane = self._panes.pop(id, None)
-        if pane:
-            pane._leave()
+            if last := self._panes.pop(id, None):
+                self._released.add(last)
+            panes = [pane for pane in self._released if pane.id == id]
+        for pane in panes:
+            pane._release()
 
     def forget(self, id: str) -> bool:
         """Remove a pane's text for good. False if nothing was stored."""

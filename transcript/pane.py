@@ -9,9 +9,9 @@
 All that is known of the pane is one immutable `PaneState`. `core/pane/step.py` moves it on, and the
 table in `core/pane/pacing.py` says when a call is due.
 
-`read` is the top row, and `call` the bottom one. Calls take turns, so at most one is in flight.
-Reading never waits for a turn: a frame that comes during a call is reported at once, and its lines
-go with the next call. `classify` takes a turn, reads its frame, and makes the call if one is due.
+`read` takes a frame as far as its changes, and `call` makes the call that is due. Calls queue, so
+at most one is in flight. Reading never joins that queue: a frame that comes during a call is
+reported at once, and its lines go with the next call. `classify` queues, and then does both.
 """
 
 from dataclasses import replace
@@ -27,7 +27,7 @@ from transcript.calls.summaries import Summarizer
 from transcript.core.pane import pacing
 from transcript.core.pane.results import ResultMaker
 from transcript.core.pane.state import Outage, PaneState
-from transcript.core.pane.step import Asked, Overtaken, Requested, Seen
+from transcript.core.pane.step import CallBegun, Overtaken, Requested, Seen
 from transcript.core.policy import cleaning_of
 from transcript.core.request import Failure
 from transcript.core.result import Model_co, Result, Rules_co
@@ -35,8 +35,6 @@ from transcript.core.transcript.machine import State
 from transcript.rules.reader import read
 from transcript.screen.clean import PaneCleaner
 from transcript.screen.frame import Frame
-
-_OVERTAKEN = Outage(1, Failure.SUPERSEDED, OVERTAKEN)
 
 
 class Pane(Generic[Model_co, Rules_co]):
@@ -55,9 +53,9 @@ class Pane(Generic[Model_co, Rules_co]):
         self._summarizer, self._policy = summarizer, results.policy
         self._cleaner = PaneCleaner(cleaning_of(self._policy))
         self._agents = self._policy.known_agents
-        self._turn = FifoLock()  # held throughout a call
+        self._queue = FifoLock()  # held throughout a call
         self._holder = StateHolder(id, store)
-        self._arrivals, self._newest_read = count(1), 0
+        self._arrivals, self._newest_seen = count(1), 0
 
     def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model_co, Rules_co]:
         """Say what the pane is doing. `force` makes a call even if none is due."""
@@ -86,62 +84,81 @@ class Pane(Generic[Model_co, Rules_co]):
     def observe(self, frame: Frame | str) -> Result[Model_co, Rules_co]:
         """The rules' verdict, with no call and no write. The frame's lines join the next turn."""
         blocking(self._holder.load(BLOCKING))
-        seen = self._see(_as_frame(frame), next(self._arrivals))
-        return self._with_changes(self._results.by_rules(seen))
+        result = self._results.by_rules(self._see(_as_frame(frame)))
+        return self._with_changes(replace(result, failure=None, error=None, fix=None))
 
     async def _classify(self, frame: Frame, force: bool, io: IoMode) -> Result[Any, Any]:
         arrival = next(self._arrivals)
-        async with self._turn.held(io):
+        async with self._queue.held(io):
             await self._holder.load(io)
-            if force:
-                self._holder.step(Requested())
-            seen = self._see(frame, arrival, awaits_call=True)
-            if seen.outage is _OVERTAKEN:
-                return self._results.by_rules(seen)
-            if not (call := await self._call_if_due(io)):
-                self._caller.count_uncalled(self.id, seen)
-            await self._holder.write(io)
+            if arrival < self._newest_seen:
+                return self._overtaken(frame)
+            seen, call = await self._see_and_call(frame, arrival, force, io)
+            if not (call or self._holder.state.has_frame):  # it met a `forget`, so it starts again
+                seen, call = await self._see_and_call(frame, arrival, force, io)
+        if not call:
+            self._caller.count_uncalled(self.id, seen)
+            return self._with_changes(self._results.of(seen, waited=True))
         # The result is for this frame, even if `read` or `observe` has had a newer one meanwhile.
-        result = self._results.of(call.state if call else seen, waited=True)
-        if call:
-            is_old = result.source == "unchanged" and self._holder.state.moved_on
-            result = replace(call.added_to(result), stale=is_old)
-        return self._with_changes(result)
+        result = call.added_to(self._results.of(call.state, waited=True))
+        stale = result.source == "model" and self._holder.state.moved_on
+        return self._with_changes(replace(result, stale=True) if stale else result)
+
+    async def _see_and_call(
+        self, frame: Frame, arrival: int, force: bool, io: IoMode
+    ) -> tuple[PaneState, Call | None]:
+        if force:
+            self._holder.step(Requested())
+        seen = self._see(frame, arrival, awaits_call=True)
+        call = await self._call_if_due(io)
+        await self._holder.write(io)
+        return seen, call
 
     async def _read(self, frame: Frame, io: IoMode) -> Result[Any, Any]:
         await self._holder.load(io)
-        seen = self._see(frame, next(self._arrivals))
+        seen = self._see(frame)
+        await self._holder.write(io)
+        if not self._holder.state.has_frame:  # it met a `forget`, so it starts again
+            seen = self._see(frame)
+            await self._holder.write(io)
         if not pacing.due_now(seen, self._policy):
             self._caller.count_uncalled(self.id, seen)
-        await self._holder.write(io)
         return self._latest(seen)
 
     async def _call(self, io: IoMode) -> Result[Any, Any] | None:
-        async with self._turn.held(io):
-            if not (call := await self._call_if_due(io)):
+        async with self._queue.held(io):
+            if not pacing.due_now(before := self._holder.state, self._policy):
                 return None
+            call = await self._call_if_due(io)
             await self._holder.write(io)
-        return call.added_to(self._latest(call.state))
+        return call.added_to(self._latest(before)) if call else self._latest(before)
 
-    def _see(self, frame: Frame, arrival: int, *, awaits_call: bool = False) -> PaneState:
-        """Clean, read and step. Returns the state as of this frame."""
+    def _see(self, frame: Frame, arrival: int = 0, *, awaits_call: bool = False) -> PaneState:
+        """Clean, read and step. `arrival` is the frame's place in line, if it has queued."""
         with self._holder.lock:
-            before = self._holder.state.reading
-            reading = read(self._cleaner.for_rules(frame), frame.at, before, self._agents)
-            screen = self._cleaner.for_model(frame, reading.screen)
-            if arrival < self._newest_read:
-                return replace(
-                    self._holder.step(Overtaken(screen)), reading=reading, outage=_OVERTAKEN
-                )
-            self._newest_read = arrival
-            context = self._cleaner.context(frame, verbatim=self._policy.verbatim)
-            return self._holder.step(Seen(reading, screen, self._caller.room, context, awaits_call))
+            self._newest_seen = max(self._newest_seen, arrival or next(self._arrivals))
+            return self._holder.step(self._seen(frame, awaits_call=awaits_call))
+
+    def _seen(self, frame: Frame, *, awaits_call: bool = False) -> Seen:
+        before = self._holder.state.reading
+        reading = read(self._cleaner.for_rules(frame), frame.at, before, self._agents)
+        screen = self._cleaner.for_model(frame, reading.screen)
+        context = self._cleaner.context(frame, verbatim=self._policy.verbatim)
+        return Seen(reading, screen, self._caller.room, context, awaits_call)
+
+    def _overtaken(self, frame: Frame) -> Result[Any, Any]:
+        """A newer frame was seen while this one queued, so only its lines are kept."""
+        with self._holder.lock:
+            old = self._seen(frame)
+            state = self._holder.step(Overtaken(old.screen))
+        why = Outage(1, Failure.SUPERSEDED, OVERTAKEN)
+        return self._results.by_rules(replace(state, reading=old.reading, outage=why))
 
     async def _call_if_due(self, io: IoMode) -> Call | None:
         with self._holder.lock:
             if not (reason := pacing.due_now(self._holder.state, self._policy)):
                 return None
-            about = self._holder.step(Asked())
+            about = self._holder.step(CallBegun())
         return await self._caller.call(self._holder, about, reason, io)
 
     def _latest(self, last_known: PaneState) -> Result[Any, Any]:
@@ -191,7 +208,8 @@ class Pane(Generic[Model_co, Rules_co]):
         frame = _as_frame(frame)
         return await self._summarizer.summarize(self.id, frame, system_prompt, schema, ASYNC)
 
-    def _leave(self) -> None:
+    def _release(self) -> None:
+        """Store what no call has carried yet, and free the memory."""
         self._holder.unload()
         self._caller.record_uncalled(self.id)
 

@@ -92,3 +92,27 @@ def test_a_pane_object_that_is_kept_has_no_verdict_from_before(watcher):
     pane.classify("$ ls")
     watcher.forget("a")
     assert pane.classify("$ ls").reset_reason == "first_call"
+
+
+def test_nor_after_a_second_forget(watcher):
+    pane = watcher.pane("a")
+    for _ in range(3):
+        assert pane.classify("$ ls").reset_reason == "first_call"
+        watcher.forget("a")
+
+
+def test_a_frame_that_was_read_before_a_forget_is_not_sent_by_a_later_call(watcher, other, model):
+    pane = watcher.pane("a")
+    pane.read(SECRET_PLAN)
+    other.forget("a")
+    assert [change.kind for change in pane.call().changes] == ["forgotten"]
+    assert (model.sent, other.panes(), pane.call()) == ([], {}, None)
+
+
+def test_a_question_that_follows_a_forget_is_not_lost_with_it(watcher, other, model):
+    pane = watcher.pane("a")
+    pane.classify(SECRET_PLAN)
+    other.forget("a")
+    changes = pane.read("Overwrite it? [y/N]").changes
+    assert [change.kind for change in changes] == ["forgotten", "question"]
+    assert pane.call().reset_reason == "first_call" and "bakery" not in model.sent[-1]

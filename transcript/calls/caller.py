@@ -17,13 +17,18 @@ from transcript.core.ledger_row import LedgerRow
 from transcript.core.pane.model_record import ModelRecord
 from transcript.core.pane.news import new_events
 from transcript.core.pane.state import PaneState, TurnSize, to_stored
-from transcript.core.pane.step import Answered, Asked, Failed, Forgotten, Seen, is_latest_call, step
+from transcript.core.pane.step import (
+    Answered,
+    Failed,
+    is_latest_call,
+    step,
+)
 from transcript.core.policy import Reason
 from transcript.core.request import Attempt, CallError, Failure, Usage
 from transcript.core.result import Result
 from transcript.core.transcript import checkpoints
 from transcript.core.transcript.drafts import Outgoing
-from transcript.core.transcript.history import FrameSize, NewTurn
+from transcript.core.transcript.history import FrameSize, NewTurn, Transcript
 from transcript.core.transcript.planner import Plan, Planner
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
@@ -92,12 +97,21 @@ class Caller:
         """The tokens that one turn may have."""
         return self._cap.for_keyframe
 
-    async def call(self, holder: StateHolder, about: PaneState, reason: Reason, io: IoMode) -> Call:
-        """Other frames may move the holder's state past `about` while this is under way."""
+    async def call(
+        self, holder: StateHolder, about: PaneState, reason: Reason, io: IoMode
+    ) -> Call | None:
+        """Other frames may move the holder's state past `about` while this is under way.
+
+        None, with nothing sent, if the pane turns out to have been forgotten.
+        """
         call = Call(about, reason)
         while True:
             try:
-                await self._attempt(holder, call, io)
+                transcript = await io.database(self._store.load, holder.pane)
+                holder.drop_if_forgotten(transcript.times_forgotten)
+                if not is_latest_call(about, holder.state):
+                    return await self._give_up(holder, call, io)
+                await self._attempt(holder, call, transcript, io)
                 self._last_failure = None
                 return call
             except StoreError as cause:
@@ -107,28 +121,22 @@ class Caller:
             call.attempts.append(error.attempt)
             # A turn that another process has added, or a lower cap, calls for a new plan.
             is_curable = error.failure is Failure.SUPERSEDED or self._lowered_cap(call.plan, error)
-            if not (is_curable and await self._may_plan_again(holder, call, io)):
-                await self._fail(holder, call, error, io)
-                return call
+            if not is_curable or len(call.attempts) == _MOST_PLANS:
+                return await self._fail(holder, call, error, io)
 
-    async def _may_plan_again(self, holder: StateHolder, call: Call, io: IoMode) -> bool:
-        """Not for a frame from before a `forget`, or one whose call a later call has passed."""
-        if len(call.attempts) == _MOST_PLANS:
-            return False
-        with suppress(StoreError):
-            stored = await io.database(self._store.load, holder.pane)
-            holder.drop_if_forgotten(stored.times_forgotten)
-        return is_latest_call(call.state, holder.state)
+    async def _give_up(self, holder: StateHolder, call: Call, io: IoMode) -> Call | None:
+        """A `forget` or a later call has come first, so this frame must not be sent."""
+        overtaken = holder.state.calls.begun > call.state.calls.begun
+        if not (call.attempts or overtaken):
+            return None
+        call.attempts = call.attempts or [Attempt()]
+        error = CallError(Failure.SUPERSEDED, OVERTAKEN if overtaken else "the pane was forgotten")
+        return await self._fail(holder, call, error, io)
 
-    async def _attempt(self, holder: StateHolder, call: Call, io: IoMode) -> None:
-        transcript, about = await io.database(self._store.load, holder.pane), call.state
-        if transcript.times_forgotten != about.times_forgotten:
-            # The frame is the live screen, so it is sent. All that came before it is dropped.
-            holder.step(Forgotten(transcript.times_forgotten))
-            holder.step(
-                Seen(about.reading, about.screen, self.room, about.context, awaits_call=True)
-            )
-            about = call.state = holder.step(Asked())
+    async def _attempt(
+        self, holder: StateHolder, call: Call, transcript: Transcript, io: IoMode
+    ) -> None:
+        about = call.state
         outgoing = Outgoing(
             about.at, about.screen, about.vanished_lines, about.earlier, about.context
         )
@@ -173,7 +181,7 @@ class Caller:
         wins = self._record.wins(about.reading, activity)
         answered = Answered(about, call.reason, verdict, activity, wins, size)
         after, _ = step(about, answered, self._policy)
-        checkpoint = checkpoint.model_copy(update={"pane": to_stored(after)})
+        checkpoint = checkpoint.model_copy(update={"pane": self._to_store(holder, answered, after)})
 
         measured = response.reply.cache_reported and not response.row.estimated
         row = self._monitor.judge(response.row, plan, checkpoint, cache_reported=measured)
@@ -199,20 +207,30 @@ class Caller:
         call.attempts.append(attempt)
         call.state, call.row, call.new_events = after, row, deepcopy(tuple(events.values()))
 
-    async def _fail(self, holder: StateHolder, call: Call, error: CallError, io: IoMode) -> None:
+    def _to_store(
+        self, holder: StateHolder, answered: Answered, after: PaneState
+    ) -> dict[str, Any]:
+        """The newest state with the answer in it, so that no later frame's lines are lost."""
+        latest = holder.state
+        if not latest.has_frame:  # it was released during the call, and stored then
+            return self._store.load(holder.pane).checkpoint.pane
+        if latest is not answered.about:
+            after, _ = step(latest, answered, self._policy)
+        return to_stored(after)
+
+    async def _fail(self, holder: StateHolder, call: Call, error: CallError, io: IoMode) -> Call:
         """Count the failure, and store the lines that are still unsent."""
         plan = call.plan
-        if holder.state.calls.begun > call.state.calls.begun:
-            error = CallError(Failure.SUPERSEDED, OVERTAKEN)
         drops_lines = plan is not None and checkpoints.gives_up(plan, error, self._policy)
         failed = Failed(call.state, error, drops_lines)
         call.state, _ = step(call.state, failed, self._policy)
         state = holder.step(failed)
         self._warn_of(error)
-        if plan and error.failure not in (Failure.STORE, Failure.SUPERSEDED):
+        if plan and state.has_frame and error.failure not in (Failure.STORE, Failure.SUPERSEDED):
             checkpoint = checkpoints.after_failure(plan, error, self._policy, to_stored(state))
             with suppress(StoreError):
                 await io.database(self._store.save_checkpoint, plan.transcript, checkpoint)
+        return call
 
     def _lowered_cap(self, plan: Plan | None, error: CallError) -> bool:
         """After the provider's overflow, unless the request is one that cannot be made smaller."""

@@ -72,9 +72,9 @@ class StateHolder:
     def unload(self) -> None:
         """Store what no call has carried yet, and free the memory."""
         unsent = self.state.unsent
-        if unsent.lines or unsent.difference or self.state.outage or self._unlogged:
+        if unsent.lines or unsent.difference or self.state.outage:
             with suppress(StoreError):
-                self._write(with_state=True)
+                self._store.write(self.pane, self.state, (), with_state=True)
         with self.lock:
             self.state, self._is_loaded = PaneState(), False
             self._drop_changes()

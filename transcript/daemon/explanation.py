@@ -3,7 +3,7 @@
 from typing import Literal, TypedDict
 
 from transcript.daemon.actions import PaneControl
-from transcript.daemon.rows import PaneRow, ReadingRow, Status
+from transcript.daemon.rows import PaneRow, ReadingRow, Status, reading_row
 
 
 class Explanation(TypedDict):
@@ -36,12 +36,7 @@ def explain(control: PaneControl, status: Status | None) -> Explanation:
         activity=reading.activity,
         headline=reading.headline,
         report=reading.screen.report or None,
-        reading=ReadingRow(
-            activity=reading.activity,
-            sure=reading.sure,
-            grade=reading.grade.name.lower(),
-            evidence=list(reading.evidence),
-        ),
+        reading=reading_row(reading),
         model_said=None,
         winner="rules",
         due_at=None,

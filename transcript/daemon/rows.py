@@ -1,6 +1,9 @@
 """What the daemon says of its panes. These are the JSON fields of `watch`, `status` and `wait`."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
+
+if TYPE_CHECKING:  # `status` imports this module, and must start at once
+    from transcript.rules.reader import Reading
 
 ACTIVITY_ORDER = ("waiting", "error", "idle", "running")  # by how much a pane needs its owner
 
@@ -111,6 +114,11 @@ class Status(TypedDict):
     socket: NotRequired[str]
     policy: NotRequired[dict[str, Any]]
     db: NotRequired[str | None]
+
+
+def reading_row(reading: "Reading") -> ReadingRow:
+    grade, evidence = reading.grade.name.lower(), list(reading.evidence)
+    return ReadingRow(activity=reading.activity, sure=reading.sure, grade=grade, evidence=evidence)
 
 
 def state_word(row: PaneRow) -> str:

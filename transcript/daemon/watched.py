@@ -12,7 +12,7 @@ from dataclasses import replace
 from transcript import Change, Pane, Policy, Result, Verdict
 from transcript.daemon.dialog import dialog_row
 from transcript.daemon.poller import Capture
-from transcript.daemon.rows import EventRow, PaneRow, QuestionRow
+from transcript.daemon.rows import EventRow, PaneRow, QuestionRow, reading_row
 from transcript.screen.clean import one_line
 from transcript.screen.escapes import printable
 from transcript.screen.line_cleaning import LineCleaning
@@ -27,7 +27,7 @@ class WatchedPane:
         self.pane, self.capture, self._policy = pane, capture, policy
         self.result: Result[Verdict] | None = None
         self.summary: str | None = None
-        self.summarized_at = -math.inf
+        self.summarized_at, self.times_forgotten = -math.inf, 0
         self.unread = True  # the capture is newer than any that has been read
         self._first_seen = capture.at
         self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
@@ -60,10 +60,12 @@ class WatchedPane:
     def forget(self) -> None:
         """Keep only what the rules read on the live screen, until that changes."""
         self.summary, self.summarized_at = None, self.capture.at
+        self.times_forgotten += 1
         self._events.clear()
         if old := self.result:
             verdict = old.reading.verdict.model_copy(update={"events": []})
             cleared = replace(old, verdict=verdict, source="rules", model_activity=None)
+            cleared = replace(cleared, failure=None, error=None, fix=None)
             self.result = replace(cleared, due_at=None, due_for=None, transcript_tokens=0)
 
     def needs_reading(self, now: float) -> bool:
@@ -126,12 +128,7 @@ class WatchedPane:
             "dialog": dialog_row(reading.dialog) if waiting and reading.dialog else None,
             "summary": self.summary,
             "recent_events": list(self._events),
-            "reading": {
-                "activity": reading.activity,
-                "sure": reading.sure,
-                "grade": reading.grade.name.lower(),
-                "evidence": list(reading.evidence),
-            },
+            "reading": reading_row(reading),
             "model_said": result.model_activity,
             "due_at": result.due_at,
             "due_for": result.due_for,

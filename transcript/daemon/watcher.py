@@ -164,9 +164,13 @@ class Watcher:
                 watched.summary = await off_loop(lambda: watched.pane.summary)
 
     async def _drop_forgotten(self) -> None:
+        before = {key: watched.times_forgotten for key, watched in self._watched.items()}
         with suppress(StoreError):
             for key in await off_loop(self._classifier.drop_forgotten):
-                if watched := self._watched.get(key):
+                # A result may have brought the same news meanwhile, and a newer frame with it.
+                if (watched := self._watched.get(key)) and watched.times_forgotten == before.get(
+                    key
+                ):
                     watched.forget()
                     self.changed.set()
 

@@ -10,7 +10,7 @@ from tests.screens import NOW
 from transcript import CallError, Failure, Frame, Verdict, load_policy
 from transcript.core.pane import pacing
 from transcript.core.pane.state import PaneState, from_stored, to_stored
-from transcript.core.pane.step import Answered, Asked, Failed, Forgotten, Requested, Seen, step
+from transcript.core.pane.step import Answered, CallBegun, Failed, Forgotten, Requested, Seen, step
 from transcript.core.policy import Reason
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
@@ -54,7 +54,7 @@ def play(script, policy, state=PaneState()):  # noqa: B008
                 reading = read(screen, now, state.reading)
                 given_input = Seen(reading, reading.screen, 10_000)
             case ("ask",) if not in_flight and (reason := pacing.due_now(state, policy)):
-                given_input = Asked()
+                given_input = CallBegun()
             case "answer", activity, wins if in_flight:
                 activity = activity or in_flight.reading.activity
                 verdict = Verdict(
@@ -70,7 +70,7 @@ def play(script, policy, state=PaneState()):  # noqa: B008
             case _:
                 continue
         before, (state, changes) = state, step(state, given_input, policy)
-        in_flight = state if isinstance(given_input, Asked) else in_flight
+        in_flight = state if isinstance(given_input, CallBegun) else in_flight
         yield move, given_input, before, state, changes
 
 

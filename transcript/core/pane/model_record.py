@@ -43,10 +43,11 @@ class ModelRecord:
             grade = Grade.GUESSED
         elif reading.at_rest and activity not in STOPPED:
             grade = max(grade, Grade.RECOGNISED)
-        if grade is Grade.GUESSED:
-            return sum(exams) >= _AS_GOOD_AS_A_GUESS * len(exams)
         # It is counted one more miss than it has made, so that a short lucky run proves nothing.
-        return grade is Grade.RECOGNISED and sum(exams) > _BETTER_THAN_SURE * (len(exams) + 1)
+        share = sum(exams) / (len(exams) + 1)
+        if grade is Grade.GUESSED:
+            return all(exams) or share >= _AS_GOOD_AS_A_GUESS
+        return grade is Grade.RECOGNISED and share > _BETTER_THAN_SURE
 
     def with_exam(self, row: LedgerRow, reading: Reading, activity: str | None) -> LedgerRow:
         is_fair = self._is_examined and not self._differs_by_definition(reading, activity)

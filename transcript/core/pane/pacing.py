@@ -47,7 +47,7 @@ def has_frame_since_failure(pane: PaneState) -> bool:
 
 def replaces_dialog(pane: PaneState) -> bool:
     """The last call was about a dialog, and another has taken its place."""
-    return asks(pane) and pane.calls.asked_in == "waiting"
+    return shows_dialog(pane) and pane.calls.asked_in == "waiting"
 
 
 def surely_stops(pane: PaneState) -> bool:
@@ -55,7 +55,7 @@ def surely_stops(pane: PaneState) -> bool:
     return _is_new(pane, "waiting", "error", "idle") and not _is_doubtful(pane)
 
 
-def asks(pane: PaneState) -> bool:
+def shows_dialog(pane: PaneState) -> bool:
     """There is a new dialog."""
     return _is_new(pane, "waiting")
 
@@ -184,7 +184,7 @@ TABLE = (
     Row(Reason.CHANGE, has_changed, at_once),
     Row(Reason.NEXT_DIALOG, replaces_dialog, on_sight),
     Row(Reason.SURE_STOP, surely_stops, on_sight),
-    Row(Reason.DIALOG, asks, once_settled),
+    Row(Reason.DIALOG, shows_dialog, once_settled),
     Row(Reason.TURN, ends_turn, once_settled),
     Row(Reason.ERROR, fails, once_settled),
     Row(Reason.FINISH, finishes, once_settled),

@@ -3,7 +3,8 @@
 Frames go on being read while a call is in flight, so nothing here waits for one. A call is about
 the state in which it began, and its answer or failure brings that state back as `about`. Whatever
 came after `about` is still unsent then, and the pacing table may at once find another call due.
-An answer about a dialog that has gone meanwhile adds its events, and leaves the activity alone.
+If the rules have read a new activity or dialog meanwhile, `unsent.new_stretch` stays set, and then
+the answer does not stand (see `PaneState.standing_answer`): only its events are reported.
 
 `news.report` compares the new state with what has been reported, and makes the changes.
 """
@@ -49,7 +50,7 @@ class Requested:
 
 
 @dataclass(frozen=True, slots=True)
-class Asked:
+class CallBegun:
     """A call has begun. It counts from now, so that one which is cancelled counts too."""
 
 
@@ -75,7 +76,7 @@ class Forgotten:
     times: int
 
 
-Input = Seen | Overtaken | Requested | Asked | Answered | Failed | Forgotten
+Input = Seen | Overtaken | Requested | CallBegun | Answered | Failed | Forgotten
 
 
 def step(state: PaneState, input: Input, policy: Policy) -> tuple[PaneState, tuple[Change, ...]]:
@@ -88,22 +89,22 @@ def step(state: PaneState, input: Input, policy: Policy) -> tuple[PaneState, tup
             return news.report(state, policy)
         case Overtaken(screen):
             lines = _with_lines_of(screen, state, policy)
-            return replace(state, unsent=replace(state.unsent, lines=lines)), ()
+            words = Difference.WORDS if lines != state.unsent.lines else state.unsent.difference
+            return replace(state, unsent=replace(state.unsent, lines=lines, difference=words)), ()
         case Requested():
             return replace(state, calls=replace(calls, requested=calls.requested + 1)), ()
-        case Asked():
+        case CallBegun():
             times = (*calls.times, state.at)[-policy.max_calls_a_minute :]
             return replace(state, calls=replace(calls, times=times, begun=calls.begun + 1)), ()
         case Forgotten(times):
             return PaneState(times_forgotten=times), (Change(kind="forgotten", at=state.at),)
-        case Answered(about) if not _is_same_pane(about, state):
-            return state, ()
-        case Failed(about) if not is_latest_call(about, state):
-            return state, ()
-        case Answered():
+        case Answered(about) if _is_same_pane(
+            about, state
+        ):  # it is in the transcript, so it counts
             return news.report(_answered(state, input, policy), policy, answered=True)
-        case _:
+        case Failed(about) if is_latest_call(about, state):
             return news.report(_failed(state, input, policy), policy)
+    return state, ()
 
 
 def is_latest_call(about: PaneState, state: PaneState) -> bool:
@@ -119,6 +120,7 @@ def _seen(state: PaneState, frame: Seen, policy: Policy) -> PaneState:
     reading, screen, at = frame.reading, frame.screen, frame.reading.at
     if at < state.at:
         state = _shifted(state, at - state.at)
+    # The rules have compared their own screens, which are the model's unless the caller says not.
     already_compared = screen is reading.screen and state.screen is state.reading.screen
     differs = reading.difference if already_compared else difference(state.screen, screen)
     if differs is Difference.NUMBERS and policy.counters_are_changes:
@@ -186,7 +188,7 @@ def _answered(state: PaneState, call: Answered, policy: Policy) -> PaneState:
         size=call.size,
     )
     state = _with_lines_sent(_after_call(state, call.about), call.about, policy)
-    calls = _with_needless_counted(state.calls, call, activity)
+    calls = _with_backoff(state.calls, call, activity)
     return replace(state, calls=calls, answer=answer, outage=None)
 
 
@@ -202,16 +204,19 @@ def _failed(state: PaneState, call: Failed, policy: Policy) -> PaneState:
 def _after_call(state: PaneState, about: PaneState) -> PaneState:
     """Only what came during the call is still a reason for another."""
     unsent, old = Unsent(lines=state.unsent.lines), state.unsent
-    if state.reading is not about.reading:
+    if state.reading is not about.reading:  # frames have come
         new_lines = not {*about.unsent.lines}.issuperset(old.lines)
-        unsent = replace(
-            old,
-            difference=Difference.WORDS if new_lines else difference(about.screen, state.screen),
-            frames=0,
-            first_words_at=max(about.at, old.first_words_at),
-            new_stretch=state.stretch != about.stretch,
-            finished_work=old.finished_work and state.stretch != about.stretch,
-            nearly_full=False,
+        differs = Difference.WORDS if new_lines else difference(about.screen, state.screen)
+        then, now = about.stretch, state.stretch
+        is_other = (then.activity, then.subject) != (now.activity, now.subject)
+        new_stretch = is_other or (then != now and differs > Difference.NONE)
+        unsent = Unsent(
+            lines=old.lines,
+            difference=differs,
+            first_words_at=min(state.at, max(about.at, old.first_words_at)),
+            last_words_at=old.last_words_at,
+            new_stretch=new_stretch,
+            finished_work=old.finished_work and new_stretch,
         )
     requested = max(0, state.calls.requested - about.calls.requested)
     calls = replace(state.calls, requested=requested, asked_in=about.reading.activity)
@@ -228,7 +233,7 @@ def _with_lines_sent(state: PaneState, about: PaneState, policy: Policy) -> Pane
     )
 
 
-def _with_needless_counted(calls: Calls, call: Answered, activity: str) -> Calls:
+def _with_backoff(calls: Calls, call: Answered, activity: str) -> Calls:
     """Some logs only look as if they stop. The table waits longer after each such call."""
     before = call.about.answer.activity if call.about.answer else ""
     for_a_stop = call.reason in pacing.STOPS
