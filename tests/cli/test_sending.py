@@ -59,6 +59,15 @@ def test_the_same_reply_to_the_same_prompt_is_still_a_new_turn(agent):
     assert [api.send("quick", "--wait").out for _ in range(2)] == [REPLY.format(1)] * 2
 
 
+def test_a_policy_names_the_agent_and_hides_its_secrets_and_the_prompt_is_logged(agent, cli, db):
+    own = "extends: paced\nredact_patterns: [indented]\nagents:\n  mine:\n    marks: a stand-in\n"
+    Path("own.yaml").write_text(own)
+    api = agent()
+    turn = api.send("quick indented", "--wait", "--json", "--policy", "own.yaml", "--db", db).json
+    assert turn["agent"] == "mine" and "indented" not in turn["reply"]
+    assert "quick [redacted]" in cli("log", api.pane, "--db", db).out
+
+
 def test_a_paste_that_the_agent_folds_is_submitted(agent):
     api, text = agent(), "quick\n" + "a line\n" * 5000 + "see @notes"
     assert api.send(text, "--json").json["outcome"] == "sent" and api.prompts == [f"{text} "]

@@ -16,7 +16,7 @@ POLL_S = 1.5
 
 
 class FakeTmux:
-    socket = INFO.socket
+    socket, before_cursor = INFO.socket, ""
 
     def __init__(self):
         self.infos, self.texts = {}, {}
@@ -46,7 +46,7 @@ class FakeTmux:
         return True
 
     async def keyboard(self, pane):
-        return Keyboard()
+        return Keyboard(self.before_cursor)
 
     async def press(self, pane, key):
         await self.type(pane, f"<{key}>")

@@ -17,7 +17,17 @@ from transcript.daemon.actions import PaneControl
 from transcript.daemon.fingerprint import fingerprint
 
 POLICY = load_policy("paced")
-STYLES = ("menu", "hotkeys", "scrolling", "buttons", "one key", "echoed key", "letter", "line")
+STYLES = (
+    "menu",
+    "hotkeys",
+    "scrolling",
+    "paged",
+    "buttons",
+    "one key",
+    "echoed key",
+    "letter",
+    "line",
+)
 ANSWERS = ("Yes", "Always", "No")
 REGIONS = tuple(f"Region {letter}" for letter in "ABCDEFGHI")
 # Each pair differs only where redaction, shortening or a timer could hide it.
@@ -27,7 +37,7 @@ TWINS = (
     ("git push\n• one\ntwo", "git push -f\n• one\ntwo"),
     ("echo " + "=" * 8, "echo " + "=" * 9),
 )
-WINDOW = 4
+WINDOW = 5
 
 
 @dataclass
@@ -41,16 +51,16 @@ class Dialog:
     def options(self):
         if self.style in ("one key", "echoed key", "letter", "line"):
             return ("y", "n") if self.style != "line" else ("winter", "summer")
-        return REGIONS if self.style == "scrolling" else ANSWERS
+        return REGIONS if self.style in ("scrolling", "paged") else ANSWERS
 
     def drawn(self):
         rows = [
             f"{'❯' if n == self.cursor else ' '} {n + 1}. {each}"
             for n, each in enumerate(self.options)
         ]
-        if self.style == "scrolling":
-            top = max(0, self.cursor - WINDOW + 1)
-            rows = [*rows[top : top + WINDOW], "(Use arrow keys to reveal more choices)"]
+        if self.options == REGIONS:  # a paged menu gives no sign that it scrolls
+            hint = ["(Use arrow keys to reveal more choices)"] * (self.style == "scrolling")
+            rows = [*rows[max(0, self.cursor - WINDOW + 1) :][:WINDOW], *hint]
         elif self.style == "buttons":
             rows = ["   ".join("❯ " * (n == self.cursor) + each for n, each in enumerate(ANSWERS))]
         elif self.style == "line":
@@ -162,7 +172,8 @@ def test_a_dialog_that_is_left_alone_gets_its_answer(played, style):
         assert succeeded and program.confirmed == [(True, choice)], f"seed {seed}: {program.sent}"
 
 
-@pytest.mark.parametrize(("choice", "answers"), [("9", ["Region I"]), ("Region", []), ("Z", [])])
-def test_a_menu_that_scrolls_is_searched_to_its_end(played, choice, answers):
-    program, _, succeeded = played("scrolling", 0, trouble=0, choice=choice)
-    assert [answer for _, answer in program.confirmed] == answers and succeeded == bool(answers)
+@pytest.mark.parametrize("style", ["scrolling", "paged"])
+def test_a_search_that_finds_no_option_puts_the_cursor_back(played, style):
+    program, _, succeeded = played(style, 0, trouble=0, choice="Z")
+    assert not succeeded and not program.confirmed
+    assert program.first.cursor == 0 and ("%1", "<Down>") in program.sent

@@ -11,9 +11,11 @@ from transcript.daemon import actions, answering
 from transcript.daemon.actions import PaneControl, RefusedError, UnconfirmedError
 from transcript.daemon.dialog import ChoiceError, dialog_row, index_of
 from transcript.daemon.fingerprint import fingerprint
+from transcript.daemon.tmux import StalledServerError
 from transcript.paths import data_dir
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
+from transcript.screen.escapes import printable
 
 EDIT = "Edit it?\n❯ 1. Yes\n  2. Yes, and don’t ask again\n  3. Notify me\n  4. No, stop"
 HUNK = "Stage this hunk [y,n,j,J]?"
@@ -151,10 +153,21 @@ def test_a_password_stops_at_its_first_character_if_that_is_echoed():
     assert (over.keys, masked.keys) == (["h", "<BSpace>"], ["h", "unter2", "<Enter>"])
 
 
-def test_a_default_may_give_way_to_the_text():
-    program = Program("? Name: (app)", "? Name: api", "Created")
+@pytest.mark.parametrize("default", ["(app)", "› \x1b[90mapp"])
+def test_a_default_may_give_way_to_the_text(default):
+    program = Program(f"? Name: {default}", "? Name: api", "Created")
+    program.tmux.before_cursor = printable(f"? Name: {default}")
     program.answer("api")
     assert program.keys == ["api", "<Enter>"]
+
+
+def test_a_server_that_stalls_after_a_key_leaves_the_answer_unconfirmed():
+    program = Program(EDIT)
+    program.tmux.on_input = lambda *_: setattr(
+        program.tmux, "trouble", StalledServerError("stalled")
+    )
+    with pytest.raises(UnconfirmedError):
+        program.answer("1")
 
 
 def test_a_line_that_is_echoed_and_not_taken_is_not_called_answered():

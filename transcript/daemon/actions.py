@@ -20,7 +20,7 @@ from transcript.daemon import input_queue, status_file
 from transcript.daemon.input_queue import InputQueue
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Capture
-from transcript.daemon.tmux import Key, NoServerError, Tmux
+from transcript.daemon.tmux import Key, NoServerError, StalledServerError, Tmux
 from transcript.errors import StoreError, TranscriptError
 from transcript.log import log
 from transcript.paths import data_dir
@@ -35,6 +35,7 @@ ENTER_AFTER_S = 0.3  # Codex takes an Enter within 120 ms of other text for a ne
 
 _STEADY_LOOKS = 3  # one look may catch a screen that is half drawn
 _REDRAW_S = 1.0
+_CLOSED = Frame("", exit_status=0)
 
 
 class RefusedError(TranscriptError):
@@ -71,9 +72,8 @@ class PaneControl:
             chosen = Policy.model_validate(status["policy"])
         else:
             chosen = load_policy(policy or "paced")
-        control = cls(
-            tmux, await _open_pane(tmux, key), chosen, db or (status and status.get("db")) or None
-        )
+        daemons_db = status.get("db") if status else None
+        control = cls(tmux, await _open_pane(tmux, key), chosen, db or daemons_db)
         await control.look()
         return control
 
@@ -82,12 +82,9 @@ class PaneControl:
     async def look(self) -> None:
         text = await self.capture(self._policy.scrollback_lines)
         now = time.time()
-        frame = (
-            Frame("", exit_status=0) if text is None else Capture(self.pane, text, now).frame(now)
-        )
-        self.reading = read(
-            self._cleaner.screen(frame), now, self._before, self._policy.known_agents
-        )
+        frame = _CLOSED if text is None else Capture(self.pane, text, now).frame(now)
+        screen = self._cleaner.screen(frame)
+        self.reading = read(screen, now, self._before, self._policy.known_agents)
         # A dialog that is gone for an instant, while it is redrawn, is still the same dialog.
         if self.reading.dialog or not self._before.dialog or now - self._before.at > _REDRAW_S:
             self._before = self.reading
@@ -118,7 +115,7 @@ class PaneControl:
 
     @contextmanager
     def locked(self, since: float) -> Iterator[None]:
-        """Refuses if another command has sent keys after `since`, when the user saw the pane."""
+        """Refuses while another command has the lock, or if one has sent keys after `since`."""
         self._lock_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._lock_file.open("a") as lock:
             busy = RefusedError(f"another command got to {self.pane.place} first; nothing was sent")
@@ -130,6 +127,10 @@ class PaneControl:
                 raise busy
             try:
                 yield
+            except StalledServerError as error:
+                if self._has_sent:
+                    raise UnconfirmedError(f"keys were sent, but {error}") from None
+                raise
             finally:
                 if self._has_sent:
                     self._lock_file.write_text(str(time.time()))

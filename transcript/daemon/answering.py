@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 from transcript.daemon import actions, input_queue
 from transcript.daemon.actions import PaneControl, RefusedError, UnconfirmedError
-from transcript.daemon.dialog import index_of, is_drawn, is_named, obstacle
+from transcript.daemon.dialog import ChoiceError, index_of, is_among, is_drawn, is_named, obstacle
 from transcript.daemon.shown_dialog import Cursor, ShownDialog
 from transcript.daemon.tmux import Key
 from transcript.rules.finding import Option
@@ -25,6 +25,7 @@ MAX_LINE_BYTES = 1000  # a terminal drops the rest of a line, on macOS after 1,0
 
 # How long an answer may lie unread. If its question is over, the next one could read it meanwhile.
 _UNREAD_LINE_S, _UNREAD_KEY_S = 0.3, 1.0
+_SHORTEST_PAGE = 5  # options
 _ARROWS: dict[str, tuple[Key, Key]] = {"menu": ("Up", "Down"), "buttons": ("Left", "Right")}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -178,9 +179,13 @@ class _Answer:
     async def _find(self, choice: str) -> int:
         """The option's index, once a menu that scrolls has it on the screen."""
         asked, seen = self._dialog.question, dict[Option, None]()
-        has_numbers = any(option.key or option.label.isdecimal() for option in asked.options)
-        can_scroll = asked.scrolls and asked.selected is not None and not self._line_mode
-        if not can_scroll or (choice.isdecimal() and not has_numbers):
+        is_a_count = choice.isdecimal() and not any(
+            option.key or option.label.isdecimal() for option in asked.options
+        )
+        # Some menus give no sign that they scroll.
+        is_a_page = len(asked.options) >= _SHORTEST_PAGE and not is_among(asked.options, choice)
+        has_more = asked.kind == "menu" and (asked.scrolls or is_a_page) and not is_a_count
+        if not has_more or asked.selected is None or self._line_mode:
             return index_of(asked.options, choice)
 
         def is_listed() -> bool:
@@ -188,8 +193,12 @@ class _Answer:
             return any(is_named(option, choice) for option in self._dialog.question.options)
 
         if not await self._scroll_until(is_listed):
-            # The whole list has now been seen, so an option's first words will do.
-            wanted = list(seen)[index_of(list(seen), choice, counted=False)]
+            try:  # The whole list has now been seen, so an option's first words will do.
+                wanted = list(seen)[index_of(list(seen), choice, counted=False)]
+            except ChoiceError:
+                first = asked.options[asked.selected]
+                await self._scroll_until(lambda: self._dialog.selected == first)
+                raise
             choice = wanted.key or wanted.label
             await self._scroll_until(is_listed)
         return index_of(self._dialog.question.options, choice, counted=False)

@@ -69,17 +69,25 @@ def is_named(option: Option, choice: str) -> bool:
     )
 
 
+def is_among(options: Sequence[Option], choice: str) -> bool:
+    return bool(_picked(options, choice, numbers(options)))
+
+
 def index_of(options: Sequence[Option], choice: str, *, counted: bool = True) -> int:
-    """By its key, its number, its label or its label's first words, in that order.
+    """Options that the user has not seen together are not `counted` from 1."""
+    shown = numbers(options) if counted else [""] * len(options)
+    found = _picked(options, choice, shown)
+    if len(found) == 1:
+        return found[0]
+    listed = (f"{shown[n]} {options[n].label}".strip() for n in found or range(len(options)))
+    problem = "fits more than one option" if found else "is none of the options"
+    raise ChoiceError(f"that {problem}: {'; '.join(listed)}")
 
-    Options that the user has not seen together are not `counted` from 1.
-    """
-    wanted, shown = _folded(choice), numbers(options) if counted else [""] * len(options)
+
+def _picked(options: Sequence[Option], choice: str, shown: Sequence[str]) -> list[int]:
+    """By key, number, label or a label's first words, in that order."""
+    wanted = _folded(choice)
     first_words = re.compile(rf"{re.escape(wanted)}(?!\w)")
-
-    def listed(indexes: Sequence[int]) -> str:
-        return "; ".join(f"{shown[index]} {options[index].label}".strip() for index in indexes)
-
     for matches in (
         [option.key == choice for option in options],
         [number == wanted for number in shown],
@@ -87,12 +95,9 @@ def index_of(options: Sequence[Option], choice: str, *, counted: bool = True) ->
         [is_named(option, choice) for option in options],
         [bool(first_words.match(_folded(option.label))) for option in options],
     ):
-        found = [index for index, match in enumerate(matches) if match and wanted]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise ChoiceError(f"that fits more than one option: {listed(found)}")
-    raise ChoiceError(f"that is none of the options: {listed(range(len(options)))}")
+        if wanted and any(matches):
+            return [index for index, match in enumerate(matches) if match]
+    return []
 
 
 def _folded(text: str) -> str:

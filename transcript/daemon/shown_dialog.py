@@ -11,12 +11,14 @@ from transcript.daemon.fingerprint import fingerprint, matches, may_come_to_matc
 from transcript.rules import layout
 from transcript.rules.dialog import Dialog, Words
 from transcript.rules.finding import Option, Question
+from transcript.screen.frame import Screen
 
 _REDRAW_S = 0.3
 _TWO_TICKS_S = 2.3
 _DAEMON_LAG_S = 3.0  # besides two polls
 _CONTEXT_LINES = 6
 _PROMPT_END = re.compile(r"[:?>›»❯…\])]")
+_ENDS_IN_GREY = re.compile(r"\x1b\[(?:2|90)m[^\x1b]++(?:\x1b\[[\d;]*m| )*+$")
 
 Cursor = tuple[tuple[Option, ...], int | None]  # the options on the screen, and which is selected
 
@@ -85,8 +87,7 @@ class ShownDialog:
             line = (await control.tmux.keyboard(control.pane)).before_cursor.rstrip()
             if await control.sees(cls(control, shown, dialog).is_there):
                 found = cls(control, shown, _live(control) or dialog)
-                ends = [end.end() for end in _PROMPT_END.finditer(line, 1)]
-                found.is_half_typed = bool(ends) and ends[-1] < len(line)
+                found.is_half_typed = _is_half_typed(line, control.reading.screen)
                 return found
         if control.queue.unread:
             raise RefusedError(f"{control.pane.place} is not reading what has been typed at it")
@@ -101,6 +102,11 @@ class ShownDialog:
     def cursor(self) -> Cursor:
         question = self._control.reading.question
         return (question.options, question.selected) if question else ((), None)
+
+    @property
+    def selected(self) -> Option | None:
+        options, index = self.cursor
+        return None if index is None else options[index]
 
     def is_there(self) -> bool:
         """In the same words, and with no key on its way to it."""
@@ -166,6 +172,13 @@ class ShownDialog:
 
 def _live(control: PaneControl) -> Dialog | None:
     return None if control.pane.reads == "nothing" else control.reading.dialog
+
+
+def _is_half_typed(before_cursor: str, screen: Screen) -> bool:
+    """Whether text stands between the end of a prompt and the cursor. A grey default is none."""
+    ends = [end.end() for end in _PROMPT_END.finditer(before_cursor, 1)]
+    is_default = any(map(_ENDS_IN_GREY.search, screen.drawn[-1:]))
+    return bool(ends) and ends[-1] < len(before_cursor) and not is_default
 
 
 def _has_moving_timer(dialog: Dialog | None) -> bool:

@@ -71,7 +71,8 @@ def why_no_agent(reading: Reading) -> str | None:
     found = box.find(lines) if reading.draft is not None else None
     if reading.agent or (found and found.firm and cues.BORDER.match(lines[found.top])):
         return None
-    return "is at a shell" if program in prompts.SHELLS else f"runs {program}, which is no agent"
+    at_shell = program in prompts.SHELLS and reading.activity in ("idle", "error")
+    return "is at a shell" if at_shell else f"runs {program}, which is no agent"
 
 
 async def conversation(control: PaneControl) -> list[str]:
