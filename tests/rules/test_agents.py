@@ -104,3 +104,8 @@ def test_eval_scores_each_kind_of_evidence_with_the_policys_agents(cli, saved):
         ("recognised", ["this agent's mark of work"], 1),
         ("guessed", ["an unknown program's input box"], 0),
     ]
+
+
+def test_a_pattern_that_was_copied_from_a_screen_matches_it(saved):
+    policy = saved("agents: {acme: {running: '≫\xa0Cogs     turning'}}")
+    assert result_of(policy, f"≫\xa0Cogs     turning\n{BOX}").reading.activity == "running"

@@ -82,3 +82,10 @@ def test_output_that_goes_on_ends_a_report_of_idle_but_its_last_lines_do_not():
     frames = [log(1, None), log(2, None), log(3, None), log(4, "idle")]
     assert last_reading(*frames).activity == "idle"
     assert last_reading(*frames, log(5, "idle")).activity == "running"
+
+
+def test_a_reported_question_stays_the_same_while_the_screen_moves():
+    frames = [Frame(text, "job", report="waiting Approve it") for text in ("one", "one\ntwo")]
+    other = Frame("one\ntwo", "job", report="waiting Pay for it")
+    assert last_reading(*frames).dialog.id == last_reading(frames[0]).dialog.id
+    assert last_reading(*frames, other).dialog.id != last_reading(*frames).dialog.id

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from transcript.rules import box, conversation, cues, dialogs, layout, titles, work
+from transcript.rules import box, conversation, cues, dialogs, layout, questions, titles, work
 from transcript.rules.agents import Agent
-from transcript.rules.finding import Extent, Finding, Grade, Question, recognised_if
+from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, Question, recognised_if
 from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph
@@ -45,6 +45,14 @@ def _around(
     if sign and sign.needs_the_user and not own:
         above = [line for line in history if line != sign.line]
         return dialogs.unread(above, "a status that asks for approval")
+    # A spinner may be left turning above a field. An agent's usual box is no such field.
+    under_it = sign and not sign.recognised and sign.line in history[:-1]
+    if (
+        under_it
+        and not (input_box and input_box.firm)
+        and (asked := questions.guessed(history, ""))
+    ):
+        return asked
     if sign or screen.spinner == "moving" or _title_says_running(screen, agent):
         return _working(screen, lines, input_box, sign, agent)
     return _resting(input_box, screen, lines, agent) if input_box else None
@@ -57,10 +65,9 @@ def _by_its_own_lines(
     for line in [*reversed(footer), *reversed(lines[max(0, top - _OWN_LINES) : top])]:
         if asked := agent.waiting.search(line):
             prompt = (asked.groupdict().get("question") or line).strip()
-            question = Question(prompt, kind="menu", body=(line,))
-            extent = Extent(max(0, top - _OWN_LINES), top, top)
+            question = Question(prompt, kind="menu")
             evidence = ("this agent's mark of a question",)
-            return Finding("waiting", prompt, evidence, Grade.RECOGNISED, question, extent)
+            return Finding("waiting", prompt, evidence, Grade.RECOGNISED, question, ONLY_ITS_PROMPT)
         if (moves := bool(agent.spinner.search(line))) or agent.running.search(line):
             return work.Sign(line, "this agent's mark of work", moves, recognised=True)
         if not (line in footer or dialogs.may_follow(line) or agent.notice.search(line)):

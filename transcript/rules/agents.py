@@ -5,7 +5,7 @@ Users write these patterns too, so RE2 runs them: it takes linear time whatever 
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -16,10 +16,12 @@ import yaml
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from transcript.rules import cues
+from transcript.screen.escapes import printable
 from transcript.screen.frame import Screen
 
 _LARGEST_PROGRAM = 5000  # RE2's time on a line also grows with this measure of a pattern
 _MARKED_LINES = 60
+_CACHED_SEARCHES = 4096  # most lines of a frame were in the one before it
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,39}")
 # Processes whose name says nothing about the program that they run or show.
 _LAUNCHER = re.compile(
@@ -31,8 +33,17 @@ _LAUNCHER = re.compile(
 class Pattern(str):
     """A regular expression. An empty one matches nothing."""
 
-    def search(self, text: str) -> re.Match[str] | None:
-        return _compiled(self).search(text) if self else None
+    def search(self, line: str) -> re.Match[str] | None:
+        found: re.Match[str] | None = _searched(self, line) if self else None
+        return found
+
+    def occurs_in(self, text: str) -> bool:
+        return bool(self and _compiled(self).search(text))
+
+
+@lru_cache(_CACHED_SEARCHES)
+def _searched(source: str, line: str) -> Any:
+    return _compiled(source).search(line)
 
 
 @cache
@@ -47,7 +58,8 @@ def _one_pattern(written: object) -> Pattern:
     parts = written if isinstance(written, list | tuple) else [] if written is None else [written]
     if not all(isinstance(part, str) for part in parts):
         raise ValueError("write a pattern in quotes, or a list of them")
-    parts = list(filter(None, parts))
+    # Text that is copied from a screen has to match that screen once it is clean.
+    parts = [re.sub(" {3,}", "  ", printable(part)) for part in parts if part]
     pattern = Pattern(parts[0] if len(parts) == 1 else "|".join(f"(?:{part})" for part in parts))
     try:
         size = max((_compiled(each).programsize for each in (*parts, pattern)), default=0)
@@ -148,5 +160,5 @@ def identify(screen: Screen, known: Agents) -> str | None:
     upwards = reversed(cues.live(screen.lines[-_MARKED_LINES:]))
     text = "\n".join(takewhile(lambda line: not cues.ENTERED_COMMAND.match(line), upwards))
     titled = (name for name, agent in known.items() if agent.title.search(screen.title))
-    marked = (name for name, agent in known.items() if agent.marks.search(text))
+    marked = (name for name, agent in known.items() if agent.marks.occurs_in(text))
     return next(titled, None) or next(marked, None)

@@ -12,10 +12,9 @@ _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
     \W* (?: (?:please|then|try|see|visit|check|upgrade|request[ ]id)\b
       | (?:run[ ]|use[ ])?/\w | https?: )""")
-_PROSE = ("⏺", "●", "•", "✦")  # the bullets of an agent's own words
+_PROSE = "⏺●•✦"  # the bullets of an agent's own words
 _ASKS = ("?", "？")
 _LIST_ITEM = re.compile(r" *(?:[-*]|\(?\w[.)]) | +• ")
-_OPENS = re.compile(rf"^(?:{cues.BULLET.pattern}|{_LIST_ITEM.pattern}|[>›❯] )")
 _SENTENCE_END = re.compile(r"(?<=[.!]) +(?=[A-Z])|(?<=[。！])")
 _INTERRUPTED = cues.pattern(r"\W*(?:conversation[ ]|request[ ])?(?:interrupted|cancell?ed)\b")
 _LOGO = cues.pattern(r"[ ]*[▀-▟]{2}")
@@ -33,7 +32,7 @@ def outcome(
     for words in dict.fromkeys((last, _last_words(reply))):
         if agent.error.search(words):
             return Finding("error", words, (*evidence, "this agent's mark of a failure"), grade)
-        reports = failures.is_labelled if words.startswith(_PROSE) else failures.is_report
+        reports = failures.is_labelled if words[:1] in _PROSE else failures.is_report
         if reports(words) or failures.is_crossed_out(words):
             return Finding("error", words, (*evidence, "a failure as its last words"))
     if not last:
@@ -71,16 +70,20 @@ def _closing_question(reply: Sequence[str]) -> str:
     if not lines or not lines[-1].rstrip("*_").endswith(_ASKS):
         return ""
     rows = [lines.pop()]
-    while lines and not _OPENS.match(rows[0]) and _wraps_on_to(lines[-1], rows[0]):
+    while lines and not _opens(rows[0]) and _wraps_on_to(lines[-1], rows[0]):
         rows.insert(0, lines.pop())
     if cues.INPUT_PROMPT.match(rows[0]) or cues.DETAIL.match(rows[0]):
         return ""  # the user asked that, or a tool printed it
-    return _SENTENCE_END.split(_OPENS.sub("", " ".join(map(str.strip, rows))))[-1]
+    return _SENTENCE_END.split(" ".join(map(str.strip, rows)).lstrip(_PROSE + "-* "))[-1]
 
 
 def _is_prose_that_asks(line: str) -> bool:
     """A question may hold a path or a key's name, as a footer does."""
     return line.endswith(_ASKS) and cues.is_footer(line) and not cues.TIP.match(line)
+
+
+def _opens(line: str) -> bool:
+    return any(mark.match(line) for mark in (cues.BULLET, cues.INPUT_PROMPT, _LIST_ITEM))
 
 
 def _wraps_on_to(line: str, below: str) -> bool:

@@ -12,7 +12,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from transcript.rules import cues, layout, work
+from transcript.rules import cues, layout, menus, work
 from transcript.rules.finding import Extent, Question
 from transcript.screen.frame import Screen
 from transcript.screen.line_cleaning import RULE
@@ -26,7 +26,6 @@ _AMOUNT = r"(\d{1,6}(?:\.\d{1,3})?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:eco
 _TIMER = re.compile(rf"(?<![\w.:])(?:\d\d?(?::\d\d){{1,2}}|{_AMOUNT}(?: ?{_AMOUNT}){{0,2}})(?!\w)")
 
 _CURSOR = re.compile(r"(?:^[ │┃║]*|(?<=  ))[>›»❯→▶▸➤➜❭●◉○◯↑↓]|^[ │┃║]+|\([●○•* ]\)")
-_PREVIEW = re.compile(r"  [┌│└].*|[ │┃║]+$")  # it shows the option that the cursor is on
 _TOOL_CALL = re.compile(r"\w+\(.*\)$")
 
 
@@ -69,6 +68,7 @@ def dialog_on(
     about = question.body if extent else screen.lines[-_CONTEXT_LINES - 1 : -1]
     labels = [] if question.scrolls else [option.label for option in question.options]
     above, body, options = _as_drawn(screen, extent)
+    body = body or question.prompt
     drawn = _words(f"{above}\n{body}\n{options}")
     own = body if question.scrolls else f"{body}\n{options}"
     name = short_hash("\n".join([*about, question.prompt, *labels]))
@@ -103,7 +103,9 @@ def _as_drawn(screen: Screen, extent: Extent | None) -> tuple[str, str, str]:
         top, first = max(0, end - _CONTEXT_LINES - 1), end
     higher = [] if extent and extent.fenced else map(_unblinking, rows[:top])
     above = [line for line in higher if not _is_work(line)]
-    options = (_PREVIEW.sub("", _CURSOR.sub(" ", row)) for row in rows[first:end])
+    options = (
+        menus.PREVIEW.sub("", _CURSOR.sub(" ", row)).rstrip(" │┃║") for row in rows[first:end]
+    )
     top += screen.lines[top : top + 1] == (RULE,)
     body = (cues.FIRST_KEY_HINT.sub("", _unblinking(row)) for row in rows[top:first])
     return "\n".join(above), "\n".join(body), " ".join(" ".join(options).split())

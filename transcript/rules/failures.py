@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from transcript.rules import cues
 
+_SHORT_OUTPUT = 12
 _LAST_OUTPUT = 5  # a command's output may end with a summary and a prompt's first line
 
 # A report of a failure starts with it. Prose that only mentions one does not.
 _LABELLED = cues.pattern(r"""
     \W{0,6} (?:
-        (?:\w+[ :]{1,2})? (?:error|fatal|panic|exception|err!) (?:\[\w+\]|[ ]\w*\d+)? [:!]
+        (?:\w+(?<!ed)[ :]{1,2})? (?:error|fatal|panic|exception|err!) (?:\[\w+\]|[ ]\w*\d+)? [:!]
       | [\w.]*(?-i:Error|Exception)(?::|$) | (?-i:FAIL(?:ED)?|ERROR|CONFLICT|E:)(?:\s|$)
-      | api[ ]error )""")
+      | api[ ]error(?![ ](?-i:[a-z]{2})) )""")
 # An agent's own prose may start with these too.
 _SENTENCE = cues.pattern(r"""
     \W{0,6} (?:
@@ -27,7 +28,7 @@ _SENTENCE = cues.pattern(r"""
           (?:expired|revoked|is[ ](?:missing|invalid))
     )""")
 _LIMIT = cues.pattern(r"""
-    \W{0,6} (?!I\b) (?:[\w'’-]+[ ]){0,3} (?:
+    \W{0,6} (?!I\b|.{0,30}\b(?:who|when|if)\b) (?:[\w'’-]+[ ]){0,3} (?:
         (?:hit|reached|exceeded|exhausted)[ ](?:your|the)[ ](?:[\w.-]+[ ]){0,3}
           (?:limit|quota|capacity)
       | (?:limit|quota|credits?|budget)[ ](?:reached|exceeded|exhausted)\b
@@ -41,7 +42,7 @@ _MENTION = cues.pattern(r"""
     | command[ ]not[ ]found | :[ ]not[ ]found$ | no[ ]such[ ]file[ ]or | permission[ ]denied
     | segmentation[ ]fault | core[ ]dumped | ^killed$ | out[ ]of[ ]memory | unknown[ ]command
     | exit(?:ed[ ]with)?[ ](?:code|status)[ ]?:?[ ]?[1-9] | try[ ]again[ ]later
-    | (?<=[a-z])[ ](?:failed|refused|aborted|rejected)(?:[;:.!]|$|[ ](?:with|to|after)\b)
+    | ^\W*(?:\w+[ ]){1,3}(?:failed|refused|aborted|rejected)(?:[;:.!]|$|[ ](?:with|to|after)\b)
     | \b(?:build|request|command|connection|compilation|authentication|login)[ ](?:failed|refused)
     | ^[\w./-]+:[ ] (?:[^:]{1,80}:[ ])?  # as Unix tools write it
         (?:can(?:not|'t)|could(?:[ ]not|n't)|unable|failed|invalid|missing|unknown|unrecogni[sz]ed
@@ -71,12 +72,22 @@ def hints_at_one(line: str) -> bool:
     return bool(_TROUBLE.search(line))
 
 
-def ending(output: Sequence[str], opening: Sequence[str] = ()) -> str | None:
-    """The last line of a command's output that tells of a failure, unless success follows it."""
-    last = [line for line in output if not _AFTERWORD.match(line)][-_LAST_OUTPUT:]
-    for line in reversed([*opening, *last]):
+def ending(output: Sequence[str], command: str | None = None) -> str | None:
+    """The last line of a command's output that tells of a failure, unless success follows it.
+
+    `command` is what was typed, if all of its output is here.
+    """
+    said = [line for line in output if not _AFTERWORD.match(line)]
+    # A tool that fails early says so first, and then gives advice.
+    early = said[:_LAST_OUTPUT] if command is not None and len(said) < _SHORT_OUTPUT else []
+    # Few tools write under their own name unless they complain.
+    name = (command or "").removeprefix("sudo ").partition(" ")[0]
+    own = f"{name}: " if name not in ("", "make") else ()
+    for line in reversed([*early[:1], *filter(is_labelled, early), *said[-_LAST_OUTPUT:]]):
         if is_report(line) or is_crossed_out(line) or _MENTION.search(line):
             return line
         if _SUCCESS.search(line):
             return None
+        if line.startswith(own) and "warning" not in line.lower():
+            return line
     return None

@@ -38,6 +38,9 @@ class Extent(NamedTuple):
     fenced: bool = False  # a border marks its top, so nothing higher can be a part of it
 
 
+ONLY_ITS_PROMPT = Extent(0, 0, 0, fenced=True)  # for a question that has no rows of its own
+
+
 class Grade(IntEnum):
     """How hard the evidence is. Anything above a guess is sure."""
 

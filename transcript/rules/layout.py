@@ -42,6 +42,13 @@ def has_a_red_side(drawn: str) -> bool:
     return found["index"] in ("1", "9") or _REDDISH * max(divmod(rest, 6)) < red < 6
 
 
+def painted_width(drawn: str) -> int:
+    """The width of a line that has a colour behind all of it, as a status bar has. Otherwise 0."""
+    runs = [(words, colour) for words, colour in backgrounds(drawn) if words]
+    painted = all(colour[:1].isdigit() for _, colour in runs)
+    return sum(len(words) for words, _ in runs) if painted else 0
+
+
 def highlighted(drawn: str, labels: Sequence[str]) -> int | None:
     """Which of the labels on a line has a background that differs from all around it."""
     runs = backgrounds(drawn)

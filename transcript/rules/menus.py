@@ -13,6 +13,7 @@ _LINES = 60
 _DESCRIPTION_LINES = 10  # between one numbered option and the next
 _BUTTON_CHARS = 40
 _WHOLE_LABEL_CHARS = 16
+_DOTS = "○◯◉●"
 
 _ROW = re.compile(
     r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?P<arrow>[↑↓][ ]+)?
@@ -22,12 +23,10 @@ _ROW = re.compile(
 )
 _SHORTCUT = re.compile(r"\((\w)\)(?: \(\w+\))?$")
 _CELL = re.compile(r"(?:^| )(\d{1,3})\) ")  # of the shell's `select`
-_PREVIEW = re.compile(r"  [┌│└].*")  # a box beside the options
+PREVIEW = re.compile(r"  [┌│└].*")  # a box beside the options, about the one at the cursor
 _MORE = cues.pattern(r"""
     [ ]* (?: [▲▼↑↓]$ | [(↑↓…. +]* (?:\d+[ ]more|more[ ](?:above|below))\b
       | .*\breveal[ ]more | \((?P<place>\d+)/(?P<count>\d+)\)$ )""")
-_CURSOR_ON_A_BOX = re.compile(r" *[>›»❯] *[○◯◉●] ")
-_TICKED = re.compile(r"^( *)[◉●](?= )")
 _SPACE_TICKS = cues.pattern(r"\bspace\W*(?:to[ ])?(?:select|toggle)")
 _AGREES = cues.pattern(
     r"\W*(?:\w\][ ]?)?(?:yes|allow|always|approve|accept|proceed|trust|run|confirm|ok)\b"
@@ -56,9 +55,10 @@ class Menu:
 
 def candidates(lines: Sequence[str]) -> Iterator[Menu]:
     """Whatever has the shape of a menu, lowest first. `dialogs.py` decides whether it is one."""
-    if any(map(_CURSOR_ON_A_BOX.match, lines[-_LINES:])):  # then a dot is a tick, and no cursor
-        lines = [_TICKED.sub(r"\1○", line) for line in lines]
     rows = {row: _parse(lines[row]) for row in range(max(0, len(lines) - _LINES), len(lines))}
+    if any(each["cursor"] and (each["radio"] or "[")[0] in _DOTS for each in rows.values()):
+        # A cursor before a dot shows that the dots are ticks, and no cursors.
+        rows = {row: _parse(lines[row].replace("◉", "○").replace("●", "○")) for row in rows}
     unread = len(lines)
     if in_columns := _in_columns(lines):
         yield in_columns
@@ -90,7 +90,7 @@ def _has_checkboxes(lines: Sequence[str], menu: Menu) -> bool:
     """A dot with no cursor before it is the cursor."""
     rows = map(_parse, lines[menu.top : menu.end])
     boxes = (
-        row["radio"] and row["radio"][0] in ("[○◯◉●" if row["cursor"] else "[") for row in rows
+        row["radio"] and row["radio"][0] in (f"[{_DOTS}" if row["cursor"] else "[") for row in rows
     )
     return any(boxes) or any(map(_SPACE_TICKS.search, lines[max(0, menu.top - 1) :]))
 
@@ -156,7 +156,7 @@ def _numbered(lines: Sequence[str], rows: dict[int, re.Match[str]], last: int) -
     if len(starts) < 2:
         return None
     end = last + 1 + len(list(takewhile(_belongs_to_last, lines[last + 1 :])))
-    previewed = any(map(_PREVIEW.search, lines[starts[0] : end]))
+    previewed = any(map(PREVIEW.search, lines[starts[0] : end]))
     label = _label_beside_a_preview if previewed else _label
     options = tuple(
         _option(label(rows[row]["label"], lines[row + 1 : stop]), rows[row]["number"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
-from transcript.rules import cues, failures
+from transcript.rules import cues, failures, layout
 from transcript.rules.finding import Finding, Grade, recognised_if
 from transcript.screen.frame import Screen
 
@@ -21,7 +21,7 @@ _MULTIPLEXERS = frozenset(["tmux", "tmux:", "screen", "byobu"])
 _VIEWERS = frozenset(
     ["vi", "vim", "nvim", "view", "nano", "emacs", "hx", "micro", "kak", "less", "more", "man"]
 ) | frozenset(["top", "htop", "btop", "atop", "tig", "lazygit", "k9s", "ranger", "mc", "ncdu"])
-_SHORT_OUTPUT = 12
+_BAR_CHARS = 40
 
 # Each prompt's `typed` group is what stands after it.
 SHELL_PROMPT = cues.pattern(r"""
@@ -121,7 +121,12 @@ def in_viewer(lines: Sequence[str], command: str) -> Finding | None:
 
 def without_status_bar(screen: Screen, command: str) -> Screen:
     """A multiplexer inside the pane draws its own bar under the live line."""
-    if command in REMOTE | _MULTIPLEXERS and screen.lines and _STATUS_BAR.search(screen.lines[-1]):
+    if command not in REMOTE | _MULTIPLEXERS or not screen.lines:
+        return screen
+    painted = (
+        not screen.blank_rows and layout.painted_width("".join(screen.drawn[-1:])) > _BAR_CHARS
+    )
+    if painted or _STATUS_BAR.search(screen.lines[-1]):
         return replace(screen, lines=screen.lines[:-1], drawn=screen.drawn[:-1])
     return screen
 
@@ -137,9 +142,8 @@ def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, grade:
     output = above[starts[-1] + 1 if starts else 0 :]
     if any("^C" in line.replace(" ^C", "") for line in [*output, lines[-1]]):
         at_rest = partial(at_rest, interrupted=True)
-    # A tool that refuses to start says so first, and then gives advice.
-    opening = output[:1] if starts and len(output) < _SHORT_OUTPUT else []
-    if failure := failures.ending(output, opening):
+    typed = shape.match(above[starts[-1]]) if starts else None
+    if failure := failures.ending(output, (typed["typed"] or "") if typed else None):
         return at_rest("error", failure, (what, "a failure just above it"))
     if shown := _FAILED_STATUS.match(lines[-1]):
         line = f"The last command exited with status {shown['status']}"

@@ -11,11 +11,10 @@ _YES_OR_NO = cues.pattern(r"""
     (?P<choices> [\[(] (?:y|yes) (?:[ ]?[/,|]|[ ]or[ ]) [^\])]{1,60}+ \]? [\])]
       | [\[(] (?:n|no)/(?:y|yes) [\])] | (?<=\?[ ])[\[(][yn][\])] | [\[(][a-z]/[a-z][\])]
       | [\[(][a-z][\])][a-z] .{0,40}? [\[(][a-z][\])][a-z] .{0,80} [\]):?] )
-    (?:[ ]?[\[(](?:\w{1,8}|[^\])]{0,30}\d[^\])]{0,20})[\])])?  # a default, or a timer
+    (?:[?:]?[ ]?(?:[\[(](?:\w{1,8}|[^\])]{0,30}\d[^\])]{0,20})[\])]|\d+s))?  # a default, or a timer
     [ ]?[?:>›»]* $""")
 _NUMBERED_ANSWER = cues.pattern(r"[ ]*\d[.)][ ](?:yes|no)$")
 _SPELLED_OUT = re.compile(r"([\[(])(\w)[\])]([\w' ]*\w)")  # as in (Y)es
-_WITH_A_DEFAULT = re.compile(r"\w\? [\[(]\w+[\])]$")
 _DEFAULT = re.compile(r"\[(\w+)\]\W*$")
 _WORDS = {"y": "yes", "n": "no"}
 _PASSWORD = cues.pattern(r"\b(?:pass(?:word|phrase|code)|pin)\b[^:]{0,80}:$")
@@ -26,7 +25,8 @@ _ANY_KEY = cues.pattern(
 _MARKED = cues.pattern(r"[?◆][ ]+(?!for\b)\w.*[?:›»]")  # by a prompt library, until it is answered
 _FIELD = cues.pattern(r"""
     (?: [ ]*enter[ ].* | (?!\w+ing[ ]) (?:\S+[ ]){0,5} \S*[^\W\d]\S* )
-    [:：] (?:[ ][\[(][^])]{1,30}[\])])? $""")
+    [:：] (?:[ ][\[(][^])]{1,30}[\])])? $
+    | .*\w\?[ ][\[(]\w+[\])]$""")
 
 
 def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
@@ -65,7 +65,7 @@ def guessed(lines: Sequence[str], previous: str) -> Finding | None:
     last = lines[-1]
     growing = bool(previous) and previous != last and last.startswith(previous)
     asks = last.endswith(("?", "？", " >")) and last[0] != " " and any(map(str.isalpha, last))
-    if asks or _WITH_A_DEFAULT.search(last) or (_FIELD.match(last) and not growing):
+    if asks or (_FIELD.match(last) and not growing):
         return asked(lines, "line", "a last line that ends like a question")
     return None
 

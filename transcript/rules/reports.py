@@ -7,7 +7,7 @@ So a report ends once the screen shows harder evidence against it.
 from dataclasses import replace
 from typing import get_args
 
-from transcript.rules.finding import Finding, Grade, Question
+from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, Question
 from transcript.rules.verdict import Activity
 
 
@@ -27,7 +27,7 @@ def weigh(report: str, seen: Finding) -> Finding | None:
         return told
     told = replace(told, line=words or seen.line, question=None, extent=None, closing_question="")
     if activity == "waiting":
-        return replace(told, question=Question(told.line, kind="menu"))
+        return replace(told, question=Question(told.line, kind="menu"), extent=ONLY_ITS_PROMPT)
     # A shell reports `running` for as long as a command lasts, even while that asks a question.
     return replace(told, grade=Grade.GUESSED) if seen.question and activity == "running" else told
 

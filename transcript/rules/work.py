@@ -34,7 +34,7 @@ _BACKGROUND = cues.pattern(r"""
       \W{0,4} waiting[ ](?:for|on)[ ] (?:\d+[ ](?:[\w-]+[ ]){0,2}|background[ ]|sub)
         (?:agent|task|job|shell|workflow|command|terminal|teammate|monitor)
     | .{0,40} ·[ ]\d+[ ](?:\w+[ ])?(?:agent|workflow)s?[ ](?:still[ ])?running
-    | [^\w⏺●•✦]{0,4} \d+[ ](?:\w+[ ]){1,2}still[ ]running""")
+    | [^\w⏺●•✦]{0,4} \d+[ ].{1,40}[ ]still[ ]running""")
 _UNDER_WAY = cues.pattern(
     r"\b(?:running|background|in[ ]progress|interrupt)\b|^\W*\w+ing\b.*(?:…|\.\.\.)"
 )
