@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import takewhile
-from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 import re2
@@ -59,7 +58,7 @@ def _one_pattern(written: object) -> Pattern:
     if not all(isinstance(part, str) for part in parts):
         raise ValueError("write a pattern in quotes, or a list of them")
     # Text that is copied from a screen has to match that screen once it is clean.
-    parts = [re.sub(" {3,}", "  ", printable(part)) for part in parts if part]
+    parts = [re.sub(" {3,}", "  ", printable(str(part))) for part in parts if part]
     pattern = Pattern(parts[0] if len(parts) == 1 else "|".join(f"(?:{part})" for part in parts))
     try:
         size = max((_compiled(each).programsize for each in (*parts, pattern)), default=0)
@@ -143,7 +142,7 @@ def with_shipped(own: Agents) -> Agents:
 
 def program(screen: Screen) -> str:
     """The foreground process's name, with no folder, arguments or login shell's dash."""
-    return PurePosixPath(screen.command.partition(" ")[0].lstrip("-")).name
+    return screen.command.partition(" ")[0].lstrip("-").rpartition("/")[2]
 
 
 def may_be_agent(command: str, known: Agents) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 
 from transcript.rules import cues, layout
@@ -61,6 +62,11 @@ def with_draft(found: Box, lines: Sequence[str], screen: Screen, agent: Agent) -
 
 def find(lines: Sequence[str]) -> Box | None:
     """The lowest box, since any above it is history."""
+    return _lowest(tuple(lines))
+
+
+@lru_cache(1)  # several rules ask about the same screen
+def _lowest(lines: Sequence[str]) -> Box | None:
     lowest = range(len(lines) - 1, max(-1, len(lines) - 1 - _FOOTER_LINES), -1)
     # An agent that exits leaves its box behind, and the shell goes on under it.
     rows = list(takewhile(lambda row: not cues.ENTERED_COMMAND.match(lines[row]), lowest))

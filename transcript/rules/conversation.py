@@ -1,13 +1,14 @@
 """What an agent last said, and how its turn ended."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from transcript.rules import cues, failures, work
 from transcript.rules.agents import Agent
 from transcript.rules.finding import Finding, Grade
 
 _LINES = 30
+_FEW_LINES = 8
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
     \W* (?: (?:please|then|try|see|visit|check|upgrade|request[ ]id)\b
@@ -26,10 +27,10 @@ def outcome(
 ) -> Finding:
     """For an agent that shows no sign of work."""
     reply = _reply(history, agent)
-    last = _last_words(agent.without_notices(history))
+    last = _last_words(agent.without_notices(history[-_LINES:]))
     if _INTERRUPTED.match(last):
         return Finding("idle", last, evidence, grade)
-    for words in dict.fromkeys((last, _last_words(reply))):
+    for words in dict.fromkeys((last, _last_words(reply) if agent.reply_end else last)):
         if agent.error.search(words):
             return Finding("error", words, (*evidence, "this agent's mark of a failure"), grade)
         reports = failures.is_labelled if words[:1] in _PROSE else failures.is_report
@@ -49,7 +50,9 @@ def outcome(
 def work_in_hand(history: Sequence[str], agent: Agent, sign: work.Sign | None) -> str:
     """What a working agent last said, or else its status with no timer or key hint."""
     status = sign.line if sign and sign.line in history else ""
-    said = last_statement(_reply(history[: history.index(status)] if status else history, agent))
+    reply = _reply(history[: history.index(status)] if status else history, agent)
+    # This runs for most frames, and with no bullets there is no telling where a statement starts.
+    said = last_statement(reply if any(map(cues.BULLET.match, reply)) else reply[-_FEW_LINES:])
     if status and (not said or work.is_background(status)):
         return status.partition(" (")[0].partition("  ")[0] or said or "Working"
     return said or "Working"
@@ -58,7 +61,7 @@ def work_in_hand(history: Sequence[str], agent: Agent, sign: work.Sign | None) -
 def last_statement(history: Sequence[str]) -> str:
     """The agent's own words, as opposed to a tool's result."""
     prose = [line for line in history if not cues.DIFF.match(line)]
-    return next((each for each in reversed(_statements(prose)) if not cues.DETAIL.match(each)), "")
+    return next((each for each in _upwards(prose) if not cues.DETAIL.match(each)), "")
 
 
 def _closing_question(reply: Sequence[str]) -> str:
@@ -96,21 +99,33 @@ def _wraps_on_to(line: str, below: str) -> bool:
 def _reply(history: Sequence[str], agent: Agent) -> Sequence[str]:
     """The conversation with no notices, and no sidebar under it."""
     ends = (row for row in reversed(range(len(history))) if agent.reply_end.search(history[row]))
-    return agent.without_notices(history[: next(ends, None)])
+    return agent.without_notices(
+        history[: next(ends, None) if agent.reply_end else None][-2 * _LINES :]
+    )
 
 
 def _last_words(history: Sequence[str]) -> str:
     """Advice may follow a failure."""
-    said = reversed(_statements(history))
+    said = _upwards(history)
     words = (each for each in said if failures.is_report(each) or not _ADVICE.match(each))
     return next(words, "")
+
+
+def _upwards(history: Sequence[str]) -> Iterator[str]:
+    """The statements from the last. A bullet starts one afresh, so most are never looked at."""
+    lines = history[-_LINES:]
+    end = len(lines)
+    for row in reversed(range(end)):
+        if not row or cues.BULLET.match(lines[row]):
+            yield from reversed(_statements(lines[row:end]))
+            end = row
 
 
 def _statements(history: Sequence[str]) -> list[str]:
     """The conversation with wrapped lines joined, and with no status, tip or border."""
     said: list[str] = []
     previous, skipping = "", False
-    for line in filter(None, (_SIDEBAR.sub("", line) for line in history[-_LINES:])):
+    for line in filter(None, (_SIDEBAR.sub("", line) for line in history)):
         goes_on = _continues(line, previous, "" if skipping or not said else said[-1])
         # Prose may hold a path or a key's name, as a footer does.
         in_prose = goes_on and (line.lstrip()[0].islower() or line[-1] == ".")

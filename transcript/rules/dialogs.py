@@ -22,7 +22,9 @@ _DISMISSES = cues.pattern(
 
 def find(lines: Sequence[str], drawn: Sequence[str]) -> Finding | None:
     input_box = box.find(lines)
-    for menu in menus.candidates(lines):
+    # Most frames have a box with no menu near it, which a look at a few lines can tell.
+    near = lines[max(0, input_box.top - _HINT_LINES) :] if input_box and input_box.firm else None
+    for menu in menus.candidates(lines) if not near or any(menus.candidates(near)) else ():
         if input_box and input_box.firm and input_box.top >= menu.end:
             # Some agents keep their box on screen, and draw the dialog in a frame just above it.
             between = lines[menu.end : input_box.top]

@@ -88,6 +88,6 @@ def ending(output: Sequence[str], command: str | None = None) -> str | None:
             return line
         if _SUCCESS.search(line):
             return None
-        if line.startswith(own) and "warning" not in line.lower():
+        if line.startswith(own) and not ("warning" in line.lower() or "? " in line):
             return line
     return None

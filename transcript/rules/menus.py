@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from transcript.rules import cues
@@ -10,6 +11,7 @@ from transcript.rules.finding import Option, QuestionKind
 from transcript.screen.line_cleaning import CUT
 
 _LINES = 60
+_CACHED_ROWS = 1024
 _DESCRIPTION_LINES = 10  # between one numbered option and the next
 _BUTTON_CHARS = 40
 _WHOLE_LABEL_CHARS = 16
@@ -134,6 +136,7 @@ def _is_numbered(parsed: re.Match[str]) -> bool:
     return bool(parsed["number"]) and not cues.TASK.match(parsed.string)
 
 
+@lru_cache(_CACHED_ROWS)
 def _parse(line: str) -> re.Match[str]:
     parsed = _ROW.match(line) or _ROW.match("?")
     assert parsed
@@ -211,9 +214,9 @@ def _listed(lines: Sequence[str], rows: dict[int, re.Match[str]], cursor: int) -
 
 
 def _buttons(line: str, row: int) -> Menu | None:
-    cells = [cell.strip() for cell in line.split("  ") if cell.strip()]
-    if len(cells) < 2:
+    if "  " not in line.lstrip():
         return None
+    cells = [cell.strip() for cell in line.split("  ") if cell.strip()]
     buttons = [_parse(cell) for cell in cells if _is_answer(cell) and len(cell) < _BUTTON_CHARS]
     options = tuple(Option(each["label"].strip("<>[] "), _key(each, "")) for each in buttons)
     menu = Menu(row, row + 1, options, _selected(buttons), "buttons")
