@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 from transcript.rules import cues, failures, work
 from transcript.rules.agents import Agent
@@ -51,8 +52,9 @@ def work_in_hand(history: Sequence[str], agent: Agent, sign: work.Sign | None) -
     """What a working agent last said, or else its status with no timer or key hint."""
     status = sign.line if sign and sign.line in history else ""
     reply = _reply(history[: history.index(status)] if status else history, agent)
-    # This runs for most frames, and with no bullets there is no telling where a statement starts.
-    said = last_statement(reply if any(map(cues.BULLET.match, reply)) else reply[-_FEW_LINES:])
+    if not any(map(cues.BULLET.match, reply)):  # then nothing marks where a statement starts
+        reply = list(filterfalse(cues.DIFF.match, reply))[-_FEW_LINES:]
+    said = last_statement(reply)
     if status and (not said or work.is_background(status)):
         return status.partition(" (")[0].partition("  ")[0] or said or "Working"
     return said or "Working"
