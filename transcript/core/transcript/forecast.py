@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 from transcript.core.policy import Policy
 
-# The last lifetime is only a guess at the next, so it must have paid for the cache twice over.
-_CACHE_MARGIN = 2
-
 
 @dataclass(frozen=True, slots=True)
 class Rates:
@@ -87,7 +84,10 @@ def too_costly(forecast: CostForecast, policy: Policy) -> bool:
 
 
 def calls_to_pay_for_cache(rates: Rates, ttl_s: float, *, creating: bool) -> float:
-    """How many calls in one lifetime justify an explicit cache, or one more lifetime of it."""
+    """How many calls in one lifetime justify an explicit cache, or one more lifetime of it.
+
+    It is bought once going without has cost as much, so a wrong guess at most doubles the loss.
+    """
     cost = rates.storage * ttl_s / 3600 + (rates.input if creating else 0.0)
     saving = rates.input - rates.cached
-    return _CACHE_MARGIN * cost / saving if saving > 0 else math.inf
+    return cost / saving if saving > 0 else math.inf
