@@ -208,6 +208,13 @@ def test_what_was_half_typed_is_no_part_of_the_answer(script, tmux, read, stray)
     assert eventually(lambda: asker.got) == ["n"] and "yn" not in tmux.screen(asker.pane)
 
 
+def test_an_option_is_named_as_if_nothing_had_been_typed(script, tmux):
+    asker = script("read -p 'Replace? [y]es, [n]o, [A]ll, [N]one: ' x; got $x")
+    asker.dialog()
+    tmux("send-keys", "-t", asker.pane, "-l", "A")
+    assert asker.answer("none") == "none" and eventually(lambda: asker.got) == ["N"]
+
+
 def test_text_in_a_line_editor_is_not_added_to(script, tmux):
     asker = script("read -ep '? Branch: ' x; got $x")
     asker.dialog()

@@ -40,6 +40,9 @@ async def answer(
     """
     with control.locked(since):
         dialog = await ShownDialog.find(control, shown)
+        if dialog.is_half_typed and control.queue.line_mode:
+            await control.press("C-u")
+            dialog = await dialog.erased()
         keys, asked, at = _Answer(control, dialog), dialog.question, time.time()
         try:
             if isinstance(choice, str) and (as_text or not asked.options):
@@ -98,9 +101,7 @@ class _Answer:
         control = self._control
         if control.queue.echoes:
             self._note(text)
-        if self._dialog.is_half_typed:
-            await control.press("C-u")  # unlike a flush, this takes it off the screen
-        input_queue.discard(control.pane.tty)
+        input_queue.discard(control.pane.tty)  # text may have been typed that does not show
         await control.type(f"{text}\n")
         if not await control.is_read(actions.REACTION_S if self._reads else _UNREAD_LINE_S):
             raise RefusedError(f"nothing in {self._place} read the answer, so it was taken back")

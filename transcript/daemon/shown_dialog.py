@@ -94,6 +94,18 @@ class ShownDialog:
         now = f"; it is now: {control.reading.question.prompt}" if control.reading.question else ""
         raise RefusedError(f"the question has changed, so nothing was sent{now}")
 
+    async def erased(self) -> "ShownDialog":
+        """The dialog once what was typed at it has been erased, and its options can be read."""
+        control, old = self._control, "\n".join(self._rows)
+
+        def is_shorter() -> bool:
+            new = "\n".join(self._rows_now())
+            return bool(_live(control)) and old.startswith(new) and "\n" not in old[len(new) :]
+
+        if await control.sees(is_shorter) and (dialog := _live(control)):
+            return ShownDialog(control, fingerprint(dialog.words), dialog)
+        raise RefusedError("the question changed as its half-typed line was erased")
+
     @property
     def question(self) -> Question:
         return self._dialog.question
