@@ -31,8 +31,8 @@ MUTANTS = [
         "store/transcripts.py",
         "connection.execute(_NEW_EPOCH, epoch)",
         "connection.execute(_NEW_EPOCH, epoch)\n"
-        "                connection.execute(update(panes).values(first_epoch=panes.c.epoch))\n"
-        "                connection.execute(epochs.delete().where(epochs.c.pane == old.pane,"
+        "        connection.execute(update(panes).values(first_epoch=panes.c.epoch))\n"
+        "        connection.execute(epochs.delete().where(epochs.c.pane == old.pane,"
         " epochs.c.number < epoch['number']))",
     ),
     ("atomic", INVARIANTS, "store/transcripts.py", "ledger.add(connection, [row])", "pass"),

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from transcript.calls.cache_monitor import CacheMonitor
 from transcript.calls.caller import Caller
+from transcript.calls.commit import Committer
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import ASYNC
 from transcript.calls.pane_store import PaneStore
@@ -173,10 +174,12 @@ class Classifier(Generic[Model_co, Rules_co]):
         planner = Planner(
             policy, prompt, cap, hit_rates, today if today and today.input else UNPRICED, idle_s
         )
+        pane_store = PaneStore(self._database, store, prompt, policy)
+        committer = Committer(pane_store, ledger, monitor, record, cap)
         self._new_pane = partial(
             Pane[Any, Any],
-            store=PaneStore(self._database, store, prompt, policy),
-            caller=Caller(planner, gateway, store, ledger, monitor, record),
+            store=pane_store,
+            caller=Caller(planner, gateway, store, ledger, committer),
             results=ResultMaker(policy, schema, provider.model, idle_s, provider.simulated),
             summarizer=Summarizer(gateway, store, ledger, cap, policy),
         )

@@ -87,3 +87,8 @@ def test_only_a_significant_miss_gets_a_notice_and_only_if_asked_for(daemon, cap
             | {"event": "verdict", "changes": [], "miss": "evicted", "rebilled_usd": lost}
         )
     assert capsys.readouterr().out.count("missed the cache (evicted): $0.0020 re-billed") == 1
+
+
+def test_lean_makes_no_call_for_a_new_pane_whose_name_is_stored_before_its_first_frame(start):
+    daemon = WatchedFake(start("lean", "offline"))
+    assert sum(daemon.poll("me@host:~$") for _ in range(4)) == 0

@@ -44,17 +44,16 @@ def test_a_stop_on_the_last_tick_gets_its_call(cli):
     assert [t for t, _ in calls_of(write((0, "$", None), (30, ASK, None)))] == [0, 31.5]
 
 
-def test_a_call_whose_answer_awaits_a_second_look_is_counted_and_compared(cli, server):
+def test_a_call_whose_answer_loses_to_the_rules_is_counted_and_compared(cli, server):
     write((0, "$", "idle"), (30, ASK, "waiting"), (31.5, ASK, "waiting"))
-    said = ["idle", "running", "waiting"]
-    server.script.extend(Act(json.dumps({"activity": each})) for each in said)
+    server.script.extend(Act(json.dumps({"activity": each})) for each in ("idle", "running"))
     found = cli("replay", "r.jsonl", *PACED, "--json").json
-    assert sum(found["panes"]["p"]["states"].values()) == found["calls"] == 3
+    assert sum(found["panes"]["p"]["states"].values()) == found["calls"] == 2
 
-    said = ["idle", "idle", "running", "waiting", "waiting", "waiting"]
+    said = ["idle", "idle", "running", "waiting"]
     server.script.extend(Act(json.dumps({"activity": each})) for each in said)
     (score,) = cli("eval", "r.jsonl", *PACED, "--yes", "--json").json["candidates"]
-    assert (score["labelled_ticks"], score["accuracy"], score["agreement"]) == (3, 1, 2 / 3)
+    assert (score["labelled_ticks"], score["accuracy"], score["agreement"]) == (3, 1, 1 / 2)
 
 
 def test_eval_times_a_wait_and_counts_missed_ones_and_false_alarms(cli, server):
@@ -75,7 +74,8 @@ def test_a_paced_replay_waits_out_a_rate_limit(cli, server):
 
 
 def test_the_quote_covers_a_model_that_disagrees_with_the_rules(cli, server):
-    ran = cli("eval", recording("prompts"), *PACED, "--yes", "--json")
+    Path("p.yaml").write_text("extends: paced\nsecond_look: false")
+    ran = cli("eval", recording("prompts"), "--policy", "p.yaml", "--yes", "--json")
     likely, most = map(int, re.findall(r"about (\d+) calls", ran.err))
     offline = cli("eval", recording("prompts"), *PACED, "--provider", "offline", "--json")
     assert likely == 2 * offline.json["candidates"][0]["calls"]

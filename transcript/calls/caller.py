@@ -5,20 +5,16 @@ unusable reply is also counted in the checkpoint, and enough of those make the p
 """
 
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from transcript.calls.cache_monitor import CacheMonitor
-from transcript.calls.gateway import Gateway, Response
+from transcript.calls.commit import Committer
+from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.calls.state_holder import StateHolder
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.pane.model_record import ModelRecord
-from transcript.core.pane.news import new_events
 from transcript.core.pane.state import PaneState, TurnSize, to_stored
 from transcript.core.pane.step import (
-    Answered,
     Failed,
     is_latest_call,
     step,
@@ -28,7 +24,7 @@ from transcript.core.request import Attempt, CallError, Failure, Usage
 from transcript.core.result import Result
 from transcript.core.transcript import checkpoints
 from transcript.core.transcript.drafts import Outgoing
-from transcript.core.transcript.history import FrameSize, NewTurn, Transcript
+from transcript.core.transcript.history import FrameSize, Transcript
 from transcript.core.transcript.planner import Plan, Planner
 from transcript.cost.ledger import LedgerWriter
 from transcript.errors import StoreError
@@ -39,10 +35,6 @@ from transcript.store.transcripts import Transcripts
 
 _MOST_PLANS = 4
 OVERTAKEN = "a newer frame was taken first"
-_POOR_MODEL = (
-    "the model often disagrees with rules that are sure, so its verdicts are poor; see"
-    " `transcript stats --disagreements`, and try another model with `transcript eval`"
-)
 
 
 @dataclass(slots=True)
@@ -82,15 +74,13 @@ class Caller:
         gateway: Gateway,
         store: Transcripts,
         ledger: LedgerWriter,
-        monitor: CacheMonitor,
-        record: ModelRecord,
+        committer: Committer,
     ) -> None:
         self._planner, self._gateway, self._store = planner, gateway, store
-        self._ledger, self._monitor, self._record = ledger, monitor, record
-        self._policy, self._prompt, self._cap = planner.policy, planner.prompt, planner.cap
-        self._prompt_tokens = tokens.estimate(self._prompt.text)
+        self._ledger, self._committer = ledger, committer
+        self._policy, self._cap = planner.policy, planner.cap
+        self._prompt_tokens = tokens.estimate(planner.prompt.text)
         self._last_failure: Failure | None = None
-        self._warned_of_record = False
 
     @property
     def room(self) -> int:
@@ -145,7 +135,12 @@ class Caller:
         if plan.cut or plan.too_large:
             plan = call.plan = await self._uncut_if_it_fits(plan, outgoing, io)
         response = await self._gateway.verdict(plan, call.reason, io)
-        await io.database(self._commit, holder, call, plan, response)
+        commit = self._committer.commit
+        call.state, row, call.new_events = await io.database(
+            commit, holder, about, call.reason, plan, response
+        )
+        call.row = row
+        call.attempts.append(Attempt(True, response.reply, row.cost_usd, row.latency_ms))
 
     async def _uncut_if_it_fits(self, plan: Plan, outgoing: Outgoing, io: IoMode) -> Plan:
         """A plan goes by a ceiling, which is often three times the provider's own count."""
@@ -157,66 +152,6 @@ class Caller:
         if plan.too_large:
             raise self._cap.refusal(counted)
         return plan
-
-    def _commit(self, holder: StateHolder, call: Call, plan: Plan, response: Response) -> None:
-        """Store the turn, its reply and its ledger row together, or the row alone and raise."""
-        about, request, verdict = call.state, plan.request, response.value
-        try:
-            activity = self._prompt.schema.activity(verdict)
-        except Exception:  # the caller's own function has raised, and the call is still paid for
-            self._ledger.record(replace(response.row, outcome=Failure.INVALID.value))
-            holder.step(Failed(about, CallError(Failure.INVALID, "activity_of raised an error")))
-            raise
-        events = new_events(about, verdict, self._policy.events_field)
-        reported = response.reply.usage.input_tokens
-        checkpoint = checkpoints.after_answer(
-            plan, verdict, list(events), reported, response.explicit, self._cap
-        )
-        if plan.reason and reported:
-            self._cap.saw_opening(reported, request.content)
-
-        size = TurnSize(
-            checkpoint.input_tokens, checkpoint.prefix_tokens, tokens.estimate(response.text)
-        )
-        wins = self._record.wins(about.reading, activity)
-        answered = Answered(about, call.reason, verdict, activity, wins, size)
-        after, _ = step(about, answered, self._policy)
-        checkpoint = checkpoint.model_copy(update={"pane": self._to_store(holder, answered, after)})
-
-        measured = response.reply.cache_reported and not response.row.estimated
-        row = self._monitor.judge(response.row, plan, checkpoint, cache_reported=measured)
-        row = self._record.with_exam(row, about.reading, activity)
-        # Pacing can make a call on a frame that would have got none without it.
-        extra = self._policy.is_paced and about.difference < Difference.ROWS
-        row = self._ledger.with_uncalled_frames(row, extra_call=extra)
-        # Only a verbatim text can hold a NUL, which PostgreSQL refuses. It is never sent again.
-        content = request.content.replace("\0", "\ufffd")
-        turn = NewTurn(request.at, content, response.text, self._prompt.prefix, row.reset_reason)
-        attempt = Attempt(True, response.reply, row.cost_usd, row.latency_ms)
-        try:
-            if not self._store.append(plan.transcript, turn, checkpoint, row):
-                raise CallError(Failure.SUPERSEDED, "another process is classifying this pane")
-        except (CallError, StoreError) as cause:
-            error = cause if isinstance(cause, CallError) else CallError(Failure.STORE, str(cause))
-            self._ledger.record(replace(response.row, outcome=error.failure.value))
-            error.attempt = attempt
-            raise error from None
-        self._ledger.count(row)
-        self._add_to_record(row)
-        holder.step(answered)
-        call.attempts.append(attempt)
-        call.state, call.row, call.new_events = after, row, deepcopy(tuple(events.values()))
-
-    def _to_store(
-        self, holder: StateHolder, answered: Answered, after: PaneState
-    ) -> dict[str, Any]:
-        """The newest state with the answer in it, so that no later frame's lines are lost."""
-        latest = holder.state
-        if not latest.has_frame:  # it was released during the call, and stored then
-            return self._store.load(holder.pane).checkpoint.pane
-        if latest is not answered.about:
-            after, _ = step(latest, answered, self._policy)
-        return to_stored(after)
 
     async def _fail(self, holder: StateHolder, call: Call, error: CallError, io: IoMode) -> Call:
         """Count the failure, and store the lines that are still unsent."""
@@ -246,20 +181,9 @@ class Caller:
         if error.failure is not self._last_failure:
             self._last_failure = error.failure
             # A provider's message may quote the screen, so only our own words are logged.
-            why = (
-                str(error)
-                if error.failure in (Failure.STORE, Failure.BUDGET)
-                else error.failure.value
-            )
-            log.warning(
-                "verdicts fall back to the rules", why=f"{why}: {error.fix}" if error.fix else why
-            )
-
-    def _add_to_record(self, row: LedgerRow) -> None:
-        self._record.add(row)
-        if self._record.is_poor and not (self._warned_of_record or row.simulated):
-            self._warned_of_record = True
-            log.warning(_POOR_MODEL, model=row.model)
+            ours = error.failure in (Failure.STORE, Failure.BUDGET)
+            why = ": ".join(filter(None, [str(error) if ours else error.failure, error.fix]))
+            log.warning("verdicts fall back to the rules", why=why)
 
     def count_uncalled(self, pane: str, state: PaneState) -> None:
         """Note a frame that got no call, with what a stateless call on it would have taken."""

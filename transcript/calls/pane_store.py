@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from transcript.core.ledger_row import LedgerRow
 from transcript.core.pane.news import Change
 from transcript.core.pane.state import Answer, PaneState, Reported, TurnSize, from_stored, to_stored
 from transcript.core.policy import Policy, cleaning_of
 from transcript.core.request import CallError
-from transcript.core.transcript.history import Transcript
+from transcript.core.transcript.history import Checkpoint, NewTurn, Transcript
 from transcript.core.transcript.prompt import Prompt
 from transcript.screen import tokens
 from transcript.screen.clean import one_line
 from transcript.store import retention, timeline
 from transcript.store.database import Database
-from transcript.store.transcripts import Transcripts
+from transcript.store.transcripts import Transcripts, append_turn, touch
 
 _NOTE_CHARS = 1000
 
@@ -31,7 +32,7 @@ class PaneStore:
         checkpoint, state = stored.checkpoint, PaneState()
         with suppress(ValueError):  # a damaged state costs one call, and the transcript is whole
             state = from_stored(checkpoint.pane)
-        requested = stored.closed or stored.notes != checkpoint.notes
+        requested = (stored.closed and bool(stored.turns)) or stored.notes != checkpoint.notes
         return replace(
             state,
             screen=checkpoint.screen,
@@ -66,6 +67,28 @@ class PaneStore:
             events=tuple((event, entry.at) for entry in entries for event in entry.events),
         )
 
+    def append(
+        self,
+        old: Transcript,
+        turn: NewTurn,
+        checkpoint: Checkpoint,
+        row: LedgerRow,
+        state: PaneState,
+        changes: Sequence[Change],
+    ) -> bool:
+        """False, with nothing stored, if the pane was extended or forgotten since `old`."""
+        # A pane that was released during its call has stored its state already.
+        kept = (
+            to_stored(state) if state.has_frame else self.transcripts.load(old.pane).checkpoint.pane
+        )
+        checkpoint = checkpoint.model_copy(update={"pane": kept})
+        with self.database.writing() as connection:
+            if appended := append_turn(connection, old, turn, checkpoint, row):
+                timeline.add(
+                    connection, old.pane, timeline.entries_for(connection, old.pane, changes)
+                )
+        return appended
+
     def write(
         self, pane: str, state: PaneState, changes: Sequence[Change], *, with_state: bool
     ) -> int:
@@ -76,9 +99,16 @@ class PaneStore:
                 return stored.times_forgotten
             checkpoint = stored.checkpoint.model_copy(update={"pane": to_stored(state)})
             self.transcripts.save_checkpoint(stored, checkpoint)
-        if not changes or timeline.add_changes(self.database, pane, changes, state.times_forgotten):
-            return state.times_forgotten
-        return retention.times_forgotten(self.database, [pane])[pane]
+        if changes:
+            with self.database.writing() as connection:
+                entries = timeline.entries_for(connection, pane, changes)
+                if is_kept := not entries or touch(
+                    connection, pane, state.at, state.times_forgotten
+                ):
+                    timeline.add(connection, pane, entries)
+            if not is_kept:
+                return retention.times_forgotten(self.database, [pane])[pane]
+        return state.times_forgotten
 
     def add_note(self, pane: str, instruction: str) -> None:
         if self.policy.verbatim:

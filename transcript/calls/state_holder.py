@@ -2,13 +2,14 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from transcript.calls.io_mode import IoMode
 from transcript.calls.pane_store import PaneStore
 from transcript.core.pane.news import Change
 from transcript.core.pane.state import PaneState
-from transcript.core.pane.step import Forgotten, Input, step
+from transcript.core.pane.step import Answered, Forgotten, Input, step
 from transcript.core.request import Failure
 from transcript.errors import StoreError
 
@@ -44,6 +45,29 @@ class StateHolder:
                 self._unlogged += changes
             self._untaken += changes
             return self.state
+
+    def step_if_stored(
+        self, answered: Answered, store: Callable[[PaneState, Sequence[Change]], bool]
+    ) -> PaneState | None:
+        """Take the answer, provided that `store` keeps the state and the changes that it makes.
+
+        Returns the state that the call was about, with the answer. None if it was not stored.
+        """
+        policy = self._store.policy
+        with self._writing:
+            with self.lock:
+                before, unlogged = self.state, tuple(self._unlogged)
+            after, changes = step(before, answered, policy)
+            if not store(after, (*unlogged, *changes)):
+                return None
+            with self.lock:  # frames go on being read while the database is waited for
+                moved = self.state is not before
+                self.state, changes = (
+                    step(self.state, answered, policy) if moved else (after, changes)
+                )
+                self._untaken += changes
+                self._mark_logged(unlogged)
+        return after if before is answered.about else step(answered.about, answered, policy)[0]
 
     def take_changes(self) -> tuple[Change, ...]:
         """Each change is taken once."""
@@ -85,9 +109,12 @@ class StateHolder:
                 state, changes = self.state, tuple(self._unlogged)
             times_forgotten = self._store.write(self.pane, state, changes, with_state=with_state)
             with self.lock:
-                while self._unlogged and self._unlogged[0] in changes:
-                    self._unlogged.popleft()
+                self._mark_logged(changes)
         self.drop_if_forgotten(times_forgotten)
+
+    def _mark_logged(self, changes: Sequence[Change]) -> None:
+        while self._unlogged and self._unlogged[0] in changes:
+            self._unlogged.popleft()
 
     def _drop_changes(self) -> None:
         self._untaken.clear()

@@ -12,7 +12,7 @@ from transcript.lab.recordings import Recordings
 from transcript.lab.task import Task
 from transcript.providers.simulation import BEHAVIOURS
 
-_SHIPPED = ("stateless", "explicit", "transcript", "hybrid", "adaptive", "paced")
+_SHIPPED = ("stateless", "explicit", "transcript", "hybrid", "adaptive", "paced", "lean")
 _SAVINGS = ("Calling less", "Explicit cache", "Implicit cache", "Deltas")
 _PARTS = ("Prompt", "History", "New lines", "Reply", "Storage")
 

@@ -116,6 +116,8 @@ def _transcript_settings(base: Policy, prompt_tokens: int) -> list[dict[str, Any
         *({"cap_tokens": int(round(prompt_tokens + each, -2))} for each in rooms),
         *({"adaptive": True, "min_turns": turns} for turns in _MIN_TURNS),
     ]
+    if base.verbatim:  # each call sends the one text, so only the cache can be changed
+        return [each for each in changes if "explicit_cache" in each]
     history = {} if base.history else {"history": True}
     return [history | change for change in changes]
 

@@ -11,7 +11,7 @@ from transcript.core.pane.news import Change
 from transcript.screen.clean import one_line
 from transcript.store.database import Database
 from transcript.store.schema import timeline
-from transcript.store.transcripts import ensure_pane, touch
+from transcript.store.transcripts import ensure_pane
 
 _RECALLED = 40  # entries, for the events in them
 _CHARS = 400
@@ -60,22 +60,19 @@ _LAST_VERDICTS = _NEWEST.where(timeline.c.source.is_not(None)).limit(_RECALLED)
 _NEW = insert(timeline)
 
 
-def add_changes(
-    database: Database, pane: str, changes: Sequence[Change], times_forgotten: int
-) -> bool:
-    """False, with nothing stored, if the pane has been forgotten since they were seen."""
-    with database.writing() as connection:
-        entries = list(map(_entry, changes))
-        if last := _ending(connection, pane):
-            # A call may still have been under way when the pane closed.
-            entries = [entry for entry in entries if entry.at >= last.at]
-        else:
-            entries = [entry for entry in entries if entry.kind != EntryKind.RESUMED]
-        if entries:
-            if not touch(connection, pane, entries[-1].at, times_forgotten):
-                return False
-            connection.execute(_NEW, [as_row(pane, entry) for entry in entries])
-    return True
+def entries_for(connection: Connection, pane: str, changes: Sequence[Change]) -> list[Entry]:
+    """Those that the timeline needs, which depends on whether the pane's watching had ended."""
+    entries = list(map(_entry, changes))
+    last = connection.execute(_LAST, {"pane": pane}).first() if entries else None
+    if last and last.kind in ENDINGS:
+        # A call may still have been under way when the pane closed.
+        return [entry for entry in entries if entry.at >= last.at]
+    return [entry for entry in entries if entry.kind != EntryKind.RESUMED]
+
+
+def add(connection: Connection, pane: str, entries: Sequence[Entry]) -> None:
+    if entries:
+        connection.execute(_NEW, [as_row(pane, entry) for entry in entries])
 
 
 def add_action(
@@ -115,12 +112,6 @@ def as_entry(row: Mapping[Any, Any]) -> Entry:
     values: dict[str, Any] = {name: row[name] for name in _FIELDS}
     values |= {name: tuple(row[name].splitlines()) for name in _LISTS}
     return Entry(**values)
-
-
-def _ending(connection: Connection, pane: str) -> Entry | None:
-    """The pane's last entry, if that ended its watching."""
-    last = connection.execute(_LAST, {"pane": pane}).mappings().first()
-    return as_entry(last) if last and last["kind"] in ENDINGS else None
 
 
 def _entry(change: Change) -> Entry:

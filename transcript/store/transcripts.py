@@ -88,34 +88,6 @@ class Transcripts:
                 " `transcript forget` gives that pane a fresh start"
             ) from None
 
-    def append(self, old: Transcript, new: NewTurn, checkpoint: Checkpoint, row: LedgerRow) -> bool:
-        """Commit a turn, its reply and its ledger row together.
-
-        False, with nothing written, if the pane was extended or forgotten since it was loaded.
-        """
-        place = {"pane": old.pane, "at": float(new.at)}
-        epoch: dict[str, Any] = {"number": old.epoch, "hash": old.head}
-        if new.reset_reason:
-            epoch = {**place, **new.prefix._asdict(), "reason": new.reset_reason}
-            epoch |= {"number": old.epoch + 1, "parent": old.head}
-            epoch["hash"] = epoch_hash(epoch)
-        number = 1 if new.reset_reason else len(old.turns) + 1
-        turn = {**place, "epoch": epoch["number"], "number": number}
-        turn |= {"content": new.content, "reply": new.reply}
-        turn["hash"] = turn_hash(epoch["hash"], turn)
-        moved = {"state": State.WARM.value, "epoch": epoch["number"], "head": turn["hash"]}
-        moved |= {"at": new.at, "memory": checkpoint.model_dump_json(), "was": old.head}
-        moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
-
-        with self._database.writing() as connection:
-            if not _update(connection, _ADVANCE, old, moved):
-                return False
-            if new.reset_reason:
-                connection.execute(_NEW_EPOCH, epoch)
-            connection.execute(_NEW_TURN, turn)
-            ledger.add(connection, [row])
-        return True
-
     def save_checkpoint(self, transcript: Transcript, checkpoint: Checkpoint) -> None:
         if checkpoint != transcript.checkpoint:
             with self._database.writing() as connection:
@@ -164,6 +136,36 @@ class Transcripts:
         query = select(turns).where(turns.c.pane == pane, turns.c.epoch == epoch)
         with self._database.reading() as connection:
             return connection.execute(query.order_by(turns.c.number)).mappings().all()
+
+
+def append_turn(
+    connection: Connection, old: Transcript, new: NewTurn, checkpoint: Checkpoint, row: LedgerRow
+) -> bool:
+    """Add a turn, its reply and its ledger row.
+
+    False, with the transaction undone, if the pane was extended or forgotten since it was loaded.
+    """
+    place = {"pane": old.pane, "at": float(new.at)}
+    epoch: dict[str, Any] = {"number": old.epoch, "hash": old.head}
+    if new.reset_reason:
+        epoch = {**place, **new.prefix._asdict(), "reason": new.reset_reason}
+        epoch |= {"number": old.epoch + 1, "parent": old.head}
+        epoch["hash"] = epoch_hash(epoch)
+    number = 1 if new.reset_reason else len(old.turns) + 1
+    turn = {**place, "epoch": epoch["number"], "number": number}
+    turn |= {"content": new.content, "reply": new.reply}
+    turn["hash"] = turn_hash(epoch["hash"], turn)
+    moved = {"state": State.WARM.value, "epoch": epoch["number"], "head": turn["hash"]}
+    moved |= {"at": new.at, "memory": checkpoint.model_dump_json(), "was": old.head}
+    moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
+
+    if not _update(connection, _ADVANCE, old, moved):
+        return False
+    if new.reset_reason:
+        connection.execute(_NEW_EPOCH, epoch)
+    connection.execute(_NEW_TURN, turn)
+    ledger.add(connection, [row])
+    return True
 
 
 def ensure_pane(connection: Connection, pane: str) -> None:
