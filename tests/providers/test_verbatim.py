@@ -112,9 +112,7 @@ def test_a_note_is_refused_since_it_would_never_be_sent(verbatim):
         verbatim().pane("a").note("Be brief.")
 
 
-@pytest.mark.parametrize(
-    ("lines", "says"), [(2000, "tokens, which is over"), (9000, "may be over")]
-)
+@pytest.mark.parametrize(("lines", "says"), [(2000, "tokens is over"), (9000, "may be over")])
 def test_a_text_over_the_cap_fails_and_harms_no_other(server, verbatim, lines, says):
     classifier = verbatim()
     result = classifier.pane("a").classify(log(0, lines=lines, kept=lines))
@@ -145,6 +143,7 @@ def test_the_ledger_the_budget_and_a_restart_work(server, verbatim, db):
     assert pane.classify(log(0)).source == "unchanged"
     assert pane.classify(log(1)).failure is Failure.BUDGET
     assert [row.cost_usd for row in entries(db) if row.kind == "verdict"] == [spent]
+    assert first.stats()["saved_by_deltas_usd"] == pytest.approx(0)
     assert rows(db, "SELECT content FROM turns") == [(log(0).text,)]
 
 

@@ -32,7 +32,7 @@ class CacheMonitor:
     ) -> None:
         self._hit_rates = hit_rates
         self._policy, self._rates_at, self._idle_s = policy, rates_at, idle_s
-        self._is_stateless = not policy.history and policy.repeat_scrollback
+        self._is_stateless = policy.verbatim or (not policy.history and policy.repeat_scrollback)
         self._warned_of_arms = False
         self._warned = policy.adaptive  # it already does what the warning would advise
 

@@ -181,7 +181,8 @@ class Caller:
         if error.failure is not self._last_failure:
             self._last_failure = error.failure
             # A provider's message may quote the screen, so only our own words are logged.
-            ours = error.failure in (Failure.STORE, Failure.BUDGET)
+            too_large = error.failure is Failure.OVERFLOW and not error.attempt.sent
+            ours = too_large or error.failure in (Failure.STORE, Failure.BUDGET)
             why = ": ".join(filter(None, [str(error) if ours else error.failure, error.fix]))
             log.warning("verdicts fall back to the rules", why=why)
 

@@ -6,7 +6,7 @@ from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.core.ledger_row import Kind, LedgerRow
 from transcript.core.policy import Policy, cleaning_of
-from transcript.core.request import CallError, Request
+from transcript.core.request import CallError, JsonSchema, Request
 from transcript.core.schema import ReplySchema
 from transcript.core.transcript.cap import TokenCap
 from transcript.core.transcript.history import Transcript
@@ -36,27 +36,34 @@ class Summarizer:
         """With a caller's schema, the summary is the reply's JSON."""
         replies = ReplySchema(Summary if schema is None else schema)
         wire = replies.wire if self.policy.send_schema or schema is None else None
-        system = shipped_prompt("summary") if prompt is None else prompt
-        verbatim = self.policy.verbatim and prompt is not None  # our own prompt needs our framing
-        system = system if verbatim else with_legend(system)
-        cleaner, room = PaneCleaner(cleaning_of(self.policy)), self.cap.beside(system, wire)
-        context, screen = cleaner.context(frame, verbatim=verbatim), cleaner.for_model(frame)
-        text = context or ""
-        if not verbatim:
-            lines = turns.context_lines(context)
-            text = turns.keyframe(screen, screen.scrollback, [], room, lines).text
-        request = Request(system, (), text, wire, frame.at, pane)
         row = self.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)
         try:
-            is_in_doubt = context and not self.cap.holds(text, room)
-            if is_in_doubt and not self.cap.admits(await self.gateway.count(request, io)):
-                return None
+            request = await self._request(pane, frame, prompt, wire, io)
             before = await io.database(self.store.load, pane)
             answer = await self.gateway.ask(request, replies, row, io)
             text = one_line(answer.value.summary, _SUMMARY_CHARS) if schema is None else answer.text
             return await io.database(self._save, before, answer.row, text)
         except (CallError, StoreError):
             return None
+
+    async def _request(
+        self, pane: str, frame: Frame, prompt: str | None, wire: JsonSchema | None, io: IoMode
+    ) -> Request:
+        """Raises if what may not be cut is over the cap."""
+        verbatim = self.policy.verbatim and prompt is not None  # our own prompt needs our framing
+        system = shipped_prompt("summary") if prompt is None else prompt
+        system = system if verbatim else with_legend(system)
+        cleaner, room = PaneCleaner(cleaning_of(self.policy)), self.cap.beside(system, wire)
+        text = context = cleaner.context(frame, verbatim=verbatim) or ""
+        if not verbatim:
+            screen, lines = cleaner.for_model(frame), turns.context_lines(context)
+            text = turns.keyframe(screen, screen.scrollback, [], room, lines).text
+        request = Request(system, (), text, wire, frame.at, pane)
+        if context and not self.cap.holds(text, room):
+            counted = await self.gateway.count(request, io)
+            if not self.cap.admits(counted):
+                raise self.cap.refusal(counted)
+        return request
 
     def _save(self, before: Transcript, row: LedgerRow, summary: str) -> str | None:
         self.ledger.record(row)

@@ -96,9 +96,11 @@ class TokenCap:
     def refusal(self, counted: int | None) -> CallError:
         """For a request that does not fit, and may not be cut."""
         what = "a verbatim text" if self._policy.verbatim else "a frame's context"
-        size = f"has {counted:,} tokens, which is" if counted else "was not counted, and may be"
-        message = f"the request {size} over the cap of {self.cap:,}, and {what} is never cut"
-        return CallError(Failure.OVERFLOW, f"{message}; shorten it, or raise cap_tokens")
+        size = f"of {counted:,} tokens is" if counted else "was not counted, and may be"
+        cure = f"{what} is never cut, so shorten it or raise cap_tokens"
+        return CallError(
+            Failure.OVERFLOW, f"the request {size} over the cap of {self.cap:,}; {cure}"
+        )
 
     def beside(self, system: str, schema: object) -> int:
         """The room for a keyframe under another system prompt and schema."""
