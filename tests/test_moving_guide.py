@@ -1,4 +1,4 @@
-"""The files of docs/moving.md, run as they are written."""
+"""The files and commands of docs/moving.md, run as they are written."""
 
 import importlib
 import json
@@ -6,95 +6,105 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.generated_docs import ROOT
 from tests.loopback import Act, error
-from tests.screens import WORDS
+from tests.screens import WORDS, recording
 from transcript.lab.recordings import Recordings
-from transcript.screen import tokens, turns
+from transcript.screen import turns
 
 GUIDE = (ROOT / "docs/moving.md").read_text()
+CALL, VERBATIM, TRANSCRIPT, PACING = GUIDE.split("\n## ")[1:]
 PROMPT = "".join(f"Say busy when the pane shows the word {word} in full.\n" for word in WORDS[:500])
+REPORT = Act(json.dumps({"status": "busy", "title": "Works", "tasks": ["Fix the parser"]}))
 
 
-def report(number):
-    """Each reply has a new event, and repeats the one before it, as models do."""
-    events = [{"kind": "edit", "text": f"step {n}"} for n in (max(0, number - 1), number)]
-    ask = {"text": "Go on?", "choices": [{"label": "Yes", "key": "y"}, {"label": "No"}]}
-    return Act(json.dumps({"status": "blocked", "title": "Asks", "ask": ask, "events": events}))
+def write_files(section):
+    for text, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", section, re.DOTALL):
+        Path(name).write_text(text)
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
-    for text, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", GUIDE, re.DOTALL):
-        (tmp_path / name).write_text(text)
-    (tmp_path / "prompt.md").write_text(PROMPT)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    write_files(CALL)
+    Path("prompt.md").write_text(PROMPT)
     yield
-    for name in ("report", "translate", "before", "after"):
-        sys.modules.pop(name, None)
+    sys.modules.pop("mine", None)
+    if daemon := sys.modules.pop("daemon", None):
+        daemon.classifier.close()
 
 
-@pytest.fixture
-def after(files, server):
-    module = importlib.import_module("after")
-    yield module
-    module.classifier.close()
+def on_rung(section):
+    write_files(section)
+    return importlib.import_module("daemon")
 
 
-def test_the_daemon_before_the_move_works(files, server):
-    server.script.append(report(0))
-    assert importlib.import_module("before").classify("%1", "text").status == "blocked"
-    assert tokens.estimate(server.calls[0].texts[0]) >= 6000
-
-
-def test_after_it_the_screen_the_type_and_the_events_are_the_callers(after, server):
-    last, steps, extended = {}, [], 0
-    for tick in Recordings(limit=30):
-        calls, number = len(server.calls), sum(pane == tick.pane for pane, _ in steps)
+def run(daemon, server, answer=REPORT):
+    """Each tick of two recordings, its report, and the request if one was made."""
+    for tick in Recordings([recording("prompts"), recording("build")], limit=20):
+        calls = len(server.calls)
         server.script.clear()
-        server.script.append(report(number))
-        assert isinstance(after.classify(tick.pane, tick.text), after.Report)
-        if len(server.calls) == calls:
-            continue
-        call = server.calls[-1]
-        steps.append((tick.pane, f"step {number}"))
+        server.script.append(answer)
+        report = daemon.classify(tick.pane, "bash", tick.text)
+        assert isinstance(report, daemon.Report)
+        yield tick, report, server.calls[-1] if server.calls[calls:] else None
+
+
+def test_on_the_first_rung_the_model_sees_what_it_did(server, cli):
+    daemon = on_rung(VERBATIM)
+    calls = [(tick, call) for tick, _, call in run(daemon, server) if call]
+    for tick, call in calls:
+        assert call.texts == [PROMPT, f"Foreground: bash\n{daemon.prepare(tick.text)}"]
+        assert call.explicit and call.body["generationConfig"] == {
+            "responseMimeType": "application/json",
+            "responseJsonSchema": daemon.Report.model_json_schema(),
+        }
+    (command,) = re.findall(r"^transcript (.*)", VERBATIM, re.MULTILINE)
+    stats = cli(*command.split(), "--json").json
+    assert stats["calls"] == len(calls) > 20 and stats["share_of_stateless"] < 0.3
+
+
+def test_on_the_second_the_turns_give_the_same_screen(server):
+    daemon = on_rung(TRANSCRIPT)
+    calls = [(tick, call) for tick, _, call in run(daemon, server) if call]
+    for tick, call in calls:
         *_, screen = turns.rebuild(call.texts[1::2])
-        assert "\n".join(screen.lines) == after.prepare(tick.text)
-        assert call.texts[0].startswith(PROMPT)
-        if len(call.texts) > 2:
-            extended += 1
-            assert call.extends(last[tick.pane])
-        last[tick.pane] = call
-    assert [event.text for event in after.timeline] == [text for _, text in steps]
-    assert extended > len(steps) / 2 > 50
-    assert after.classifier.stats()["share_of_stateless"] < 0.3
+        assert "\n".join(screen.lines) == daemon.prepare(tick.text)
+        assert call.texts[0].startswith(PROMPT) and "@context Foreground: bash" in call.texts[-1]
+    assert sum(len(call.texts) > 2 for _, call in calls) > 5
 
 
-def test_with_the_provider_down_every_result_still_has_the_callers_type(after, server):
-    server.script.extend([error(400, "API key not valid.")] * 9)
-    reports = [after.classify(tick.pane, tick.text) for tick in Recordings(limit=30)]
-    assert all(isinstance(each, after.Report) for each in reports)
-    assert {"busy", "blocked", "done"} <= {each.status for each in reports}
+def test_on_the_third_few_frames_get_a_call_and_all_keep_the_tasks(server):
+    steps = list(run(on_rung(PACING), server))
+    assert all(report.tasks == ["Fix the parser"] for _, report, _ in steps)
+    assert len(server.calls) < len(steps) / 2
+    assert {"asks", "done"} <= {report.status for _, report, _ in steps}
 
 
-def test_its_commands_run(files, cli, monkeypatch):
-    (commands,) = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
-    yours = " ".join(re.findall(r'yours="(?:\$yours )?(.*)"', commands))
-    short = ROOT / "transcript/recordings/prompts.jsonl.gz"
-    for line in re.findall(r"^transcript (.*)", commands, re.MULTILINE):
-        ran = cli(*line.replace("$yours", yours).split(), short)
-        assert ran.code == 0 and "mine" in ran.out, ran.err
+def test_with_the_provider_down_every_result_still_has_the_callers_type(server):
+    steps = run(on_rung(VERBATIM), server, error(400, "API key not valid."))
+    assert {"busy", "asks", "done"} <= {report.status for _, report, _ in steps}
 
 
-def test_it_passes_strict_mypy_and_the_verdict_has_the_callers_type(files, tmp_path):
-    (tmp_path / "typed.py").write_text(
+@pytest.mark.parametrize("rung", [TRANSCRIPT, PACING], ids=["transcript", "pacing"])
+def test_its_evals_run(cli, rung):
+    write_files(rung)
+    yours = " ".join(re.findall(r'yours="(?:\$yours )?(.*)"', GUIDE))
+    (command,) = re.findall(r"^transcript (.*)", rung, re.MULTILINE)
+    ran = cli(*command.replace("$yours", yours).split(), recording("prompts"))
+    assert ran.code == 0 and "Accuracy" in ran.out, ran.err
+
+
+def test_it_passes_strict_mypy_and_the_verdict_has_the_callers_type():
+    Path("typed.py").write_text(
         "from typing import Any, assert_type\n"
-        "from after import classifier\n"
-        "from report import Report\n"
+        "from daemon import classifier\n"
+        "from mine import Report\n"
         "from transcript import Classifier, Result, Verdict\n"
         "assert_type(classifier.pane('a').classify(''), Result[Report, Report])\n"
         "assert_type(classifier.pane('a').classify('').verdict, Report)\n"
@@ -104,9 +114,8 @@ def test_it_passes_strict_mypy_and_the_verdict_has_the_callers_type(files, tmp_p
         "assert_type(plain.pane('a').classify('').verdict, dict[str, Any])\n"
     )
     cache = ["--cache-dir", ROOT / ".mypy_cache/guide", "--follow-imports=silent"]
-    files = ["before.py", "after.py", "report.py", "translate.py", "typed.py"]
     ran = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", *cache, *files],
+        [sys.executable, "-m", "mypy", "--strict", *cache, "daemon.py", "mine.py", "typed.py"],
         env=os.environ | {"MYPYPATH": str(ROOT)},
         capture_output=True,
         text=True,
