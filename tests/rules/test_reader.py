@@ -255,6 +255,9 @@ def test_the_selected_button_is_known_by_its_background(read, labels, highlight)
     [
         ("❯ 1. a\n  2. b", False),
         ("❯ 1. a\n↓ 2. b", True),
+        ("  ↑ a\n❯   b", True),
+        ("❯   a\n  ↓ b", True),
+        ("    a\n❯ ↓ b", True),
         ("❯ 4. a\n  5. b", True),
         ("  ▲\n● 1. a\n  2. b\n  ▼", True),
         ("❯ a\n  b\n(Move up and down to reveal more choices)", True),
@@ -296,6 +299,7 @@ SIDED = "  Done.\n  ▣  Build · 2s\n┃\n{}\n┃\n┃  Build · Coder\n╹" + 
         (f"Done.\n{RULE}\n{RULE}\n~/shop\n2%/200k", ""),
         (SIDED.format("┃  fix it\n┃  and test it"), "fix it\nand test it"),
         (SIDED.format(f"┃{' ' * 40}a sidebar"), ""),
+        (f"┃  {RULE}\n┃  $ ls\n" + SIDED.format("┃"), ""),
         (SIDED.format("┃  what was sent\n┃\n\n┃"), ""),
         (f"✻ Pondering… (3s)\n{RULE}\n❯ then lint\n{RULE}", "then lint"),
         (MENU, None),

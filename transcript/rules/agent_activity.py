@@ -46,12 +46,9 @@ def _around(
         above = [line for line in history if line != sign.line]
         return dialogs.unread(above, "a status that asks for approval")
     # A spinner may be left turning above a field. An agent's usual box is no such field.
-    under_it = sign and not sign.recognised and sign.line in history[:-1]
-    if (
-        under_it
-        and not (input_box and input_box.firm)
-        and (asked := questions.guessed(history, ""))
-    ):
+    left_above = sign and not sign.recognised and sign.line in history[:-1]
+    field = left_above and not (input_box and input_box.firm)
+    if field and (asked := questions.guessed(history, "")):
         return asked
     if sign or screen.spinner == "moving" or _title_says_running(screen, agent):
         return _working(screen, lines, input_box, sign, agent)

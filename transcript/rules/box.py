@@ -125,6 +125,12 @@ def _is_frame(line: str) -> bool:
     return bool(cues.BORDER.match(line)) and line != "---"
 
 
+def _is_a_mode(line: str) -> bool:
+    """Such as `Build · a model`, on the last row of a box that has only a side."""
+    other = cues.is_indented(line) or cues.NAMES_A_KEY.search(line) or cues.TURN_OVER.match(line)
+    return " · " in line and not other
+
+
 def _is_output(line: str) -> bool:
     if cues.DETAIL.match(line) or cues.BULLET.match(line):
         return True
@@ -134,8 +140,8 @@ def _is_output(line: str) -> bool:
 def _message_length(below: Sequence[str]) -> int | None:
     """How many more lines the draft has, if a border closes it."""
     for length, line in enumerate(below):
-        if _is_frame(line):
-            return length
+        if _is_frame(line):  # under a mode, it closes another box, which has no prompt
+            return None if length and _is_a_mode(below[length - 1]) else length
         too_long = length >= _MESSAGE_LINES and not cues.is_indented(line)
         if too_long or cues.BULLET.match(line) or cues.DETAIL.match(line):
             break
@@ -154,8 +160,7 @@ def _closed_by(lines: Sequence[str], border: int) -> Box | None:
         return None
     if cues.BORDER.match(above[-1]):
         return Box(border - 1, border + 1, "an empty box above a footer", firm=of_an_agent)
-    mode = " · " in above[-1] and not cues.NAMES_A_KEY.search(above[-1])
-    if mode and not cues.TURN_OVER.match(above[-1]):
+    if _is_a_mode(above[-1]):
         return Box(border - 1, border + 1, "a box that ends with its mode")
     nearby = range(border - 1, max(-1, border - 2 - _MESSAGE_LINES), -1)
     top = next((row for row in nearby if _is_frame(lines[row])), border)

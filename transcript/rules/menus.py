@@ -174,7 +174,10 @@ def _belongs_to_last(line: str) -> bool:
 
 
 def _ends_the_list(line: str) -> bool:
-    unbracketed = line.partition("(")[0]
+    # An arrow before a label says that the list goes on.
+    parsed = _parse(line)
+    scrolled = parsed["arrow"] and not parsed["label"].startswith(("to ", "for "))
+    unbracketed = (parsed["label"] if scrolled else line).partition("(")[0]
     if cues.CHOOSING_HINT.search(line) or _MORE.match(line) or cues.NAMES_A_KEY.search(unbracketed):
         return True
     prompt = cues.INPUT_PROMPT.match(line)
