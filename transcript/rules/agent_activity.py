@@ -41,6 +41,8 @@ def _around(
     if isinstance(own, Finding):
         return own
     sign = own or work.ending(agent.without_notices(history))
+    if sign and not sign.recognised and any(map(agent.reply_end.search, history[-1:])):
+        sign = None  # those are only words in a turn that is over
     sign = sign or work.in_footer(footer, known=bool(agent))
     if sign and sign.needs_the_user and not own:
         above = [line for line in history if line != sign.line]
