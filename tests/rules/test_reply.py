@@ -30,7 +30,7 @@ def reply(agent, screen):
         ("gemini", f" > Go\n{under('✦ ')}\n\n{' ' * 45}? for shortcuts\n{RULE}\n Shift+Tab{BOX}"),
         ("opencode", f"  ┃  Go\n  ┃\n\n{under(' ' * 5)}\n\n     ▣  Build · model · 3s{SIDED_BOX}"),
         ("pi", f" Go\n\n\n $ ls\n\n Took 0.0s\n\n\n{under(' ')}\n{BARE_BOX}"),
-        ("aider", f"~\n> Go\n\n{SAID}\n\nTokens: 5k sent, 9 received.\n{RULE}\napp.py\n>"),
+        ("aider", f"~\n> Go\n{SAID}\n\nTokens: 5k sent, 9 received.\n{RULE}\napp.py\n>"),
     ],
 )
 def test_a_reply_is_whole_and_has_nothing_of_the_agents_own(agent, screen):

@@ -1,7 +1,6 @@
 """Waiting for an agent's turn to end, and reading its reply."""
 
 import asyncio
-import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -135,7 +134,8 @@ def _has_result(reading: Reading, rows: list[str], before: list[str], prompt: st
         )
     said, earlier = (reply.last_reply(each, reading.agent_patterns) for each in (rows, before))
     # An agent that marks nothing shows a prompt just as it shows a reply.
-    is_echo = letters(said.text) == letters(re.split(r"\n\s*\n\s*\n", prompt.strip())[-1])
+    words, ending = letters(said.text), prompt.split("\n")[-len(said.text.split("\n")) :]
+    is_echo = words in (letters(prompt), letters("".join(ending)))
     return bool(said.text) and said.is_latest and said != earlier and not is_echo
 
 
@@ -145,7 +145,8 @@ async def _ended(control: PaneControl, rows: list[str], *, only_latest: bool) ->
         return turn(control, "waiting")
     if why_no_agent(reading):
         return {**turn(control, "error"), "headline": "the agent has exited"}
-    if reading.activity == "error":
+    # A failure that is only guessed from the last words may be a reply, which must not be lost.
+    if reading.activity == "error" and reading.sure:
         return turn(control, "error")
     said = reply.last_reply(rows, reading.agent_patterns)
     if only_latest and not said.is_latest:
@@ -155,7 +156,7 @@ async def _ended(control: PaneControl, rows: list[str], *, only_latest: bool) ->
     elif not said.has_start:
         with suppress(RefusedError), control.locked(time.time()):
             said = await _paged(control, rows)
-    return turn(control, "finished", said)
+    return turn(control, "error" if reading.activity == "error" else "finished", said)
 
 
 async def _paged(control: PaneControl, rows: list[str]) -> Reply:

@@ -82,7 +82,7 @@ def _bulleted(rows: Sequence[str], agent: Agent) -> Reply | None:
     for row, line in reversed(list(enumerate(rows))):
         if _PROMPT.match(line) and _indent(line) <= 1:
             is_latest = False
-            answer = next(filter(None, _after_a_blank(rows[row:])), "")
+            answer = next(filter(None, _after_prompt(rows[row:])), "")
             if answer and _PLAIN.match(answer.lstrip()):
                 return None  # this agent's replies have no bullet
         is_said = _BULLET.match(line) and not _is_notice(line, agent)
@@ -101,7 +101,7 @@ def _speech(rows: Sequence[str], agent: Agent) -> list[str]:
         rest = [row[margin:] for row in rest]
     said = [first.lstrip(), *rest]
     if _TOOL_CALL.match(first) or any(map(_TOOL_RESULT.match, said[1:2])):
-        return list(dropwhile(lambda row: not row or _indent(row), _after_a_blank(said)))
+        return list(dropwhile(lambda row: not row or _indent(row), dropwhile(bool, said)))
     return said
 
 
@@ -113,7 +113,7 @@ def _unmarked(rows: Sequence[str], agent: Agent) -> Reply:
             continue
         if _PROMPT.match(line) and _indent(line) < max(1, margin):
             # An agent may pin the prompt to the top row, above any part of a long reply.
-            return _reply(_after_a_blank(rows[row:]), rows[: row + 1])._replace(has_start=row > 0)
+            return _reply(_after_prompt(rows[row:]), rows[: row + 1])._replace(has_start=row > 0)
         # With a margin of one column and no marks at all, messages are two blank rows apart.
         is_gap = margin == 1 and not line and row > 0 and not rows[row - 1]
         if is_gap or _NOT_SPEECH.match(line):
@@ -130,8 +130,9 @@ def _reply(rows: Sequence[str], above: Sequence[str]) -> Reply:
     return Reply(text, context=tuple(above))
 
 
-def _after_a_blank(rows: Sequence[str]) -> list[str]:
-    return list(dropwhile(bool, rows))
+def _after_prompt(rows: Sequence[str]) -> list[str]:
+    """Less the prompt on the first row, and the rows that hang from it."""
+    return list(dropwhile(_indent, rows[1:]))
 
 
 def _indent(row: str) -> int:
