@@ -5,6 +5,9 @@ and passwords from language. `line` applies them to one line, trying only the ru
 picks. `blocks` reads the rows under a heading, `commands` a command over several rows, and `rows`
 follows a secret through a pane.
 Every pattern is bounded or anchored, so that the time taken grows only with the text's length.
+
+gitleaks and detect-secrets divide the work in the same way. Neither is called here: the first is a
+separate program, and the second missed most of the short passwords that people choose.
 """
 
 from transcript.screen.redact.line import redact
