@@ -19,6 +19,7 @@ from tests.screens import NOW, log, recording, rows
 from transcript import Frame
 from transcript.cli import COMMANDS, cli
 from transcript.core.ledger_row import LedgerRow
+from transcript.rules.reader import Reading
 from transcript.store import ledger
 from transcript.store.database import Database
 
@@ -46,6 +47,8 @@ def python_surface():
                     yield f"python {name}.{member}"
                     yield from parameters(f"{name}.{member}", value) if callable(value) else ()
     yield from parameters("Classifier", transcript.Classifier)
+    public = (name for name in ("verdict", "sure", "evidence") if hasattr(Reading, name))
+    yield from (f"python Result.reading.{name}" for name in public)
 
 
 def parameters(name, function):
@@ -103,6 +106,7 @@ def json_fields(cli, start):
     daemon = WatchedFake(start(provider="offline"))
     daemon.poll("Go? [y/N]")
     yield from fields("watch", daemon.row())
+    yield from fields("watch", daemon.events[0])
 
 
 def test_the_public_names_flags_policy_keys_and_json_fields_are_those_promised(
@@ -167,14 +171,19 @@ def test_a_format_0002_database_opens_whole(cli, start, db):
     assert (result.source, result.state) == ("model", "warm")
 
 
-@pytest.mark.parametrize(("format", "policy"), [("0001", "transcript"), ("0002", "paced")])
-def test_a_released_pane_resumes_warm_with_its_unsent_lines_and_its_pace(format, policy, start, db):
+@pytest.mark.parametrize(
+    ("format", "policy"), [("0001", "transcript"), ("0002", "paced"), ("0003", "paced")]
+)
+def test_a_released_pane_resumes_warm_with_its_unsent_lines_and_its_pace(
+    format, policy, start, cli, db
+):
     """Each release stored it after one call at NOW, and frames at 10 s and 20 s that had none."""
     shutil.copy(DATA / f"format-{format}-unsent.db", db)
     pane = start(policy, "offline", prompt="Classify the pane.", stop_loss=False).pane("build")
-    result = pane.classify(Frame("compiling the arena", "make", at=NOW + 21))
+    result = pane.classify(Frame("compiling the arena", "make", at=NOW + 21, reads="nothing"))
     if policy == "paced":
         assert (result.source, result.due_at, result.due_for) == ("rules", NOW + 70, "heartbeat")
-        result = pane.classify(Frame("compiling the arena", "make", at=NOW + 70))
+        result = pane.classify(Frame("compiling the arena", "make", at=NOW + 70, reads="nothing"))
     assert (result.source, result.state) == ("model", "warm")
     assert "compiling the lexer" in rows(db, "SELECT content FROM turns")[-1][0]
+    assert cli("verify", "--db", db).code == cli("log", "--db", db).code == 0
