@@ -148,8 +148,7 @@ class Scenario:
         start = "0" if self.format("alternate_on") == "1" else "-200"
         text = self.tmux.screen(self.pane, "-e", "-J", "-S", start)
         screen = {
-            "name": name,
-            "label": activity,
+            "name": f"{self.agent.name}: {name}",
             "command": self.format("pane_current_command"),
             "title": self.format("pane_title"),
             "rows": int(self.format("pane_height")),
