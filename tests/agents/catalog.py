@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-CACHE = Path(__file__).resolve().parents[2] / ".cache" / "agents"
+CACHE = (Path(__file__).parents[2] / ".cache" / "agents").resolve()
 NODE = CACHE / "node"
 PATH = f"{NODE / 'bin'}{os.pathsep}{os.environ['PATH']}"
 KEY = "made-up-key"
