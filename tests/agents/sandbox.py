@@ -31,10 +31,15 @@ def run_isolated(*arguments):
         return subprocess.run(command, env=environment, cwd=home).returncode
 
 
+def require_isolation():
+    """Outside `run_isolated`, a run would overwrite the user's own settings for the agent."""
+    interfaces = [name for _, name in socket.if_nameindex()]
+    if interfaces != ["lo"] or Path.home() != Path(tempfile.gettempdir()):
+        sys.exit("an agent needs a scratch home and no network but loopback: use `make agents`")
+
+
 def start(agent, tmux, model, work):
     """Start the agent from a shell in a new pane, and return the pane's id."""
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("agents run only where there is no network but loopback: use `make agents`")
 
     def filled(text):
         return Template(text).substitute(URL=model.url, WORK=work)
@@ -49,5 +54,6 @@ def start(agent, tmux, model, work):
     launcher.write_text(shlex.join(["exec", "env", *settings, str(agent.executable)]))
     pane = tmux.open(session=agent.name)
     tmux("resize-window", "-t", pane, "-x", "100", "-y", "36")
+    tmux("select-pane", "-t", pane, "-T", "host")  # in place of the machine's name
     tmux.type(pane, f"cd ~/{work.name}; clear; sh ~/start")
     return pane

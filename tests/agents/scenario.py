@@ -174,6 +174,7 @@ def expect(found, wanted):
 
 
 def main(name):
+    sandbox.require_isolation()
     with Tmux() as tmux, Model() as model:
         try:
             scenario = Scenario(AGENTS[name], tmux, model)
