@@ -106,6 +106,7 @@ def test_a_folded_paste_is_a_draft(agent):
         ("codex: shell mode", "idle", "! echo banged"),
         ("gemini: title lags after an answer", "running", ""),
         ("opencode: retrying", "running", ""),
+        ("opencode: border in an earlier prompt", "idle", ""),
         ("pi: retrying", "running", ""),
         ("pi: gave up retrying", "error", ""),
     ],
