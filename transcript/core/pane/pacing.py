@@ -9,6 +9,7 @@ names the call. Under pacing, all but requested calls also wait for `max_calls_a
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from transcript.core.pane.state import PaneState
@@ -212,10 +213,10 @@ def next_call(pane: PaneState, policy: Policy) -> Due | None:
         return None
     if is_requested(pane):
         return Due(pane.at, Reason.REQUEST)
-    earliest, reasons, limit = pane.at, policy.reasons, policy.max_calls_a_minute
+    earliest, limit = pane.at, policy.max_calls_a_minute
     if policy.is_paced and len(pane.calls.times) >= limit:
         earliest = max(earliest, pane.calls.times[-limit] + _MINUTE_S)
-    rows = (row for row in TABLE if row.reason in reasons and row.guard(pane))
+    rows = (row for row in _rows_for(policy.reasons) if row.guard(pane))
     calls = (Due(max(earliest, row.due_at(pane, policy)), row.reason) for row in rows)
     return min(calls, key=lambda due: due.at, default=None)
 
@@ -223,6 +224,11 @@ def next_call(pane: PaneState, policy: Policy) -> Due | None:
 def due_now(pane: PaneState, policy: Policy) -> Reason | None:
     due = next_call(pane, policy)
     return due.reason if due and due.at <= pane.at else None
+
+
+@cache
+def _rows_for(reasons: frozenset[Reason]) -> tuple[Row, ...]:
+    return tuple(row for row in TABLE if row.reason in reasons)
 
 
 def _is_new(pane: PaneState, *activities: str) -> bool:

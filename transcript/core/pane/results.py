@@ -33,10 +33,10 @@ class ResultMaker:
         # Unless the policy has the rules report, one who waits for calls gets the model's verdicts.
         rules_fill = self.policy.rules_report or (self.schema.rules_can_fill and not waited)
         if answer and not rules_fill:
-            return self._result(pane, deepcopy(answer.verdict), "unchanged", stale=pane.moved_on)
+            return self._result(pane, _copy(answer.verdict), "unchanged", stale=pane.moved_on)
         if not standing:
             return self._result(pane, self._rules_verdict(pane, events=[]), "rules")
-        verdict = deepcopy(standing.verdict)
+        verdict = _copy(standing.verdict)
         if not pane.moved_on or standing.disagrees:
             return self._result(pane, verdict, "unchanged", stale=pane.moved_on)
         # The activity has lasted, so the model's words for it are kept.
@@ -74,6 +74,13 @@ class ResultMaker:
             due_for=due.reason.value if due else None,
             model=self.model,
         )
+
+
+def _copy(verdict: Any) -> Any:
+    """The caller may edit what it gets. Most frames come this way, and `deepcopy` is slow."""
+    if type(verdict) is Verdict and verdict.question is None:
+        return verdict.model_copy(update={"events": list(verdict.events)})
+    return deepcopy(verdict)
 
 
 def _with_cursor(verdict: Any, reading: Reading) -> Any:
