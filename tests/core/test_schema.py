@@ -139,3 +139,9 @@ def test_events_may_be_in_a_field_of_another_name(server, start):
     server.script.extend(Act(json.dumps({"news": news})) for news in (["a"], ["a", "b"]))
     pane = start(schema=dict, events_field="news").pane("a")
     assert [pane.classify(text).new_events for text in ("one", "two")] == [("a",), ("b",)]
+
+
+def test_a_from_rules_that_cannot_take_every_activity_is_refused_by_name(start):
+    words = {"running": "busy", "waiting": "asks", "idle": "done"}
+    with pytest.raises(ConfigError, match=r"raised KeyError.* for a pane that is error"):
+        start(provider="offline", schema=dict, from_rules=lambda it: {"is": words[it.activity]})

@@ -55,7 +55,16 @@ class ReplySchema:
         for activity in get_args(Activity):
             question = {"prompt": "Go on?", "options": ["Yes"]} if activity == "waiting" else None
             fields = {"activity": activity, "headline": "A trial", "question": question}
-            if not isinstance(verdict := self.from_rules(fields), kind):
+            try:
+                verdict = self.from_rules(fields)
+            except ConfigError:
+                raise
+            except Exception as error:
+                raise ConfigError(
+                    f"from_rules raised {error!r:.60} for a pane that is {activity}; it must take"
+                    f" each of {', '.join(get_args(Activity))}"
+                ) from error
+            if not isinstance(verdict, kind):
                 raise ConfigError(f"from_rules must return a {kind.__name__}, not {verdict!r:.60}")
             if kind is dict:
                 try:
