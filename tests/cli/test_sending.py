@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.tmux import eventually
-from transcript.daemon import sending, turns
+from transcript.daemon import agent_turn, sending
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -90,7 +90,7 @@ def test_a_reply_taller_than_the_pane_is_whole(agent, tmux, style):
     ],
 )
 def test_each_early_end_has_its_own_exit_code(agent, monkeypatch, prompt, code, said):
-    monkeypatch.setattr(turns, "START_S", 1 if prompt == "never" else 60)
+    monkeypatch.setattr(agent_turn, "START_S", 1 if prompt == "never" else 60)
     ended = agent().send(prompt, "--wait", "--timeout", 2 if prompt == "work" else 60)
     assert (ended.code, ended.out) == (code, "") and said in ended.err
 

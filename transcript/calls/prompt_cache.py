@@ -102,7 +102,7 @@ class PromptCache:
     def _pays(self, at: float, *, creating: bool) -> bool:
         """Whether calls have lately come often enough. Without pacing, assume that they do."""
         ttl_s = self._policy.explicit_ttl_s
-        if not self._policy.rules_report or not (rates := self._ledger.rates_at(at)):
+        if not self._policy.rules_fill_in or not (rates := self._ledger.rates_at(at)):
             return True
         recent = 1 + sum(abs(at - called_at) <= ttl_s for called_at in tuple(self._calls))
         return recent >= calls_to_pay_for_cache(rates, ttl_s, creating=creating)

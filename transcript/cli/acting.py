@@ -13,8 +13,8 @@ from transcript.cli import options
 from transcript.cli.exit_codes import ExitError
 from transcript.daemon import naming, status_file
 from transcript.daemon.actions import PaneControl, RefusedError, UnconfirmedError
+from transcript.daemon.agent_turn import START_S, Turn
 from transcript.daemon.tmux import TmuxServer
-from transcript.daemon.turns import START_S, Turn
 
 UNCONFIRMED, ASKED, FAILED, NOT_STARTED, TIMED_OUT = 3, 6, 7, 8, 124
 

@@ -4,7 +4,7 @@ import math
 import click
 
 from transcript.cli import acting, options
-from transcript.daemon import turns
+from transcript.daemon import agent_turn
 from transcript.daemon.actions import PaneControl
 
 
@@ -26,5 +26,5 @@ def command(control: PaneControl, timeout: float | None, as_json: bool) -> None:
                 7    it has failed
                 124  it is still working
     """
-    turn = asyncio.run(turns.last_turn(control, 0 if timeout is None else timeout or math.inf))
+    turn = asyncio.run(agent_turn.last_turn(control, 0 if timeout is None else timeout or math.inf))
     acting.report(turn, control.pane.place, as_json=as_json)

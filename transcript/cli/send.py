@@ -5,7 +5,7 @@ import sys
 import click
 
 from transcript.cli import acting, options
-from transcript.daemon import sending, turns
+from transcript.daemon import agent_turn, sending
 from transcript.daemon.actions import PaneControl
 
 
@@ -41,7 +41,7 @@ def command(
         prompt = acting.piped("PROMPT", sending.MAX_PROMPT_BYTES)
     earlier = asyncio.run(sending.send(control, prompt))
     if wait:
-        turn = asyncio.run(turns.turn_after(control, prompt, earlier, timeout or math.inf))
+        turn = asyncio.run(agent_turn.turn_after(control, prompt, earlier, timeout or math.inf))
     else:
-        turn = turns.turn(control, "sent")
+        turn = agent_turn.turn(control, "sent")
     acting.report(turn, control.pane.place, as_json=as_json)

@@ -215,7 +215,7 @@ class Policy(_Strict):
         return Reason.CHANGE not in self.reasons
 
     @property
-    def rules_report(self) -> bool:
+    def rules_fill_in(self) -> bool:
         """Whether a caller gets the rules' verdicts between calls, and not the model's last."""
         return self.is_paced and Reason.THROTTLE not in self.reasons
 
@@ -245,7 +245,7 @@ class Policy(_Strict):
 
 def without_rules(policy: Policy) -> Policy:
     """The policy for a schema that the rules cannot fill."""
-    if not policy.rules_report:
+    if not policy.rules_fill_in:
         return policy
     return policy.model_copy(update={"pacing": (*policy.reasons, *_WITHOUT_RULES.split())})
 

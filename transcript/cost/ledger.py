@@ -42,7 +42,7 @@ class LedgerWriter:
                 f"daily_budget_usd: {provider.model} is unpriced, so no budget can be kept;"
                 " give its prices under `prices`"
             )
-            if not policy.rules_report:
+            if not policy.rules_fill_in:
                 raise ConfigError(problem)
             log.warning(problem)  # `paced` comes with a budget that the user did not ask for
         # By pane, until its next row: a frame with no call writes nothing to the ledger.

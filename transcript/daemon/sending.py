@@ -4,9 +4,9 @@ import asyncio
 import re
 import time
 
-from transcript.daemon import actions, turns
+from transcript.daemon import actions, agent_turn
 from transcript.daemon.actions import PaneControl, RefusedError, UnconfirmedError
-from transcript.daemon.turns import letters
+from transcript.daemon.agent_turn import letters
 from transcript.rules import cues, layout
 from transcript.rules.reader import Reading
 from transcript.screen.redact.line import REDACTED
@@ -20,14 +20,14 @@ _FOLDED_PASTE = re.compile(r"\[paste[^]]*\]", re.IGNORECASE)  # as in [Pasted te
 
 
 async def send(control: PaneControl, prompt: str) -> list[str]:
-    """Returns the conversation as it was before, for `turns.turn_after`."""
+    """Returns the conversation as it was before, for `agent_turn.turn_after`."""
     text, place = _as_pasted(prompt), control.pane.place
     with control.locked(time.time()):
         earlier, keyboard = (
-            await turns.conversation(control),
+            await agent_turn.conversation(control),
             await control.tmux.keyboard(control.pane),
         )
-        if not await control.sees(lambda: not _obstacle(control), turns.STEADY_S):
+        if not await control.sees(lambda: not _obstacle(control), agent_turn.STEADY_S):
             raise RefusedError(f"{place} {_obstacle(control)}; nothing was sent")
         takes_pastes = keyboard.brackets_pastes is not False and not control.queue.line_mode
         if not takes_pastes and re.search("[\n\t]", text):
@@ -59,7 +59,7 @@ def _obstacle(control: PaneControl) -> str | None:
     reading = control.reading
     if reading.question:
         return f"is asking a question ({reading.question.prompt})"
-    if why := turns.why_no_agent(reading):
+    if why := agent_turn.why_no_agent(reading):
         return why
     if reading.activity == "running":
         return f"is working ({reading.headline})"
@@ -103,7 +103,7 @@ async def _submit(control: PaneControl) -> None:
         if now.draft is not None:
             return not now.draft
         return (now.activity, now.subject) != (pasted.activity, pasted.subject) or bool(
-            turns.why_no_agent(now)
+            agent_turn.why_no_agent(now)
         )
 
     await control.press("Enter")

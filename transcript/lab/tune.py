@@ -63,7 +63,7 @@ def search(
         _transcript_settings(base.policy, prompt_tokens),
         *_pacing_settings(base.policy, max_delay_s),
     ]
-    lean = [_lean()] if base.policy.rules_report and base.policy.pacing != "lean" else []
+    lean = [_lean()] if base.policy.rules_fill_in and base.policy.pacing != "lean" else []
     changes: list[dict[str, Any]] = [{}, *chain(*groups), *lean]
     stateless, *bills = simulate([baseline(base.recordings, base.task), *runs(changes)])
     if why := bills[0].score.get("unscored"):

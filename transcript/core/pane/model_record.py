@@ -29,7 +29,7 @@ class ModelRecord:
         self._own_prompt = own_prompt
         # With a prompt and a schema of the caller's, the activities mean what the caller says.
         self._is_examined = not (own_prompt and own_schema)
-        self._always_wins = not (self._is_examined and policy.rules_report and policy.second_look)
+        self._always_wins = not (self._is_examined and policy.rules_fill_in and policy.second_look)
         self._agreed = deque[bool](maxlen=_EXAMS_KEPT)
         for row in rows:
             self.add(row)

@@ -30,9 +30,9 @@ class ResultMaker:
         answer, standing = pane.answer, pane.standing_answer
         if pane.outage or (waited and not answer and Reason.FIRST in self.policy.reasons):
             return self.by_rules(pane)
-        # Unless the policy has the rules report, one who waits for calls gets the model's verdicts.
-        rules_fill = self.policy.rules_report or (self.schema.rules_can_fill and not waited)
-        if answer and not rules_fill:
+        # Under `none` and `throttle`, a caller who waits for calls gets only the model's verdicts.
+        by_rules = self.policy.rules_fill_in or (self.schema.rules_can_fill and not waited)
+        if answer and not by_rules:
             return self._result(pane, _copy(answer.verdict), "unchanged", stale=pane.moved_on)
         if not standing:
             return self._result(pane, self._rules_verdict(pane, events=[]), "rules")
