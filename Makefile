@@ -29,7 +29,8 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python -m tests.generated_docs
 
-# ONLY=bills, accuracy or speed measures that section alone. Speed needs a quiet machine.
+# ONLY=bills, accuracy or speed measures that section alone. The bills take
+# several minutes, and speed needs a quiet machine.
 measurements: .venv/installed-dev
 	$(BIN)/python -m tests.measurements $(ONLY)
 

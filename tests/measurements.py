@@ -110,8 +110,8 @@ def accuracy():
     first = scores[0]
     return {
         "accuracy": f"{table(headings, map(cells, HEADLINES, scores))}\n\n"
-        f"Of {first['labelled_ticks']:,} labelled ticks. The rules are sure of"
-        f" {first['sure_share']:.1%} of their readings, and {first['sure_accuracy']:.1%} of those"
+        f"There are {first['labelled_ticks']:,} labelled ticks. The rules are sure of"
+        f" {first['sure_share']:.1%} of readings, and\n{first['sure_accuracy']:.1%} of those"
         " are right."
     }
 
