@@ -89,3 +89,13 @@ def test_a_reported_question_stays_the_same_while_the_screen_moves():
     other = Frame("one\ntwo", "job", report="waiting Pay for it")
     assert last_reading(*frames).dialog.id == last_reading(frames[0]).dialog.id
     assert last_reading(*frames, other).dialog.id != last_reading(*frames).dialog.id
+
+
+@pytest.mark.parametrize(("frames_against", "activity"), [(1, "waiting"), (3, "running")])
+def test_a_new_report_outlasts_only_a_screen_that_is_yet_to_be_drawn(frames_against, activity):
+    working = f"✻ Pondering… (3s)\n{BOX}"
+    against = [Frame(working, "claude", report="waiting Run it?")] * frames_against
+    drawn = Frame("the top of a tall dialog", "claude", report="waiting Run it?")
+    before = Frame(working, "claude", report="running")
+    assert last_reading(before, *against).activity == "running"
+    assert last_reading(before, *against, drawn).activity == activity

@@ -19,6 +19,7 @@ FLOW_S = 10.0  # output that has paused for longer may have ended with a questio
 _HEADLINE_CHARS = 100
 _QUESTION_CHARS = 300  # a closing question is of no use without its end
 _ORNAMENT = re.compile(r"^[^\w(\[$/~.'\"`]+")
+_DRAWING_S = 1.0  # for the screen to catch up with a report
 
 
 class _Output(NamedTuple):
@@ -55,6 +56,7 @@ class Reading:
     _motion: Motion = field(default=Motion(), repr=False)
     _output: _Output = field(default=_Output(), repr=False)
     _ended_report: str = field(default="", repr=False)
+    _reported_at: float = field(default=-math.inf, repr=False)  # when the report was seen to change
 
     @property
     def verdict(self) -> Verdict:
@@ -112,9 +114,11 @@ def read(
         return replace(before, at=at, difference=Difference.NONE)
     cleaned, titles = screen, before._titles.after(screen, known)
     ended_report = screen.report if screen.report == before._ended_report else ""
-    screen = replace(
-        screen, title=titles.live(screen), report="" if ended_report else screen.report
-    )
+    # A program may report before it draws, so a new report is weighed again at the next frame.
+    has_ended = ended_report and before.at - before._reported_at >= _DRAWING_S
+    screen = replace(screen, title=titles.live(screen), report="" if has_ended else screen.report)
+    if before.activity and cleaned.report != before._cleaned.report:
+        before = replace(before, _reported_at=at)
     own = _own(screen)
     # Most frames of a working agent differ only in the spinner, and need no new reading.
     if motion := before._motion.renewed(own, at):
@@ -129,7 +133,7 @@ def read(
     own, finding, motion = _find(own, previous, known[name] if name else agents.UNKNOWN, before, at)
     finding, output = _with_output(finding, own, previous, before._output, at)
     if not (told := reports.weigh(own.report, finding)):
-        ended_report, own = cleaned.report, replace(own, report="")
+        own = replace(own, report="")
     screen = replace(own, lines=screen.lines, drawn=screen.drawn)
     return replace(
         _reading(own, told or finding, name, known, before, at),
@@ -139,7 +143,8 @@ def read(
         _titles=titles,
         _motion=motion,
         _output=output,
-        _ended_report=ended_report,
+        _ended_report="" if told else cleaned.report,
+        _reported_at=before._reported_at,
     )
 
 
