@@ -31,6 +31,7 @@ def write_files(section):
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    sys.modules.pop("mine", None)  # other tests import a module of that name too
     write_files(CALL)
     Path("prompt.md").write_text(PROMPT)
     yield
