@@ -29,7 +29,9 @@ def test_no_format_has_to_be_filled_in(tmux, cli, monkeypatch, empty):
     asking = tmux.open("printf 'Go on? [y/N] '; read answer")
     tmux("set", "-g", "remain-on-exit", "on")
     dead = tmux.open("exit 3")
-    tmux.shows(asking, "Go on?"), tmux.shows(dead, "Pane is dead")
+    tmux.shows(asking, "Go on?")
+    # tmux 3.3 misses about one exit in fifteen, and then never draws "Pane is dead".
+    eventually(lambda: tmux("display", "-p", "-t", dead, "#{pane_dead}") == "1\n")
     names = [empty] if empty in pane_info.FIELDS else set(pane_info.FIELDS) - {"pane_id"}
     unknown = [f"no_{name}" if name in names else name for name in pane_info.FIELDS]
     monkeypatch.setattr("transcript.daemon.tmux.FIELDS", unknown)
