@@ -167,7 +167,7 @@ class Pane(Generic[Model_co, Rules_co]):
             state = self._holder.state
             if not state.has_frame:
                 result = self._results.of(PaneState(reading=last_known.reading), waited=False)
-                return self._with_changes(replace(result, due_at=None, due_for=None))
+                return self._with_changes(replace(result, due_at=None, call_at=None, due_for=None))
             return self._with_changes(self._results.of(state, waited=False))
 
     def _with_changes(self, result: Result[Any, Any]) -> Result[Any, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,12 @@ def test_it_spoils_no_other_file_and_saves_nothing_unlabelled(explain, asking):
     assert Path("notes.txt").read_text() == "mine\n"
     assert "go together" in explain(asking, "--save", "new.jsonl").err
     assert not Path("new.jsonl").exists()
+
+
+def test_the_next_call_is_not_the_time_at_which_a_spinner_would_count_as_stopped(explain, tmux):
+    turning = "for n in $(seq 9999); do printf '\\r⠋ Working (%ss)' $n; sleep 0.2; done"
+    tmux.shows(pane := tmux.open(turning), "Working")
+    with Daemon(tmux, "--provider", "offline"):
+        found = eventually(lambda: (f := explain(pane, "--json").json)["due_for"] == "sample" and f)
+        assert re.search(r"Next call +in [23]m \(sample\)", explain(pane).out)
+    assert found["call_at"] > time.time() + 120

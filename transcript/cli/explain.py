@@ -75,10 +75,10 @@ def _lines(found: Explanation) -> Iterator[tuple[str, str]]:
     if found["error"]:
         yield "", f"- its last call failed: {found['error']}"
     yield "Winner", _WINNERS[found["winner"]]
-    if found["due_at"] is None:
+    if found["call_at"] is None:
         yield "Next call", "none until the pane changes"
     else:
-        wait_s = found["due_at"] - time.time()
+        wait_s = found["call_at"] - time.time()
         when = f"in {span(wait_s)}" if wait_s >= 1 else "now"
         yield "Next call", f"{when} ({found['due_for']})"
 

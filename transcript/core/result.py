@@ -44,6 +44,7 @@ class Result(Generic[Model_co, Rules_co]):
     stale: bool = False
     failure: Failure | None = None
     fix: str | None = None
+    call_at: float | None = None
     due_for: str | None = None
     model_activity: str | None = None
     cut: bool = False

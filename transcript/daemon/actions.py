@@ -8,14 +8,15 @@ import asyncio
 import fcntl
 import hashlib
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
 from transcript import Frame, Policy, load_policy
+from transcript.core.policy import cleaning_of
 from transcript.daemon import input_queue, status_file
 from transcript.daemon.input_queue import InputQueue
 from transcript.daemon.pane_info import PaneInfo
@@ -26,7 +27,6 @@ from transcript.log import log
 from transcript.paths import data_dir
 from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import Cleaner
-from transcript.screen.line_cleaning import LineCleaning
 from transcript.threads import off_loop
 
 LOOK_EVERY_S = 0.04
@@ -56,8 +56,7 @@ class PaneControl:
 
     def __init__(self, tmux: Tmux, pane: PaneInfo, policy: Policy, db: str | None) -> None:
         self.tmux, self.pane, self._policy, self._db = tmux, pane, policy, db
-        patterns = tuple(map(re.compile, policy.redact_patterns))
-        self.cleaning = LineCleaning(redact=policy.redact, redact_patterns=patterns)
+        self.cleaning = replace(cleaning_of(policy), keep=frozenset())
         self.reading, self.queue = NOTHING_READ, InputQueue()
         self._cleaner, self._before = Cleaner(self.cleaning), NOTHING_READ
         self._has_sent = False

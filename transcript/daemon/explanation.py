@@ -19,7 +19,7 @@ class Explanation(TypedDict):
     reading: ReadingRow
     model_said: str | None
     winner: Literal["rules", "model", "both"]
-    due_at: float | None
+    call_at: float | None
     due_for: str | None
     error: str | None
     simulated: bool
@@ -39,7 +39,7 @@ def explain(control: PaneControl, status: Status | None) -> Explanation:
         reading=reading_row(reading),
         model_said=None,
         winner="rules",
-        due_at=None,
+        call_at=None,
         due_for=None,
         error=None,
         simulated=False,
@@ -56,7 +56,7 @@ def explain(control: PaneControl, status: Status | None) -> Explanation:
         "reading": row["reading"],
         "model_said": row["model_said"],
         "winner": _winner(row),
-        "due_at": row["due_at"],
+        "call_at": row["call_at"],
         "due_for": row["due_for"],
         "error": row["error"],
         "simulated": row["simulated"],

@@ -5,21 +5,19 @@ has been there, and when it last asked for a summary.
 """
 
 import math
-import re
 from collections import deque
-from dataclasses import replace
 
 from transcript import Change, Pane, Policy, Result, Verdict
+from transcript.core.pane.state import STOPPED
+from transcript.core.policy import cleaning_of
 from transcript.daemon.dialog import dialog_row
 from transcript.daemon.poller import Capture
 from transcript.daemon.rows import EventRow, PaneRow, QuestionRow, reading_row
 from transcript.screen.clean import one_line
 from transcript.screen.escapes import printable
-from transcript.screen.line_cleaning import LineCleaning
 
 _RECENT_EVENTS = 8
 _TEXT_CHARS = 200
-_STOPPED = ("idle", "error")
 
 
 class WatchedPane:
@@ -33,7 +31,7 @@ class WatchedPane:
         self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
         self._unvisited: Change | None = None  # work that finished while the user was elsewhere
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
-        self._secrets = LineCleaning(redact_patterns=tuple(map(re.compile, policy.redact_patterns)))
+        self._secrets = cleaning_of(policy)
         self._title, self._window = self._names(capture)
 
     def update(self, capture: Capture) -> None:
@@ -63,10 +61,14 @@ class WatchedPane:
         self.times_forgotten += 1
         self._events.clear()
         if old := self.result:
-            verdict = old.reading.verdict.model_copy(update={"events": []})
-            cleared = replace(old, verdict=verdict, source="rules", model_activity=None)
-            cleared = replace(cleared, failure=None, error=None, fix=None)
-            self.result = replace(cleared, due_at=None, due_for=None, transcript_tokens=0)
+            self.result = Result(
+                verdict=old.reading.verdict.model_copy(update={"events": []}),
+                source="rules",
+                state=old.state,
+                reading=old.reading,
+                changed_at=old.changed_at,
+                simulated=old.simulated,
+            )
 
     def needs_reading(self, now: float) -> bool:
         if self.unread or self.result is None:
@@ -77,7 +79,7 @@ class WatchedPane:
     @property
     def needs_a_call(self) -> bool:
         result = self.result
-        return bool(result and result.due_at is not None and result.due_at <= result.reading.at)
+        return bool(result and result.call_at is not None and result.call_at <= result.reading.at)
 
     def needs_a_summary(self, now: float) -> bool:
         """Once finished work has been left alone, and now and then for a pane that changes."""
@@ -110,7 +112,7 @@ class WatchedPane:
         waiting, running = verdict.activity == "waiting", verdict.activity == "running"
         asked = verdict.question if waiting else None
         # A flicker of activity must not hide work that the user has yet to see.
-        unvisited = self._unvisited if verdict.activity in _STOPPED else None
+        unvisited = self._unvisited if verdict.activity in STOPPED else None
         work = unvisited or self._began
         return {
             "pane": pane.id,
@@ -130,7 +132,7 @@ class WatchedPane:
             "recent_events": list(self._events),
             "reading": reading_row(reading),
             "model_said": result.model_activity,
-            "due_at": result.due_at,
+            "call_at": result.call_at,
             "due_for": result.due_for,
             "state": result.state,
             "cache": self.pane.state_at(now),

@@ -115,5 +115,8 @@ def _contains(word: str) -> ColumnElement[bool]:
     """In any case. `LIKE` is quick, but knows the cases of ASCII letters only."""
     if word.isascii():
         return _TEXT.icontains(word, autoescape=True)
-    cases = (sorted({letter, letter.lower(), letter.upper()}) for letter in word)
-    return _TEXT.regexp_match("".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases))
+    cases = [sorted({letter, letter.lower(), letter.upper()}) for letter in word]
+    pattern = "".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases)
+    # SQLite calls Python for a pattern, so rows that lack the first unusual letter are left out.
+    unusual = next(forms for forms in cases if not "".join(forms).isascii())
+    return or_(*map(_TEXT.contains, unusual)) & _TEXT.regexp_match(pattern)

@@ -71,6 +71,7 @@ class ResultMaker:
             changed_at=pane.changed_at,
             simulated=self.simulated,
             due_at=min(times, default=None),
+            call_at=due.at if due else None,
             due_for=due.reason.value if due else None,
             model=self.model,
         )
