@@ -11,7 +11,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.screens import NOW, WORDS, Scripted, rows
 from transcript import Classifier, Frame, ResetReason, Usage, load_policy
-from transcript.core.policy import cleaning_of
 from transcript.core.request import CallError, Failure, Reply
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
@@ -166,7 +165,7 @@ class Panes(RuleBasedStateMachine):
             return result
 
         self.check_pace(pane)
-        screen = Cleaner(cleaning_of(self.classifier.policy)).screen(frame)
+        screen = Cleaner(self.classifier.policy.cleaning).screen(frame)
         self.owed[pane] |= set(filter(None, screen.everything)) - self.sent[pane]
         for texts, reply in self.received:
             assert sum(map(harsh_count, texts)) <= CAP, "cap"

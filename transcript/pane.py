@@ -28,7 +28,6 @@ from transcript.core.pane import pacing
 from transcript.core.pane.results import ResultMaker
 from transcript.core.pane.state import Outage, PaneState
 from transcript.core.pane.step import CallBegun, Overtaken, Requested, Seen
-from transcript.core.policy import cleaning_of
 from transcript.core.request import Failure
 from transcript.core.result import Model_co, Result, Rules_co
 from transcript.core.transcript.machine import State
@@ -51,7 +50,7 @@ class Pane(Generic[Model_co, Rules_co]):
         self.id = id
         self._store, self._caller, self._results = store, caller, results
         self._summarizer, self._policy = summarizer, results.policy
-        self._cleaner = PaneCleaner(cleaning_of(self._policy))
+        self._cleaner = PaneCleaner(self._policy.cleaning)
         self._agents = self._policy.known_agents
         self._queue = FifoLock()  # held throughout a call
         self._holder = StateHolder(id, store)

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,17 @@ def test_a_daemon_that_lost_its_folder_leaves_the_next_ones_status_alone(tmp_pat
             post_first({"polled_at": 0, "poll_s": 1, "model": "first"})
         first.__exit__(None, None, None)
         assert status_file.read(socket)["model"] == "second"
+
+
+def test_a_status_is_written_again_only_when_more_than_its_time_has_changed():
+    path, now = status_file.path_for("/s"), time.time()
+    with status_file.posting("/s") as post:
+        post({"polled_at": now - 99, "poll_s": 1, "problem": None})
+        assert "has not polled" in status_file.read("/s")["problem"]
+        first = path.read_bytes()
+        post({"polled_at": now, "poll_s": 1, "problem": None})
+        status = status_file.read("/s")
+        assert (path.read_bytes(), status["problem"]) == (first, None)
+        assert status["polled_at"] == pytest.approx(now, abs=1)
+        post({"polled_at": now, "poll_s": 1, "problem": "no server"})
+        assert status_file.read("/s")["problem"] == "no server"

@@ -14,11 +14,7 @@ from transcript.calls.io_mode import IoMode
 from transcript.calls.state_holder import StateHolder
 from transcript.core.ledger_row import LedgerRow
 from transcript.core.pane.state import PaneState, TurnSize, to_stored
-from transcript.core.pane.step import (
-    Failed,
-    is_latest_call,
-    step,
-)
+from transcript.core.pane.step import Failed, is_latest_call, step
 from transcript.core.policy import Reason
 from transcript.core.request import Attempt, CallError, Failure, Usage
 from transcript.core.result import Result

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from transcript.core.ledger_row import LedgerRow
 from transcript.core.pane.news import Change
 from transcript.core.pane.state import Answer, PaneState, Reported, TurnSize, from_stored, to_stored
-from transcript.core.policy import Policy, cleaning_of
+from transcript.core.policy import Policy
 from transcript.core.request import CallError
 from transcript.core.transcript.history import Checkpoint, NewTurn, Transcript
 from transcript.core.transcript.prompt import Prompt
@@ -84,9 +84,8 @@ class PaneStore:
         checkpoint = checkpoint.model_copy(update={"pane": kept})
         with self.database.writing() as connection:
             if appended := append_turn(connection, old, turn, checkpoint, row):
-                timeline.add(
-                    connection, old.pane, timeline.entries_for(connection, old.pane, changes)
-                )
+                entries = timeline.entries_for(connection, old.pane, changes)
+                timeline.add(connection, old.pane, entries)
         return appended
 
     def write(
@@ -102,9 +101,8 @@ class PaneStore:
         if changes:
             with self.database.writing() as connection:
                 entries = timeline.entries_for(connection, pane, changes)
-                if is_kept := not entries or touch(
-                    connection, pane, state.at, state.times_forgotten
-                ):
+                is_kept = not entries or touch(connection, pane, state.at, state.times_forgotten)
+                if is_kept:
                     timeline.add(connection, pane, entries)
             if not is_kept:
                 return retention.times_forgotten(self.database, [pane])[pane]
@@ -113,7 +111,7 @@ class PaneStore:
     def add_note(self, pane: str, instruction: str) -> None:
         if self.policy.verbatim:
             raise ValueError("a verbatim call cannot carry a note; put it in the frame's context")
-        text = one_line(cleaning_of(self.policy).without_own_secrets(instruction), _NOTE_CHARS)
+        text = one_line(self.policy.cleaning.without_own_secrets(instruction), _NOTE_CHARS)
         if not text or len(instruction) > _NOTE_CHARS:
             raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")
         self.transcripts.add_note(pane, text, self.policy.max_notes)

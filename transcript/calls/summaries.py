@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.core.ledger_row import Kind, LedgerRow
-from transcript.core.policy import Policy, cleaning_of
+from transcript.core.policy import Policy
 from transcript.core.request import CallError, JsonSchema, Request
 from transcript.core.schema import ReplySchema
 from transcript.core.transcript.cap import TokenCap
@@ -53,7 +53,7 @@ class Summarizer:
         verbatim = self.policy.verbatim and prompt is not None  # our own prompt needs our framing
         system = shipped_prompt("summary") if prompt is None else prompt
         system = system if verbatim else with_legend(system)
-        cleaner, room = PaneCleaner(cleaning_of(self.policy)), self.cap.beside(system, wire)
+        cleaner, room = PaneCleaner(self.policy.cleaning), self.cap.beside(system, wire)
         text = context = cleaner.context(frame, verbatim=verbatim) or ""
         if not verbatim:
             screen, lines = cleaner.for_model(frame), turns.context_lines(context)

@@ -7,7 +7,6 @@ from transcript.cli import options
 from transcript.cli.output import plain, say
 from transcript.cli.signals import until_signal
 from transcript.config import load_policy
-from transcript.core.policy import cleaning_of
 from transcript.daemon.naming import NoSuchPaneError, open_pane
 from transcript.daemon.pane_info import PaneInfo
 from transcript.daemon.poller import Exclusions, Poller
@@ -46,7 +45,7 @@ def command(
     server = TmuxServer(socket_path(socket))
     listed = asyncio.run(server.panes())
     poller = Poller(server, exclusions, loaded.scrollback_lines)
-    recorder = Recorder(poller, [_tmux_id(name, listed) for name in panes], cleaning_of(loaded))
+    recorder = Recorder(poller, [_tmux_id(name, listed) for name in panes], loaded.cleaning)
     if seconds is None:
         click.echo("Recording; Ctrl-C stops it.", err=True)
     asyncio.run(until_signal(recorder.run(file, interval or loaded.poll_s, seconds)))

@@ -211,6 +211,11 @@ class Policy(_Strict):
         return with_shipped(self.agents)
 
     @property
+    def cleaning(self) -> LineCleaning:
+        patterns = tuple(map(re.compile, self.redact_patterns))
+        return LineCleaning(keep=frozenset(self.keep), redact=self.redact, redact_patterns=patterns)
+
+    @property
     def is_paced(self) -> bool:
         return Reason.CHANGE not in self.reasons
 
@@ -248,8 +253,3 @@ def without_rules(policy: Policy) -> Policy:
     if not policy.rules_fill_in:
         return policy
     return policy.model_copy(update={"pacing": (*policy.reasons, *_WITHOUT_RULES.split())})
-
-
-def cleaning_of(policy: Policy) -> LineCleaning:
-    patterns = tuple(map(re.compile, policy.redact_patterns))
-    return LineCleaning(keep=frozenset(policy.keep), redact=policy.redact, redact_patterns=patterns)

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Literal, Self
 
 from transcript import Frame, Policy, load_policy
-from transcript.core.policy import cleaning_of
 from transcript.daemon import input_queue, status_file
 from transcript.daemon.input_queue import InputQueue
 from transcript.daemon.pane_info import PaneInfo
@@ -56,7 +55,7 @@ class PaneControl:
 
     def __init__(self, tmux: Tmux, pane: PaneInfo, policy: Policy, db: str | None) -> None:
         self.tmux, self.pane, self._policy, self._db = tmux, pane, policy, db
-        self.cleaning = replace(cleaning_of(policy), keep=frozenset())
+        self.cleaning = replace(policy.cleaning, keep=frozenset())
         self.reading, self.queue = NOTHING_READ, InputQueue()
         self._cleaner, self._before = Cleaner(self.cleaning), NOTHING_READ
         self._has_sent = False

@@ -111,9 +111,8 @@ async def turn_after(
         has_result = rows is not None and _has_result(reading, rows, before, prompt)
         if rows is not None and (has_result or worked):
             settle_s = _SURE_S if reading.sure else _UNSURE_S
-            if now - since >= (
-                settle_s if has_result or reading.activity == "error" else _SILENT_S
-            ):
+            is_silent = not has_result and reading.activity != "error"
+            if now - since >= (_SILENT_S if is_silent else settle_s):
                 return await _ended(control, rows, only_latest=bool(prompt))
         elif not worked and now - began > START_S:
             return turn(control, "not_started")
@@ -129,9 +128,8 @@ def _has_result(reading: Reading, rows: list[str], before: list[str], prompt: st
         return True
     if reading.activity == "error":
         words = letters(reading.headline)[:_FAILURE_CHARS]
-        return letters("".join(rows)).count(words) > letters("".join([*before, prompt])).count(
-            words
-        )
+        now, then = letters("".join(rows)), letters("".join([*before, prompt]))
+        return now.count(words) > then.count(words)
     said, earlier = (reply.last_reply(each, reading.agent_patterns) for each in (rows, before))
     # An agent that marks nothing shows a prompt just as it shows a reply.
     words, ending = letters(said.text), prompt.split("\n")[-len(said.text.split("\n")) :]

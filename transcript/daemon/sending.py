@@ -23,10 +23,8 @@ async def send(control: PaneControl, prompt: str) -> list[str]:
     """Returns the conversation as it was before, for `agent_turn.turn_after`."""
     text, place = _as_pasted(prompt), control.pane.place
     with control.locked(time.time()):
-        earlier, keyboard = (
-            await agent_turn.conversation(control),
-            await control.tmux.keyboard(control.pane),
-        )
+        earlier = await agent_turn.conversation(control)
+        keyboard = await control.tmux.keyboard(control.pane)
         if not await control.sees(lambda: not _obstacle(control), agent_turn.STEADY_S):
             raise RefusedError(f"{place} {_obstacle(control)}; nothing was sent")
         takes_pastes = keyboard.brackets_pastes is not False and not control.queue.line_mode
@@ -102,9 +100,8 @@ async def _submit(control: PaneControl) -> None:
         now = control.reading
         if now.draft is not None:
             return not now.draft
-        return (now.activity, now.subject) != (pasted.activity, pasted.subject) or bool(
-            agent_turn.why_no_agent(now)
-        )
+        has_moved_on = (now.activity, now.subject) != (pasted.activity, pasted.subject)
+        return has_moved_on or bool(agent_turn.why_no_agent(now))
 
     await control.press("Enter")
     if not (await control.is_read(_BUSY_S) and await control.sees(is_submitted, _BUSY_S)):

@@ -1,5 +1,8 @@
 """The file in which a running daemon posts what it knows, for `status`, `wait` and other views.
 
+The file is written only when something in it changes. The time of the last poll is kept apart, as
+the time of the lock file.
+
 `status` runs every few seconds in a status bar, so this module imports nothing that is slow.
 """
 
@@ -49,6 +52,8 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft, lock_path = path.with_suffix(".draft"), path.with_suffix(".lock")
 
+    written: object = None
+
     def holds_lock() -> bool:
         try:
             return os.path.samestat(os.fstat(lock.fileno()), lock_path.stat())
@@ -56,12 +61,16 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
             return False
 
     def post(status: Status) -> None:
+        nonlocal written
         if not holds_lock():
             raise TranscriptError(f"{data_dir()} was removed while watching; start `watch` again")
         with suppress(OSError):  # a full disk makes the status stale, and readers see that
-            draft.touch(mode=0o600)
-            draft.write_text(json.dumps({**status, "socket": socket}), encoding="ascii")
-            draft.replace(path)
+            if (content := {**status, "polled_at": None}) != written or not path.exists():
+                draft.touch(mode=0o600)
+                draft.write_text(json.dumps({**status, "socket": socket}), encoding="ascii")
+                draft.replace(path)
+                written = content
+            os.utime(lock_path, (status["polled_at"],) * 2)
 
     with lock_path.open("a") as lock:
         # A reader holds the lock for an instant, to test it.
@@ -81,7 +90,10 @@ def read(named: str | None) -> Status | None:
     for path in [first] if named else [first, *sorted(first.parent.glob("*.json"))]:
         with suppress(OSError, ValueError):
             if _is_locked(path):
+                # The time is read first, so that it is never that of a later status.
+                polled_at = path.with_suffix(".lock").stat().st_mtime
                 status: Status = json.loads(path.read_bytes())
+                status["polled_at"] = max(status["polled_at"], polled_at)
                 age_s = time.time() - status["polled_at"]
                 if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
                     status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
@@ -94,7 +106,7 @@ def following(socket: str) -> Iterator[Status | None]:
     path, last = path_for(socket), None
     while True:
         stamp = None
-        with suppress(OSError):  # a daemon that is killed or stuck posts nothing, so time counts
+        with suppress(OSError):  # a daemon that is killed or stuck writes nothing, so time counts
             stamp = path.stat().st_mtime_ns, time.monotonic() // _READ_ANYWAY_S
         if stamp and stamp == last:
             yield None

@@ -217,10 +217,8 @@ class TmuxServer(Tmux):
 def _refuse_old_tmux() -> None:
     """A build that has no number, such as OpenBSD's or one from git, is taken to be recent."""
     version = subprocess.run(["tmux", "-V"], capture_output=True, text=True).stdout.strip()
-    if (found := re.match(r"tmux (\d+)\.(\d+)", version)) and (
-        int(found[1]),
-        int(found[2]),
-    ) < _OLDEST:
+    found = re.match(r"tmux (\d+)\.(\d+)", version)
+    if found and (int(found[1]), int(found[2])) < _OLDEST:
         raise TranscriptError(f"{version} is too old; install {_OLDEST[0]}.{_OLDEST[1]} or newer")
 
 

@@ -8,11 +8,10 @@ import math
 from collections import deque
 
 from transcript import Change, Pane, Policy, Result, Verdict
-from transcript.core.pane.state import STOPPED
-from transcript.core.policy import cleaning_of
 from transcript.daemon.dialog import dialog_row
 from transcript.daemon.poller import Capture
 from transcript.daemon.rows import EventRow, PaneRow, QuestionRow, reading_row
+from transcript.rules.verdict import STOPPED
 from transcript.screen.clean import one_line
 from transcript.screen.escapes import printable
 
@@ -31,7 +30,7 @@ class WatchedPane:
         self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
         self._unvisited: Change | None = None  # work that finished while the user was elsewhere
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
-        self._secrets = cleaning_of(policy)
+        self._secrets = policy.cleaning
         self._title, self._window = self._names(capture)
 
     def update(self, capture: Capture) -> None:

@@ -150,9 +150,8 @@ class Watcher:
 
     def _take(self, watched: WatchedPane, result: Result[Verdict], *, called: bool) -> None:
         watched.take(result)
-        if result.reset_reason == "first_call" or any(
-            c.kind == "forgotten" for c in result.changes
-        ):
+        forgotten = any(change.kind == "forgotten" for change in result.changes)
+        if forgotten or result.reset_reason == "first_call":
             self._writer.name_again(watched.pane.id)
         if called or result.changes:
             self._emit("verdict", watched, result.changes)
@@ -168,9 +167,8 @@ class Watcher:
         with suppress(StoreError):
             for key in await off_loop(self._classifier.drop_forgotten):
                 # A result may have brought the same news meanwhile, and a newer frame with it.
-                if (watched := self._watched.get(key)) and watched.times_forgotten == before.get(
-                    key
-                ):
+                watched = self._watched.get(key)
+                if watched and watched.times_forgotten == before.get(key):
                     watched.forget()
                     self.changed.set()
 

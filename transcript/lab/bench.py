@@ -10,7 +10,7 @@ from multiprocessing import get_context
 from typing import Any, get_args
 
 from transcript.config import load_policy, policy_as_written
-from transcript.core.policy import Policy, cleaning_of
+from transcript.core.policy import Policy
 from transcript.core.request import Reply, Request, Usage
 from transcript.core.transcript.forecast import UNPRICED, Rates
 from transcript.core.transcript.history import FrameSize
@@ -137,7 +137,7 @@ def simulate(run: Run) -> Bill:
             cut_turns += step.result.cut
             if step.answered:
                 frame_tokens += sum(
-                    FrameSize.of(PaneCleaner(cleaning_of(run.policy)).for_model(step.frame))
+                    FrameSize.of(PaneCleaner(run.policy.cleaning).for_model(step.frame))
                 )
             if run.scored:
                 score.add(step)

@@ -36,7 +36,7 @@ class Pattern(str):
         found: re.Match[str] | None = _searched(self, line) if self else None
         return found
 
-    def occurs_in(self, text: str) -> bool:
+    def occurs_in(self, text: bytes) -> bool:
         return bool(self and _compiled(self).search(text))
 
 
@@ -104,6 +104,8 @@ class Agent(BaseModel):
 
     def without_notices(self, lines: Sequence[str]) -> Sequence[str]:
         """Each keeps its row, as a line that every rule takes for furniture."""
+        if not self.notice:
+            return lines
         return [cues.NOTICE if self.notice.search(line) else line for line in lines]
 
 
@@ -157,7 +159,8 @@ def identify(screen: Screen, known: Agents) -> str | None:
         return named
     # What stands above the command that was last entered is another program's.
     upwards = reversed(cues.live(screen.lines[-_MARKED_LINES:]))
-    text = "\n".join(takewhile(lambda line: not cues.ENTERED_COMMAND.match(line), upwards))
+    own = takewhile(lambda line: not cues.ENTERED_COMMAND.match(line), upwards)
+    text = "\n".join(own).encode()  # once, where RE2 would for each agent
     titled = (name for name, agent in known.items() if agent.title.search(screen.title))
     marked = (name for name, agent in known.items() if agent.marks.occurs_in(text))
     return next(titled, None) or next(marked, None)

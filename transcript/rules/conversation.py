@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 from transcript.rules import cues, failures, work
 from transcript.rules.agents import Agent
@@ -53,7 +53,7 @@ def work_in_hand(history: Sequence[str], agent: Agent, sign: work.Sign | None) -
     status = sign.line if sign and sign.line in history else ""
     reply = _reply(history[: history.index(status)] if status else history, agent)
     if not any(map(cues.BULLET.match, reply)):  # then nothing marks where a statement starts
-        reply = list(filterfalse(cues.DIFF.match, reply))[-_FEW_LINES:]
+        reply = [*islice(filterfalse(cues.DIFF.match, reversed(reply)), _FEW_LINES)][::-1]
     said = last_statement(reply)
     if status and (not said or work.is_background(status)):
         return status.partition(" (")[0].partition("  ")[0] or said or "Working"

@@ -137,9 +137,8 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
         windows = filter(None, (_WINDOW_TITLE.search(line) for line in lines if "  esc" in line))
         window = next(windows, None)
         return window and unread([window["title"]], "a window over the conversation")
-    if any(map(_DISMISSES.search, lines[-2:])) and not any(
-        map(work.is_spinner, lines[-_HINT_LINES:])
-    ):
+    dismisses = any(map(_DISMISSES.search, lines[-2:]))
+    if dismisses and not any(map(work.is_spinner, lines[-_HINT_LINES:])):
         if any(map(wording.is_asking, lines[-2 * _HINT_LINES :])):
             return unread(lines[:-1], "a question, and a key that cancels it")
         return Finding("idle", "In a panel", ("a key that closes a panel",))

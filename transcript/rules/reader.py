@@ -124,15 +124,22 @@ def read(
     if motion := before._motion.renewed(own, at):
         ticked = _with_reads(screen, before.screen)
         if (differs := difference(before.screen, ticked)) <= Difference.NUMBERS:
-            kept = replace(before, at=at, events=(), screen=ticked, difference=differs)
             return replace(
-                kept, _cleaned=cleaned, _titles=titles, _motion=motion, _ended_report=ended_report
+                before,
+                at=at,
+                events=(),
+                screen=ticked,
+                difference=differs,
+                _cleaned=cleaned,
+                _titles=titles,
+                _motion=motion,
+                _ended_report=ended_report,
             )
 
     name, previous = agents.identify(own, known), _own(before._cleaned)
     own, finding, motion = _find(own, previous, known[name] if name else agents.UNKNOWN, before, at)
     finding, output = _with_output(finding, own, previous, before._output, at)
-    if not (told := reports.weigh(own.report, finding)):
+    if not (told := reports.weigh(own.report, finding)) and own.report:
         own = replace(own, report="")
     screen = replace(own, lines=screen.lines, drawn=screen.drawn)
     return replace(

@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
 Activity = Literal["running", "waiting", "idle", "error"]
+STOPPED = ("idle", "error")
 
 # Models write null for "nothing", and that is no reason to throw a verdict away.
 _Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from transcript.core.pane.news import SHORTEST_WORK_S
-from transcript.core.pane.state import STOPPED
+from transcript.rules.verdict import STOPPED
 from transcript.store.database import Database
 from transcript.store.timeline import ENDINGS, Entry, EntryKind, last_verdicts
 from transcript.store.timeline_search import Found

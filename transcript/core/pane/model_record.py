@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from transcript.core.ledger_row import LedgerRow
-from transcript.core.pane.state import STOPPED
 from transcript.core.policy import Policy
 from transcript.rules.finding import Grade
 from transcript.rules.reader import Reading
+from transcript.rules.verdict import STOPPED
 
 _EXAMS_KEPT = 200
 # Sure rules are wrong once in 100. A model that is wrong less often disagrees less than twice.

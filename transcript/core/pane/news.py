@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from transcript.core.pane.state import STOPPED, PaneState, Reported
+from transcript.core.pane.state import PaneState, Reported
 from transcript.core.policy import Policy
 from transcript.core.schema import field
 from transcript.core.transcript import carry_over
 from transcript.rules.dialog import short_hash
-from transcript.rules.verdict import Question
+from transcript.rules.verdict import STOPPED, Question
 from transcript.screen.clean import one_line
 
 ChangeKind = Literal["activity", "question", "finished", "words", "resumed", "forgotten"]
@@ -132,16 +132,9 @@ def headline_of(verdict: object, events_field: str) -> str:
 
 def question_of(verdict: object) -> Question | None:
     asked = field(verdict, "question")
-    prompt, options = (
-        asked if isinstance(asked, str) else field(asked, "prompt"),
-        field(asked, "options"),
-    )
+    prompt = asked if isinstance(asked, str) else field(asked, "prompt")
     if not isinstance(prompt, str):
         return None
-    texts = (
-        [each for each in options if isinstance(each, str)]
-        if isinstance(options, list | tuple)
-        else []
-    )
+    texts = [each for each in carry_over.listed(asked, "options") if isinstance(each, str)]
     labels = [one_line(text, _CHARS) for text in texts[:_MOST_ITEMS]]
     return Question(prompt=one_line(prompt, _CHARS), options=list(filter(None, labels)))

@@ -11,7 +11,6 @@ from transcript.rules.reader import NOTHING_READ, Reading
 from transcript.screen.difference import Difference
 from transcript.screen.frame import Screen
 
-STOPPED = ("idle", "error")
 _NOT_STORED = Field(exclude=True)
 
 

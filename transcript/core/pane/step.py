@@ -98,9 +98,8 @@ def step(state: PaneState, input: Input, policy: Policy) -> tuple[PaneState, tup
             return replace(state, calls=replace(calls, times=times, begun=calls.begun + 1)), ()
         case Forgotten(times):
             return PaneState(times_forgotten=times), (Change(kind="forgotten", at=state.at),)
-        case Answered(about) if _is_same_pane(
-            about, state
-        ):  # it is in the transcript, so it counts
+        # An answer is in the transcript, so it counts even if a later call has begun.
+        case Answered(about) if _is_same_pane(about, state):
             return news.report(_answered(state, input, policy), policy, answered=True)
         case Failed(about) if is_latest_call(about, state):
             return news.report(_failed(state, input, policy), policy)

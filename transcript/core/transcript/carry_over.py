@@ -15,10 +15,10 @@ _JSON_CHARS = 400
 
 def events(verdict: object, name: str = "events") -> dict[str, Any]:
     """Each event in the field `name`, by the line that stands for it. Repeats count once."""
-    return {_line(event): event for event in listed_events(verdict, name)}
+    return {_line(event): event for event in listed(verdict, name)}
 
 
-def listed_events(verdict: object, name: str = "events") -> list[Any]:
+def listed(verdict: object, name: str) -> list[Any]:
     found = field(verdict, name)
     return list(found) if isinstance(found, list | tuple) else []
 

@@ -37,7 +37,7 @@ def after_answer(
 
     name = plan.prompt.events_field
     events = (*(event for event in old.events if event not in new_events), *new_events)
-    looping = len(carry_over.listed_events(verdict, name)) > 2 * len(new_events)
+    looping = len(carry_over.listed(verdict, name)) > 2 * len(new_events)
     # Resets that carry events over must not hide a loop, but a loop's own reset ends it.
     repeats = 0 if plan.reason is ResetReason.REPETITION else old.repeats
     return Checkpoint(
