@@ -132,4 +132,5 @@ def test_waiting_until_finished_passes_over_idleness_and_an_earlier_finish(tmux,
         tmux.type(pane, "sleep 4; echo built")
         assert (wait(40).json["reached"], wait(40).json["pane"]) == ("finished", pane)
         tmux("send-keys", "-t", pane, "the next task")
+        tmux.shows(pane, "the next task")
         assert wait(1.5).code == 124

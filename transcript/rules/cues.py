@@ -51,7 +51,9 @@ CHOOSING_HINT = pattern(r"""
       (?:\benter|\breturn|↵|⏎)(?:/\w+)?[ :]+(?:to[ ])?
         (?:confirm|select|choose|accept|approve|toggle|continue|set[ ])
     | (?:↑[ /]?↓|up/down|arrow[ ]keys|j/k)[ :]+(?:to[ ])?(?:navigate|nav\b|select|move|choose)
-    | \(use[ ]arrow[ ]keys\) | \d:select | \benter[ ](?:to[ ])?submit\b.*\besc(?:ape)?\b""")
+    | \(use[ ]arrow[ ]keys\) | \btype[ ]to[ ](?:search|filter)\b
+    | \d:select | \benter[ ](?:to[ ])?submit\b.*\besc(?:ape)?\b""")
+OPEN_FIELD = pattern(r"[?◆][ ]+(?!for\b)\w.*[?:›»]")  # a prompt library's, until it is answered
 FIRST_KEY_HINT = pattern(r"[ ]*\(use[ ]arrow[ ]keys\)$")  # it goes once a key has been pressed
 NAMES_A_KEY = pattern(r"[↑↓←⇆↵⏎]|(?<![a-z])(?:enter|esc|escape|tab|space)(?![a-z])")
 

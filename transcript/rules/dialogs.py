@@ -59,6 +59,7 @@ def _as_dialog(lines: Sequence[str], drawn: Sequence[str], menu: Menu) -> Findin
     if strays and not (closed or cues.BORDER.match(below[0]) or cues.NAMES_A_KEY.search(below[0])):
         return None
     asked = any(map(wording.is_asking, above[-_HEADING_LINES:]))
+    asked = asked or any(map(cues.OPEN_FIELD.match, above[-1:]))
     if menu.selected is None:
         unmarked = asked and (menu.offers_yes_and_no or not below)
         return waiting(menu, "a question, and a list with no cursor") if unmarked else None
@@ -137,12 +138,17 @@ def _by_its_keys(lines: Sequence[str], input_box: box.Box | None) -> Finding | N
         windows = filter(None, (_WINDOW_TITLE.search(line) for line in lines if "  esc" in line))
         window = next(windows, None)
         return window and unread([window["title"]], "a window over the conversation")
-    dismisses = any(map(_DISMISSES.search, lines[-2:]))
-    if dismisses and not any(map(work.is_spinner, lines[-_HINT_LINES:])):
+    if _can_be_dismissed(lines):
         if any(map(wording.is_asking, lines[-2 * _HINT_LINES :])):
             return unread(lines[:-1], "a question, and a key that cancels it")
         return Finding("idle", "In a panel", ("a key that closes a panel",))
     return None
+
+
+def _can_be_dismissed(lines: Sequence[str]) -> bool:
+    """Beside a spinner, the same key stops the work."""
+    offered = any(map(_DISMISSES.search, lines[-2:]))
+    return offered and not any(map(work.is_spinner, lines[-_HINT_LINES:]))
 
 
 def may_be_open(lines: Sequence[str], input_box: box.Box | None) -> bool:
@@ -153,7 +159,7 @@ def may_be_open(lines: Sequence[str], input_box: box.Box | None) -> bool:
     marked = (
         menu for menu in menus.candidates(last) if menu.numbered and menu.selected is not None
     )
-    return any(marked) or any(map(cues.CHOOSING_HINT.search, last))
+    return any(marked) or any(map(cues.CHOOSING_HINT.search, last)) or _can_be_dismissed(last)
 
 
 def unread(above: Sequence[str], evidence: str, grade: Grade = Grade.GUESSED) -> Finding:

@@ -47,6 +47,7 @@ _MENTION = cues.pattern(r"""
     | ^[\w./-]+:[ ] (?:[^:]{1,80}:[ ])?  # as Unix tools write it
         (?:can(?:not|'t)|could(?:[ ]not|n't)|unable|failed|invalid|missing|unknown|unrecogni[sz]ed
           | illegal | is[ ]a[ ]directory | not[ ]a | syntax[ ]error | \(\d+\)[ ])
+    | ^[\w./-]+\.\w+:\d+:\d+:[ ](?!warning|note)  # as compilers write it
     | \binvalid[ ](?:request|api[ ]key)""")
 _SUCCESS = cues.pattern(r"\b(?:passed|succe(?:ss|eded)\w*|completed?|done|finished|fixed|ok)\b")
 _GOOD_NEWS = cues.pattern(r"\b(?:(?:is|are|was|now)[ ](?:fixed|resolved|gone)|pass(?:es|ed)?\b)")

@@ -22,7 +22,6 @@ _LOGIN = cues.pattern(r"\b(?:username|login|verification[ ]code)\b[^:]{0,80}:$")
 _ANY_KEY = cues.pattern(
     r"\b(?:press|hit)[ ](?:any[ ]key|\W?(?:enter|return)\W?)[ ](?:to|or|when)[ ](?!send|submit)"
 )
-_MARKED = cues.pattern(r"[?◆][ ]+(?!for\b)\w.*[?:›»]")  # by a prompt library, until it is answered
 _FIELD = cues.pattern(r"""
     (?: [ ]*enter[ ].* | (?!\w+ing[ ]) (?:\S+[ ]){0,5} \S*[^\W\d]\S* )
     [:：] (?:[ ][\[(][^])]{1,30}[\])])? $
@@ -47,8 +46,8 @@ def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
         return None
     if _PASSWORD.search(last):
         return asked(lines, "password", "a request for a password", Grade.RECOGNISED)
-    if _LOGIN.search(last) or _MARKED.match(last):
-        return asked(lines, "line", "a field to fill in", recognised_if(_MARKED.match(last)))
+    if (marked := cues.OPEN_FIELD.match(last)) or _LOGIN.search(last):
+        return asked(lines, "line", "a field to fill in", recognised_if(marked))
     return None
 
 

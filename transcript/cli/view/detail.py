@@ -30,18 +30,8 @@ def lines(row: PaneRow, position: str, screen: str, width: int, height: int) -> 
 
 def _heading(row: PaneRow, position: str, width: int) -> Text:
     worked = f"worked {span(row['worked_s'])}" if row["finished"] else None
-    about = dict.fromkeys(
-        filter(
-            None,
-            [
-                row["window"],
-                row["agent"] or row["command"],
-                words.folder(row),
-                worked,
-                row["title"],
-            ],
-        )
-    )
+    names = row["window"], row["agent"] or row["command"], words.folder(row), worked, row["title"]
+    about = dict.fromkeys(filter(None, names))
     heading = Text.assemble(("── ", "dim"), plain(words.name(row), "bold"), " ")
     heading += plain(f"{' · '.join(about)} ")
     end = Text(f" {position} ──", "dim")
