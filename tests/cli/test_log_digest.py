@@ -155,7 +155,7 @@ def test_a_pane_that_has_long_been_waiting_is_not_crowded_out(write, printed, mo
     with status_file.posting("/s") as post:
         post({"polled_at": time.time(), "poll_s": 1, "panes": [{"id": "quiet"}]})
         head, question, *_ = printed("--digest")
-    assert head.startswith("quiet  waiting since") and head.endswith("(2h 00m)")
+    assert head.startswith("quiet  waiting since") and head.endswith("(2h 02m)")
     assert question == "  Deploy? [a / b]"
 
 

@@ -13,6 +13,7 @@ from transcript.cli.status import line
 from transcript.daemon.jump_order import in_need
 from transcript.daemon.marks import ACTIVITY_OPTION, WINDOW_OPTION, Marks
 from transcript.daemon.notifier import Notifier
+from transcript.store.watched import save_watched
 
 PROMPT = "me@host:~$"
 MENU = "Bash command\n  {}\nDo you want to proceed?\n❯ 1. Yes\n  2. No\nEsc to cancel"
@@ -55,10 +56,8 @@ def test_finished_work_is_unseen_until_a_visit_and_its_time_leaves_out_questions
     lasts(daemon, f"built\n{PROMPT}", 9000), daemon.poll()
     assert flags(daemon) == ("idle", True, True) and daemon.row()["worked_s"] == 60
     assert line(daemon.watcher.status()) == "0 idle; 1 finished"
-    (
-        daemon.poll(f"built\n{PROMPT}", looked_at=True),
-        daemon.poll(f"built\n{PROMPT}", looked_at=False),
-    )
+    for looked_at in (True, False):
+        daemon.poll(f"built\n{PROMPT}", looked_at=looked_at)
     assert flags(daemon) == ("idle", True, False)
     lasts(daemon, "testing", 5), daemon.poll(f"make: *** [test] Error 1\n{PROMPT}")
     assert flags(daemon) == ("error", True, True) and daemon.row()["worked_s"] == 5
@@ -157,3 +156,17 @@ def test_a_locked_database_holds_up_neither_polls_nor_the_status(daemon, db):
     with closing(sqlite3.connect(db)) as other:
         assert asyncio.run(while_locked(other))["unclassified"] == 1
     assert (daemon.row()["activity"], daemon.row()["error"]) == ("waiting", None)
+
+
+@pytest.mark.parametrize(("goes_on_s", "worked_s"), [(0, 40), (20, 60)])
+def test_work_from_before_a_restart_still_counts_and_the_gap_does_not(start, goes_on_s, worked_s):
+    first = WatchedFake(start("paced", "offline"))
+    lasts(first, "building", 41.5)
+    save_watched(first.classifier._database, {}, [(first.row()["id"], "stopped", first.now)])
+    first.classifier.close()
+    second = WatchedFake(start("paced", "offline"))
+    second.now = first.now + 900
+    if goes_on_s:
+        lasts(second, "building", goes_on_s)
+    second.poll(f"built\n{PROMPT}")
+    assert flags(second) == ("idle", True, True) and second.row()["worked_s"] == worked_s

@@ -109,3 +109,8 @@ def test_eval_scores_each_kind_of_evidence_with_the_policys_agents(cli, saved):
 def test_a_pattern_that_was_copied_from_a_screen_matches_it(saved):
     policy = saved("agents: {acme: {running: '≫\xa0Cogs     turning'}}")
     assert result_of(policy, f"≫\xa0Cogs     turning\n{BOX}").reading.activity == "running"
+
+
+def test_its_question_is_worded_the_same_where_the_terminal_tells_of_the_wait(saved):
+    reading = result_of(saved(ACME), "Reading it\n≫ HOLD: delete it?", reads="line").reading
+    assert (reading.question.prompt, reading.question.kind) == ("delete it?", "line")

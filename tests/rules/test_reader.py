@@ -355,3 +355,7 @@ def test_work_above_a_box_beats_a_title_that_still_asks(read):
 def test_a_field_that_says_little_is_worded_with_the_line_above(read):
     asked = read("var.region\n  Enter a value: ", "terraform", reads="line").question
     assert asked.prompt == "var.region · Enter a value:"
+
+
+def test_a_control_key_keeps_its_caret_in_a_headline(read):
+    assert read("$ sleep 100\n^C\n$ ", "bash").headline == "^C"

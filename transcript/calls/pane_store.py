@@ -58,12 +58,13 @@ class PaneStore:
     def _reported(self, pane: str, state: PaneState) -> Reported:
         if not (entries := timeline.last_verdicts(self.database, pane)):
             return Reported()
-        last, stretch = entries[-1], state.stretch
+        last, began_at = entries[-1], timeline.start_of_state(entries) or entries[0].at
+        until = max(state.at, timeline.last_known_at(self.database, pane))
         return Reported(
             activity=last.activity or "",
             subject=last.dialog,
             headline=last.headline,
-            worked_s=state.at - stretch.since if stretch.activity == "running" else 0.0,
+            worked_s=max(0.0, until - began_at) if last.activity == "running" else 0.0,
             events=tuple((event, entry.at) for entry in entries for event in entry.events),
         )
 

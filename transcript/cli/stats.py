@@ -180,7 +180,8 @@ def _list_disagreements(database: Database, selection: Selection, *, as_json: bo
         ]
         say_json({"disagreements": listed})
     elif not found:
-        say("No model has contradicted sure rules in that time. The offline provider never can.")
+        say("No call that was compared with sure rules has contradicted them in that time.")
+        say("Offline calls are not compared, nor are those with both your own prompt and schema.")
     else:
         for each in found:
             _print_disagreement(each, names[each.call.pane])

@@ -38,7 +38,8 @@ def _usage(stats: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Input tokens", _INPUT.format(**stats)
     yield "Output tokens", "{output_tokens:,}, and {thought_tokens:,} of thought".format(**stats)
     yield "Hit rate", f"{percent(stats['hit_rate'])} of warm calls"
-    yield "Misses", f"{counts(stats['misses'])}; {usd(stats['rebilled_usd'])} re-billed"
+    lost = "" if stats["rebilled_usd"] is None else f"; {usd(stats['rebilled_usd'])} re-billed"
+    yield "Misses", counts(stats["misses"]) + lost
     yield "Resets", counts(stats["resets"])
     yield "Latency", latency(stats)
     if stats["sure_calls"]:

@@ -56,7 +56,7 @@ class Notifier:
             "options": _options(row),
             "finished": "1" if row["finished"] else "",
             "worked": span(row["worked_s"]),
-            "worked_s": f"{row['worked_s']:.0f}",
+            "worked_s": str(int(row["worked_s"])),
         }
         line = json.dumps({**row, "previous": previous}) + "\n"
         variables = {

@@ -30,7 +30,7 @@ def find(screen: Screen, before: Screen, agent: Agent) -> Finding:
     if screen.exit_status is not None:
         return _dead(lines, screen.exit_status)
     if screen.reads in ("line", "password"):
-        return _in_its_box(screen, lines, agent) or _being_read(screen, lines, command)
+        return _in_its_box(screen, lines, agent) or _being_read(screen, lines, command, agent)
     if not lines:
         return _empty(screen, command)
     return (
@@ -59,7 +59,7 @@ def _dead(lines: Sequence[str], status: int) -> Finding:
     return Finding("error" if status else "idle", headline, (evidence,), Grade.TOLD)
 
 
-def _being_read(screen: Screen, lines: Sequence[str], command: str) -> Finding:
+def _being_read(screen: Screen, lines: Sequence[str], command: str, agent: Agent) -> Finding:
     evidence = f"the job is reading a {screen.reads} from the terminal"
     if screen.reads == "password":
         return questions.asked(lines, "password", evidence, Grade.TOLD)
@@ -76,7 +76,8 @@ def _being_read(screen: Screen, lines: Sequence[str], command: str) -> Finding:
     worded = worded or questions.explicit(lines, entered=False)
     if worded and worded.question:
         return replace(worded, evidence=(evidence, *worded.evidence), grade=Grade.TOLD)
-    return questions.asked(lines, "line", evidence, Grade.TOLD)
+    last = agent.question_in(lines[-1]) or lines[-1]
+    return questions.asked([*lines[:-1], last], "line", evidence, Grade.TOLD)
 
 
 def _empty(screen: Screen, command: str) -> Finding:

@@ -62,8 +62,7 @@ def _by_its_own_lines(
 ) -> Finding | work.Sign | None:
     """The lowest line that one of the agent's patterns matches, unless output has followed it."""
     for line in [*reversed(footer), *reversed(lines[max(0, top - _OWN_LINES) : top])]:
-        if asked := agent.waiting.search(line):
-            prompt = (asked.groupdict().get("question") or line).strip()
+        if prompt := agent.question_in(line):
             question = Question(prompt, kind="menu")
             evidence = ("this agent's mark of a question",)
             return Finding("waiting", prompt, evidence, Grade.RECOGNISED, question, ONLY_ITS_PROMPT)

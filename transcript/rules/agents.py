@@ -102,6 +102,13 @@ class Agent(BaseModel):
         found = self.command.search(command)
         return bool(found and not found.start() and not command[found.end() :][:1].isalnum())
 
+    def question_in(self, line: str) -> str | None:
+        """None unless the line is one that `waiting` matches."""
+        asked = self.waiting.search(line)
+        return (
+            ((asked.groupdict().get("question") or "").strip() or line.strip()) if asked else None
+        )
+
     def without_notices(self, lines: Sequence[str]) -> Sequence[str]:
         """Each keeps its row, as a line that every rule takes for furniture."""
         if not self.notice:

@@ -18,7 +18,7 @@ from transcript.screen.frame import Screen
 FLOW_S = 10.0  # output that has paused for longer may have ended with a question
 _HEADLINE_CHARS = 100
 _QUESTION_CHARS = 300  # a closing question is of no use without its end
-_ORNAMENT = re.compile(r"^[^\w(\[$/~.'\"`]+")
+_ORNAMENT = re.compile(r"^(?:(?!\^[A-Z])[^\w(\[$/~.'\"`])+")
 _DRAWING_S = 1.0  # for the screen to catch up with a report
 
 

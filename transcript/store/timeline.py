@@ -103,6 +103,18 @@ def last_verdicts(database: Database, pane: str) -> list[Entry]:
     return [as_entry(row) for row in reversed(rows)]
 
 
+def last_known_at(database: Database, pane: str) -> float:
+    """The time of the pane's last entry, which is when its watching ended if that was logged."""
+    with database.reading() as connection:
+        last = connection.execute(_LAST, {"pane": pane}).first()
+    return last.at if last else 0.0
+
+
+def start_of_state(entries: Sequence[Entry]) -> float | None:
+    """When the last state among them began. A restart begins none."""
+    return next((entry.at for entry in reversed(entries) if entry.kind == EntryKind.STATE), None)
+
+
 def as_row(pane: str, entry: Entry) -> dict[str, Any]:
     row = {name: getattr(entry, name) for name in _FIELDS}
     return row | {name: "\n".join(row[name]) for name in _LISTS} | {"pane": pane}

@@ -7,7 +7,7 @@ from itertools import islice
 from transcript.core.pane.news import SHORTEST_WORK_S
 from transcript.rules.verdict import STOPPED
 from transcript.store.database import Database
-from transcript.store.timeline import ENDINGS, Entry, EntryKind, last_verdicts
+from transcript.store.timeline import ENDINGS, Entry, EntryKind, last_verdicts, start_of_state
 from transcript.store.timeline_search import Found
 
 _BY_URGENCY = ("waiting", "error", "finished", "running", "idle")
@@ -98,7 +98,8 @@ def digests(database: Database, entries: Iterable[Found]) -> list[Digest]:
     for found in entries:
         panes.setdefault(found.pane, Digest(found.pane)).add(found)
     for pane, digest in panes.items():
-        # A state that began before these entries may have had its words then.
-        for entry in last_verdicts(database, pane)[-1:]:
-            digest.describe_state(entry)
+        # A state that began before these entries had its start then, and maybe its words too.
+        if digest.state and (verdicts := last_verdicts(database, pane)):
+            digest.state.at = start_of_state(verdicts) or digest.state.at
+            digest.describe_state(verdicts[-1])
     return sorted(panes.values(), key=Digest.rank)

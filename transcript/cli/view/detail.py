@@ -80,7 +80,9 @@ def _history(row: PaneRow, width: int, height: int) -> list[Text]:
         Text.assemble((_clock(event["at"]), "dim"), " ", plain(event["text"]))
         for event in row["recent_events"][-height:]
     ]
-    summary = words.wrapped(row["summary"], width, "italic") if row["summary"] else []
+    summary = (
+        words.wrapped(f"Last summary: {row['summary']}", width, "italic") if row["summary"] else []
+    )
     return [*summary[: height - len(events)], *(words.fitted(line, width) for line in events)]
 
 

@@ -56,6 +56,8 @@ def report(
     if not new_state and not (new_words and headline):
         headline = old.headline  # the rules' headline follows the output, and is no news
     since, worked_s = (state.changed_at if new_state else old.since), _worked_s(state)
+    if since is None:  # after a restart, `old.worked_s` already has the work up to then
+        since = state.at if activity == "running" else state.changed_at
     change = Change(
         kind="words",
         at=state.at,
@@ -66,7 +68,7 @@ def report(
         question=_question(state) if activity == "waiting" else None,
         question_id=subject if activity == "waiting" else "",
         events=events,
-        since=since or state.changed_at,
+        since=since,
         worked_s=worked_s if new_state else old.worked_s,
     )
     changes = [change] if events or headline != old.headline else []
