@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import socket
+import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from tests.loopback import Loopback
 from tests.tmux import Tmux
 from transcript import Classifier, load_policy
 from transcript.cli import main
+from transcript.threads import THREAD_NAME
 
 settings.register_profile(
     "seeded",
@@ -52,6 +54,16 @@ def sealed(monkeypatch, tmp_path):
         return resolve(host, *rest, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+
+
+@pytest.fixture(autouse=True)
+def threads_end_with_their_test(sealed):
+    """A call that was given up on ends once its server has gone, and may log a warning then."""
+    before = set(threading.enumerate())
+    yield
+    for thread in set(threading.enumerate()) - before:
+        if thread.name == THREAD_NAME:
+            thread.join(10)
 
 
 @pytest.fixture(autouse=True)

@@ -54,6 +54,7 @@ def error(status, message, headers=None, **more):
 
 
 GONE = error(403, "CachedContent not found (or permission denied)")
+SHORT_TIMEOUT_S = 3  # for a call that hangs: even on a loaded machine, it has arrived by then
 _COUNTS = (":countTokens", "/messages/count_tokens", "/responses/input_tokens")
 
 

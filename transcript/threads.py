@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+THREAD_NAME = "transcript"
+
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
     """Unlike an executor's, a thread that hangs here holds up neither other work nor the exit."""
@@ -21,7 +23,7 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[run], name=THREAD_NAME, daemon=True).start()
     return future
 
 

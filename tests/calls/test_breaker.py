@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.loopback import Act, error
+from tests.loopback import SHORT_TIMEOUT_S, Act, error
 from tests.screens import NOW, entries, log
 
 DAILY = {
@@ -57,6 +57,6 @@ def test_a_reply_with_no_usage_is_booked_at_an_estimate_and_is_no_miss(server, s
 
 def test_a_timed_out_call_is_booked_at_an_estimate_that_outlasts_a_restart(server, start, db):
     server.hang()
-    assert start(timeout_s=0.3).pane("a").classify(log(0)).cost_usd > 0
+    assert start(timeout_s=SHORT_TIMEOUT_S).pane("a").classify(log(0)).cost_usd > 0
     assert [(row.outcome, row.estimated) for row in entries(db)] == [("timeout", True)]
     assert "budget" in start(daily_budget_usd=0.0001).pane("a").classify(log(1)).error

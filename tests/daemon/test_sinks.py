@@ -81,9 +81,7 @@ def test_a_windows_name_is_redacted(start):
 
 @needs_tmux
 def test_a_reader_that_stops_reading_holds_up_neither_the_status_nor_the_exit(tmux, cli, db):
-    pane = tmux.open(
-        "for n in $(seq 9999); do clear; printf 'Delete %s? [y/N] ' $n; sleep 0.05; done"
-    )
+    tmux.open("bash -c 'for n in {1..9999}; do read -t 0.2 -p \"Delete $n? [y/N] \"; echo; done'")
     watch = ["watch", "--json", "--socket", tmux.socket, "--db", db, "--interval", "0.02"]
     command = [sys.executable, "-m", "transcript", *watch, "--provider", "offline"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=4096) as daemon:
@@ -92,7 +90,7 @@ def test_a_reader_that_stops_reading_holds_up_neither_the_status_nor_the_exit(tm
 
             def more_than_a_pipe_holds():
                 rows = cli("status", "--json", "--socket", tmux.socket).json.get("panes", [])
-                seen.update(row["headline"] for row in rows if row["pane"] == pane)
+                seen.update(row["dialog"]["prompt"] for row in rows if row["dialog"])
                 return len(seen) > 15
 
             eventually(more_than_a_pipe_holds)

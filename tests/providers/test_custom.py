@@ -11,7 +11,7 @@ from google import genai
 from google.oauth2.credentials import Credentials
 from mypy import api as mypy
 
-from tests.loopback import error
+from tests.loopback import SHORT_TIMEOUT_S, error
 from tests.screens import NOW, entries, log
 from transcript import CallError, ConfigError, Failure, Provider, Reply, Usage
 from transcript.testing import check_provider
@@ -198,12 +198,12 @@ def test_a_ready_client_is_used_for_calls_and_caches_and_left_open(client, start
 
 
 def test_a_ready_client_keeps_to_our_timeout_and_our_retries(client, start, server):
-    pane = start(provider=client, timeout_s=0.5, attempts=1).pane("a")
+    pane = start(provider=client, timeout_s=SHORT_TIMEOUT_S, attempts=1).pane("a")
     server.script.append(error(503, "Busy"))
     assert pane.classify(log(0)).error.startswith("unavailable") and len(server.calls) == 1
     server.hang()
     assert pane.classify(log(1, at=NOW + 600)).error.startswith("timeout")
-    assert server.calls[1].headers["x-server-timeout"] == "1"
+    assert server.calls[1].headers["x-server-timeout"] == str(SHORT_TIMEOUT_S)
 
 
 def test_a_ready_clients_region_sets_its_prices(client, start):

@@ -111,7 +111,7 @@ class Watcher:
         self._writer.update(panes, self._poller.excluded, self._clock())
         for key in self._watched.keys() - captures.keys():
             for job in ("read", "call", "summary"):
-                if task := self._tasks.get((key, job)):
+                if task := self._tasks.pop((key, job), None):
                     task.cancel()
             self._emit("closed", self._watched.pop(key))
             in_thread(partial(self._classifier.release, key))
@@ -122,9 +122,8 @@ class Watcher:
 
     def _start(self, group: asyncio.TaskGroup, name: tuple[str, str], work: _Job) -> None:
         """Unless a task of that name is still running."""
-        if name not in self._tasks:
+        if name not in self._tasks or self._tasks[name].done():
             self._tasks[name] = group.create_task(work())
-            self._tasks[name].add_done_callback(lambda _: self._tasks.pop(name))
 
     async def _read(self, watched: WatchedPane, group: asyncio.TaskGroup) -> None:
         await self._load_summary(watched)
