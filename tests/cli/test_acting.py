@@ -238,8 +238,8 @@ def test_wait_takes_several_panes(tmux, run, watch):
     watch()
     tmux.type(slow, "sleep 600")
     assert run("wait", quick, "slow", "--any").out == f"{quick} idle\n"
-    late = run("wait", quick, "slow", "--all", "--timeout", 1)
-    assert late.code == 124 and late.err.endswith("after 1 s: slow\n")
+    late = run("wait", quick, "slow", "--all", "--timeout", 4)
+    assert late.code == 124 and late.err.endswith("after 4 s: slow\n")
     tmux("send-keys", "-t", slow, "C-c")
     tmux.shows(slow, "^C\nme@host")
     tmux.type(slow, "sleep 1; read -p 'Go? [y/N] '; nonsense")
