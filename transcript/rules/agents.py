@@ -104,10 +104,9 @@ class Agent(BaseModel):
 
     def question_in(self, line: str) -> str | None:
         """None unless the line is one that `waiting` matches."""
-        asked = self.waiting.search(line)
-        return (
-            ((asked.groupdict().get("question") or "").strip() or line.strip()) if asked else None
-        )
+        if not (asked := self.waiting.search(line)):
+            return None
+        return (asked.groupdict().get("question") or "").strip() or line.strip()
 
     def without_notices(self, lines: Sequence[str]) -> Sequence[str]:
         """Each keeps its row, as a line that every rule takes for furniture."""

@@ -80,9 +80,8 @@ def _history(row: PaneRow, width: int, height: int) -> list[Text]:
         Text.assemble((_clock(event["at"]), "dim"), " ", plain(event["text"]))
         for event in row["recent_events"][-height:]
     ]
-    summary = (
-        words.wrapped(f"Last summary: {row['summary']}", width, "italic") if row["summary"] else []
-    )
+    labelled = f"Last summary: {row['summary']}"
+    summary = words.wrapped(labelled, width, "italic") if row["summary"] else []
     return [*summary[: height - len(events)], *(words.fitted(line, width) for line in events)]
 
 
