@@ -94,3 +94,11 @@ def test_a_status_is_written_again_only_when_more_than_its_time_has_changed():
         assert status["polled_at"] == pytest.approx(now, abs=1)
         post({"polled_at": now, "poll_s": 1, "problem": "no server"})
         assert status_file.read("/s")["problem"] == "no server"
+
+
+def test_the_time_of_the_last_poll_follows_a_clock_that_is_set_back():
+    now = int(time.time())
+    with status_file.posting("/s") as post:
+        for polled_at in (now + 3600, now):
+            post({"polled_at": polled_at, "poll_s": 1})
+        assert status_file.read("/s")["polled_at"] == now

@@ -7,7 +7,6 @@ import pytest
 
 from tests.loopback import SHORT_TIMEOUT_S, Act, count, error
 from tests.screens import NOW, entries, log, rows
-from tests.tmux import eventually
 from transcript.testing import check_provider
 
 
@@ -84,8 +83,7 @@ def test_overload_and_broken_bodies_are_retried_a_bounded_number_of_times(opened
 def test_a_hung_provider_times_out_and_the_pane_recovers(opened, server):
     classify = opened(timeout_s=SHORT_TIMEOUT_S)
     server.hang()
-    assert classify(log(0)).error.startswith("timeout")
-    eventually(lambda: len(server.calls) == 1)
+    assert classify(log(0)).error.startswith("timeout") and len(server.calls) == 1
     assert opened()(log(0)).source == "model"
 
 

@@ -58,13 +58,15 @@ class PaneStore:
     def _reported(self, pane: str, state: PaneState) -> Reported:
         if not (entries := timeline.last_verdicts(self.database, pane)):
             return Reported()
-        last, began_at = entries[-1], timeline.start_of_state(entries) or entries[0].at
-        until = max(state.at, timeline.last_known_at(self.database, pane))
+        last, worked_s = entries[-1], 0.0
+        if last.activity == "running":
+            until = max(state.at, timeline.last_known_at(self.database, pane))
+            worked_s = max(0.0, until - (timeline.start_of_state(entries) or entries[0].at))
         return Reported(
             activity=last.activity or "",
             subject=last.dialog,
             headline=last.headline,
-            worked_s=max(0.0, until - began_at) if last.activity == "running" else 0.0,
+            worked_s=worked_s,
             events=tuple((event, entry.at) for entry in entries for event in entry.events),
         )
 

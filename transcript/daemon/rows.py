@@ -69,6 +69,7 @@ class PaneRow(TypedDict):
     recent_events: list[EventRow]
     reading: ReadingRow  # the rules'
     model_said: str | None  # the activity in the model's last verdict
+    due_at: float | None
     call_at: float | None
     due_for: str | None
     state: str  # in which the last call was made

@@ -52,7 +52,7 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft, lock_path = path.with_suffix(".draft"), path.with_suffix(".lock")
 
-    written: object = None
+    written: Status | None = None
 
     def holds_lock() -> bool:
         try:
@@ -65,11 +65,11 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
         if not holds_lock():
             raise TranscriptError(f"{data_dir()} was removed while watching; start `watch` again")
         with suppress(OSError):  # a full disk makes the status stale, and readers see that
-            if (content := {**status, "polled_at": None}) != written or not path.exists():
+            if not (written and _is_only_later(status, written) and path.exists()):
                 draft.touch(mode=0o600)
                 draft.write_text(json.dumps({**status, "socket": socket}), encoding="ascii")
                 draft.replace(path)
-                written = content
+                written = status
             os.utime(lock_path, (status["polled_at"],) * 2)
 
     with lock_path.open("a") as lock:
@@ -115,6 +115,10 @@ def following(socket: str) -> Iterator[Status | None]:
         else:
             return
         last = stamp
+
+
+def _is_only_later(new: Status, old: Status) -> bool:
+    return new["polled_at"] >= old["polled_at"] and {**new, "polled_at": old["polled_at"]} == old
 
 
 def _is_locked(path: Path) -> bool:

@@ -131,6 +131,7 @@ class WatchedPane:
             "recent_events": list(self._events),
             "reading": reading_row(reading),
             "model_said": result.model_activity,
+            "due_at": result.due_at,
             "call_at": result.call_at,
             "due_for": result.due_for,
             "state": result.state,
