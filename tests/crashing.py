@@ -14,7 +14,7 @@ import alembic.command  # noqa: F401 (loaded before forking, so that kills land 
 
 from tests.screens import NOW, Scripted, log, rows
 from transcript import Classifier, Usage, load_policy
-from transcript.core.request import Reply
+from transcript.providers.request import Reply
 from transcript.store.chain import verify
 from transcript.store.database import Database
 

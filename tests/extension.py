@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from transcript.offline import Offline
 from transcript.providers.custom import Custom
-from transcript.providers.offline import Offline
 from transcript.providers.sdk import SdkAdapter
 
 

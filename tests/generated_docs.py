@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from transcript.cli.demo import picture
-from transcript.core.pane import pacing
-from transcript.core.policy import PACINGS
-from transcript.core.transcript.machine import TABLE
+from transcript.engine.machine import TABLE
 from transcript.lab.demo import story
+from transcript.pane import pacing
+from transcript.policy import PACINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,6 +1,6 @@
 """Made-up ledger rows of every kind, mostly answered calls."""
 
-from transcript.core.ledger_row import LedgerRow
+from transcript.store.ledger_row import LedgerRow
 
 
 def random_row(dice, at, pane):

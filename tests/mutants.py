@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from transcript.core.transcript.machine import TABLE
+from transcript.engine.machine import TABLE
 
 ROOT = Path(__file__).parent.parent
 INVARIANTS = "tests/test_invariants.py"

@@ -6,9 +6,9 @@ from itertools import product
 from string import ascii_lowercase
 
 from transcript import Frame, Usage
-from transcript.core.request import Reply
 from transcript.paths import shipped
 from transcript.providers.base import Provider
+from transcript.providers.request import Reply
 from transcript.store import ledger
 from transcript.store.database import Database
 

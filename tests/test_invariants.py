@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.screens import NOW, WORDS, Scripted, rows
 from transcript import Classifier, Frame, ResetReason, Usage, load_policy
-from transcript.core.request import CallError, Failure, Reply
+from transcript.providers.request import CallError, Failure, Reply
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
 from transcript.store.chain import verify

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from transcript.change import Change
     from transcript.classifier import Classifier
     from transcript.config import load_policy
-    from transcript.core.pane.news import Change
-    from transcript.core.policy import Policy
-    from transcript.core.request import CallError, Failure, Reply, Request, Usage
-    from transcript.core.result import Result
-    from transcript.core.transcript.machine import ResetReason, State
+    from transcript.engine.machine import ResetReason, State
     from transcript.errors import ConfigError, StoreError, TranscriptError
-    from transcript.pane import Pane
+    from transcript.pane.pane import Pane
+    from transcript.pane.result import Result
+    from transcript.policy import Policy
     from transcript.providers.base import Provider
-    from transcript.rules.verdict import Question, Verdict
+    from transcript.providers.request import CallError, Failure, Reply, Request, Usage
     from transcript.screen.frame import Frame
+    from transcript.verdict import Question, Verdict
 
 __all__ = [
     "CallError",
@@ -42,25 +42,25 @@ __all__ = [
 
 # Names load on first use: `transcript status` runs in a status bar, and must start at once.
 _HOMES = {
-    "CallError": "core.request",
-    "Change": "core.pane.news",
+    "CallError": "providers.request",
+    "Change": "change",
     "Classifier": "classifier",
     "ConfigError": "errors",
-    "Failure": "core.request",
+    "Failure": "providers.request",
     "Frame": "screen.frame",
-    "Pane": "pane",
-    "Policy": "core.policy",
+    "Pane": "pane.pane",
+    "Policy": "policy",
     "Provider": "providers.base",
-    "Question": "rules.verdict",
-    "Reply": "core.request",
-    "Request": "core.request",
-    "ResetReason": "core.transcript.machine",
-    "Result": "core.result",
-    "State": "core.transcript.machine",
+    "Question": "verdict",
+    "Reply": "providers.request",
+    "Request": "providers.request",
+    "ResetReason": "engine.machine",
+    "Result": "pane.result",
+    "State": "engine.machine",
     "StoreError": "errors",
     "TranscriptError": "errors",
-    "Usage": "core.request",
-    "Verdict": "rules.verdict",
+    "Usage": "providers.request",
+    "Verdict": "verdict",
     "load_policy": "config",
 }
 

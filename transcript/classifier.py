@@ -20,27 +20,27 @@ from transcript.calls.pane_store import PaneStore
 from transcript.calls.prompt_cache import PromptCache
 from transcript.calls.summaries import Summarizer
 from transcript.config import DEFAULT, load_policy
-from transcript.core.pane.model_record import ModelRecord
-from transcript.core.pane.results import ResultMaker
-from transcript.core.policy import Policy, without_rules
-from transcript.core.result import Model_co, Rules_co
-from transcript.core.schema import ReplySchema
-from transcript.core.transcript.cap import TokenCap
-from transcript.core.transcript.forecast import UNPRICED
-from transcript.core.transcript.hit_rates import HitRates
-from transcript.core.transcript.planner import Planner
-from transcript.core.transcript.prompt import Prompt
+from transcript.connect import ProviderChoice, connect
 from transcript.cost.ledger import LedgerWriter
+from transcript.engine.cap import TokenCap
+from transcript.engine.forecast import UNPRICED
+from transcript.engine.hit_rates import HitRates
+from transcript.engine.planner import Planner
+from transcript.engine.prompt import Prompt
 from transcript.errors import ConfigError, StoreError
-from transcript.pane import Pane
+from transcript.offline import Offline
+from transcript.pane.model_record import ModelRecord
+from transcript.pane.pane import Pane
+from transcript.pane.result import Model_co, Rules_co
+from transcript.pane.results import ResultMaker
+from transcript.pane.schema import ReplySchema
+from transcript.policy import Policy, without_rules
 from transcript.prompt_files import shipped_prompt, with_legend
-from transcript.providers import ProviderChoice, connect
-from transcript.providers.offline import Offline
-from transcript.rules.verdict import Verdict
 from transcript.store import retention
 from transcript.store.database import Database, Location
 from transcript.store.ledger import recent_verdicts
 from transcript.store.transcripts import Transcripts
+from transcript.verdict import Verdict
 
 _ID_CHARS = 500
 _CALLS_RECALLED = 2000  # enough to fill the window of every prompt size many times over

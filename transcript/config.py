@@ -11,10 +11,10 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from transcript.core.policy import Policy, PriceOverride
 from transcript.errors import ConfigError
 from transcript.log import log
 from transcript.paths import shipped
+from transcript.policy import Policy, PriceOverride
 from transcript.rules.agents import Agent
 
 DEFAULT = "hybrid"

@@ -9,12 +9,12 @@ from time import time
 
 from pydantic import BaseModel
 
-from transcript.core.replies import parse_reply
-from transcript.core.request import CallError, Reply, Request, Turn, wire_schema
-from transcript.core.schema import ReplySchema
+from transcript.engine.replies import parse_reply
+from transcript.pane.schema import ReplySchema
 from transcript.providers.base import Provider
 from transcript.providers.custom import Custom, checked
-from transcript.rules.verdict import Verdict
+from transcript.providers.request import CallError, Reply, Request, Turn, wire_schema
+from transcript.verdict import Verdict
 
 __all__ = ["check_provider"]
 

@@ -13,8 +13,8 @@ from sqlalchemy import event
 from tests.daemon.fake_tmux import WatchedFake
 from tests.screens import NOW, Scripted, log, recording
 from transcript import Frame, StoreError, Usage
-from transcript.core.request import Reply
 from transcript.daemon import status_file
+from transcript.providers.request import Reply
 from transcript.store import retention
 from transcript.store.database import Database
 

@@ -6,7 +6,7 @@ import pytest
 from tests.screens import NOW, Scripted
 from tests.store.test_ledger_sums import store
 from transcript import Frame, Reply, Usage
-from transcript.core.ledger_row import LedgerRow
+from transcript.store.ledger_row import LedgerRow
 
 CALL = LedgerRow(at=NOW, kind="verdict", pane="a", model="tiny", cost_usd=0.01)
 AGREED = replace(CALL, rules_activity="waiting", model_activity="waiting")

@@ -5,15 +5,15 @@ import pytest
 from tests.loopback import count
 from tests.screens import LONG_PROMPT, entries, log
 from transcript import ConfigError, load_policy
-from transcript.core.transcript.forecast import (
+from transcript.cost.totals import Totals
+from transcript.engine.forecast import (
     CostForecast,
     Rates,
     stop_loss,
     stopped_paying,
     too_costly,
 )
-from transcript.cost.totals import Totals
-from transcript.providers.offline import Offline
+from transcript.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS
 
 FORECAST = CostForecast(

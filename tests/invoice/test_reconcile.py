@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from transcript.cli import main
-from transcript.core.ledger_row import LedgerRow
 from transcript.invoice import files as billing_file
 from transcript.store import ledger
 from transcript.store.database import Database
+from transcript.store.ledger_row import LedgerRow
 
 DATA = Path(__file__).parent.parent / "data" / "billing"
 MODEL = "gemini-3.1-flash-lite"

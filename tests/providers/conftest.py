@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from transcript import load_policy
-from transcript.providers import connect
+from transcript.connect import connect
 
 
 @pytest.fixture(params=["gemini", "vertex", "anthropic", "openai", "local"])

@@ -9,10 +9,10 @@ from sqlalchemy import Engine, event
 
 from tests.ledgers import random_row
 from tests.screens import NOW, log
-from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
 from transcript.store import ledger, ledger_sums
 from transcript.store.database import Database
+from transcript.store.ledger_row import LedgerRow
 from transcript.store.transcripts import ensure_pane
 
 CLOCKS_GO_BACK = 1_762_063_200  # 2025-11-02 in New York, a day of 25 hours

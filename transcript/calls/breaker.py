@@ -8,8 +8,8 @@ import math
 import threading
 import time
 
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, Failure
+from transcript.policy import Policy
+from transcript.providers.request import CallError, Failure
 
 _LONGEST_NAMED_S = 86_400  # a daily quota is the longest that a provider has reason to name
 _FIRST_PROBE_S, _LONGEST_PROBE_S = 60.0, 900.0  # so a cure is noticed within a quarter of an hour

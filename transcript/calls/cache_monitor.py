@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.transcript.forecast import Rates
-from transcript.core.transcript.history import Checkpoint
-from transcript.core.transcript.hit_rates import HitRates
-from transcript.core.transcript.machine import ResetReason, State
-from transcript.core.transcript.planner import Plan
+from transcript.engine.forecast import Rates
+from transcript.engine.history import Checkpoint
+from transcript.engine.hit_rates import HitRates
+from transcript.engine.machine import ResetReason, State
+from transcript.engine.planner import Plan
 from transcript.log import log
+from transcript.policy import Policy
+from transcript.store.ledger_row import LedgerRow
 
 _ADVICE = {
     False: "this provider's cache has not hit once; use the hybrid or adaptive policy",

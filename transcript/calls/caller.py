@@ -12,21 +12,21 @@ from transcript.calls.commit import Committer
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
 from transcript.calls.state_holder import StateHolder
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.pane.state import PaneState, TurnSize, to_stored
-from transcript.core.pane.step import Failed, is_latest_call, step
-from transcript.core.policy import Reason
-from transcript.core.request import Attempt, CallError, Failure, Usage
-from transcript.core.result import Result
-from transcript.core.transcript import checkpoints
-from transcript.core.transcript.drafts import Outgoing
-from transcript.core.transcript.history import FrameSize, Transcript
-from transcript.core.transcript.planner import Plan, Planner
 from transcript.cost.ledger import LedgerWriter
+from transcript.engine import checkpoints
+from transcript.engine.drafts import Outgoing
+from transcript.engine.history import FrameSize, Transcript
+from transcript.engine.planner import Plan, Planner
 from transcript.errors import StoreError
 from transcript.log import log
+from transcript.pane.result import Result
+from transcript.pane.state import PaneState, TurnSize, to_stored
+from transcript.pane.step import Failed, is_latest_call, step
+from transcript.policy import Reason
+from transcript.providers.request import Attempt, CallError, Failure, Usage
 from transcript.screen import tokens
 from transcript.screen.difference import Difference
+from transcript.store.ledger_row import LedgerRow
 from transcript.store.transcripts import Transcripts
 
 _MOST_PLANS = 4

@@ -9,22 +9,23 @@ from transcript.calls.cache_monitor import CacheMonitor
 from transcript.calls.gateway import Response
 from transcript.calls.pane_store import PaneStore
 from transcript.calls.state_holder import StateHolder
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.pane.model_record import ModelRecord
-from transcript.core.pane.news import Change, new_events
-from transcript.core.pane.state import PaneState, TurnSize
-from transcript.core.pane.step import Answered, Failed
-from transcript.core.policy import Reason
-from transcript.core.request import Attempt, CallError, Failure
-from transcript.core.transcript import checkpoints
-from transcript.core.transcript.cap import TokenCap
-from transcript.core.transcript.history import Checkpoint, NewTurn
-from transcript.core.transcript.planner import Plan
+from transcript.change import Change
 from transcript.cost.ledger import LedgerWriter
+from transcript.engine import checkpoints
+from transcript.engine.cap import TokenCap
+from transcript.engine.history import Checkpoint, NewTurn
+from transcript.engine.planner import Plan
 from transcript.errors import StoreError
 from transcript.log import log
+from transcript.pane.model_record import ModelRecord
+from transcript.pane.news import new_events
+from transcript.pane.state import PaneState, TurnSize
+from transcript.pane.step import Answered, Failed
+from transcript.policy import Reason
+from transcript.providers.request import Attempt, CallError, Failure
 from transcript.screen import tokens
 from transcript.screen.difference import Difference
+from transcript.store.ledger_row import LedgerRow
 
 _POOR_MODEL = (
     "the model often disagrees with rules that are sure, so its verdicts are poor; see"

@@ -14,10 +14,15 @@ from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
 from transcript.calls.breaker import Breaker
 from transcript.calls.io_mode import IoMode
 from transcript.calls.prompt_cache import PromptCache
-from transcript.core.ledger_row import OK, Kind, LedgerRow
-from transcript.core.policy import Policy, Reason
-from transcript.core.replies import parse_reply
-from transcript.core.request import (
+from transcript.cost.ledger import LedgerWriter
+from transcript.cost.prices import priced
+from transcript.engine.planner import Plan
+from transcript.engine.replies import parse_reply
+from transcript.errors import StoreError
+from transcript.pane.schema import ReplySchema
+from transcript.policy import Policy, Reason
+from transcript.providers.base import Adapter
+from transcript.providers.request import (
     Attempt,
     CallError,
     ExplicitCache,
@@ -26,13 +31,8 @@ from transcript.core.request import (
     Request,
     Usage,
 )
-from transcript.core.schema import ReplySchema
-from transcript.core.transcript.planner import Plan
-from transcript.cost.ledger import LedgerWriter
-from transcript.cost.prices import priced
-from transcript.errors import StoreError
-from transcript.providers.base import Adapter
 from transcript.screen import tokens
+from transcript.store.ledger_row import OK, Kind, LedgerRow
 from transcript.threads import in_thread
 
 # A lost cache is replaced, and if that is lost too the prompt goes inline.

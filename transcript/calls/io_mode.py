@@ -12,10 +12,10 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from transcript.core.request import Reply, Request
 from transcript.errors import StoreError
 from transcript.providers.base import Provider
 from transcript.providers.failures import transport_error
+from transcript.providers.request import Reply, Request
 from transcript.threads import in_thread
 
 T = TypeVar("T")

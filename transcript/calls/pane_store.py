@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.pane.news import Change
-from transcript.core.pane.state import Answer, PaneState, Reported, TurnSize, from_stored, to_stored
-from transcript.core.policy import Policy
-from transcript.core.request import CallError
-from transcript.core.transcript.history import Checkpoint, NewTurn, Transcript
-from transcript.core.transcript.prompt import Prompt
+from transcript.change import Change
+from transcript.engine.history import Checkpoint, NewTurn, Transcript
+from transcript.engine.prompt import Prompt
+from transcript.pane.state import Answer, PaneState, Reported, TurnSize, from_stored, to_stored
+from transcript.policy import Policy
+from transcript.providers.request import CallError
 from transcript.screen import tokens
 from transcript.screen.clean import one_line
 from transcript.store import retention, timeline
 from transcript.store.database import Database
+from transcript.store.ledger_row import LedgerRow
 from transcript.store.transcripts import Transcripts, append_turn, touch
 
 _NOTE_CHARS = 1000

@@ -13,13 +13,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from transcript.calls.io_mode import IoMode
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, ExplicitCache, Failure
-from transcript.core.transcript.forecast import calls_to_pay_for_cache
-from transcript.core.transcript.history import digest
 from transcript.cost.ledger import LedgerWriter
+from transcript.engine.forecast import calls_to_pay_for_cache
+from transcript.engine.history import digest
 from transcript.log import log
+from transcript.policy import Policy
 from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
+from transcript.providers.request import CallError, ExplicitCache, Failure
 from transcript.threads import in_thread
 
 # Calls wait this long for a refresh, and then go on with the prompt inline.

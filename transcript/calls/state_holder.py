@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from transcript.calls.io_mode import IoMode
 from transcript.calls.pane_store import PaneStore
-from transcript.core.pane.news import Change
-from transcript.core.pane.state import PaneState
-from transcript.core.pane.step import Answered, Forgotten, Input, step
-from transcript.core.request import Failure
+from transcript.change import Change
 from transcript.errors import StoreError
+from transcript.pane.state import PaneState
+from transcript.pane.step import Answered, Forgotten, Input, step
+from transcript.providers.request import Failure
 
 _CHANGES_KEPT = 200  # while the log cannot be written
 

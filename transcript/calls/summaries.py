@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 from transcript.calls.gateway import Gateway
 from transcript.calls.io_mode import IoMode
-from transcript.core.ledger_row import Kind, LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, JsonSchema, Request
-from transcript.core.schema import ReplySchema
-from transcript.core.transcript.cap import TokenCap
-from transcript.core.transcript.history import Transcript
 from transcript.cost.ledger import LedgerWriter
+from transcript.engine.cap import TokenCap
+from transcript.engine.history import Transcript
 from transcript.errors import StoreError
+from transcript.pane.schema import ReplySchema
+from transcript.policy import Policy
 from transcript.prompt_files import shipped_prompt, with_legend
-from transcript.rules.verdict import Summary
+from transcript.providers.request import CallError, JsonSchema, Request
 from transcript.screen import turns
 from transcript.screen.clean import PaneCleaner, one_line
 from transcript.screen.frame import Frame
+from transcript.store.ledger_row import Kind, LedgerRow
 from transcript.store.transcripts import Transcripts
+from transcript.verdict import Summary
 
 _SUMMARY_CHARS = 1000
 

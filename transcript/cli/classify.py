@@ -8,13 +8,13 @@ from pydantic_core import to_jsonable_python
 from transcript.cli import options
 from transcript.cli.output import COLOURS, plain, say, say_json, usd
 from transcript.cli.replay import headline
-from transcript.core.result import Result
 from transcript.errors import TranscriptError
 from transcript.lab.task import Task, activity_in
+from transcript.pane.result import Result
 from transcript.rules.reader import Reading
-from transcript.rules.verdict import Verdict
 from transcript.screen.clean import MAX_FRAME_CHARS
 from transcript.screen.frame import Frame, Reads
+from transcript.verdict import Verdict
 
 
 @click.command("classify")

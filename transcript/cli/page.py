@@ -9,11 +9,11 @@ from typing import Any
 import jinja2
 
 from transcript.cli.stats_lines import advice, facts
-from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
 from transcript.daemon import stored_panes
 from transcript.store.database import Database
 from transcript.store.ledger import Selection, last_answers
+from transcript.store.ledger_row import LedgerRow
 from transcript.store.ledger_sums import dollars_over_time
 
 _WIDTH, _HEIGHT = 1000, 100  # a chart's own units; the page stretches it

@@ -7,9 +7,9 @@ import click
 from transcript.cli import options
 from transcript.cli.output import ask_to_spend, percent, plain, progress, say, say_json, table, usd
 from transcript.config import load_policy
+from transcript.connect import connect
 from transcript.cost.ledger import LedgerWriter
 from transcript.lab.probe import Measurement, Probe, behaviour, recommendation
-from transcript.providers import connect
 from transcript.store.database import Database
 
 

@@ -25,7 +25,7 @@ from transcript.errors import TranscriptError
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import Step, replay
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
-from transcript.rules.verdict import Verdict
+from transcript.verdict import Verdict
 
 _WIDTH = 68
 # Each mark and its style. Where a strip is squeezed, the first of these in a cell stands for it.

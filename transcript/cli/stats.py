@@ -23,11 +23,11 @@ from transcript.cli.output import (
     usd,
 )
 from transcript.cli.stats_lines import advice, agreement, facts
-from transcript.core.pane import pacing
 from transcript.cost.totals import Totals
 from transcript.daemon import stored_panes
 from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
+from transcript.pane import pacing
 from transcript.screen.escapes import printable
 from transcript.store.database import Database
 from transcript.store.ledger import Disagreement, Selection, disagreements, has_rows

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from transcript.cli.output import counts, latency, percent, usd
-from transcript.core.pane.model_record import FEWEST_EXAMS, POOR_SHARE
+from transcript.pane.model_record import FEWEST_EXAMS, POOR_SHARE
 
 _INPUT = "{cached_tokens:,} read from cache, {written_tokens:,} written, {fresh_tokens:,} fresh"
 

@@ -4,7 +4,7 @@ import threading
 import time
 from datetime import date, timedelta
 
-from transcript.core.request import CallError, Failure
+from transcript.providers.request import CallError, Failure
 from transcript.store import ledger
 from transcript.store.database import Database
 

@@ -10,18 +10,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from transcript.core.ledger_row import Kind, LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.request import ExplicitCache, Usage
 from transcript.cost.budget import Budget
 from transcript.cost.prices import cost_of, priced, rates_of
 from transcript.cost.telemetry import Telemetry
 from transcript.cost.totals import Totals
 from transcript.errors import ConfigError, StoreError
 from transcript.log import log
+from transcript.policy import Policy
 from transcript.providers.base import Adapter
+from transcript.providers.request import ExplicitCache, Usage
 from transcript.store import ledger
 from transcript.store.database import Database
+from transcript.store.ledger_row import Kind, LedgerRow
 
 # No verdict is asked for while rows wait, so this is far more than can pile up.
 _UNWRITTEN_ROWS = 10_000

@@ -8,12 +8,12 @@ from functools import lru_cache
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
 
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.request import Usage
-from transcript.core.transcript.forecast import Rates
+from transcript.engine.forecast import Rates
 from transcript.errors import ConfigError
+from transcript.policy import Policy
 from transcript.providers.base import Adapter
+from transcript.providers.request import Usage
+from transcript.store.ledger_row import LedgerRow
 
 _MILLION = 1_000_000
 # Prices change at midnight UTC, and off-peak rates on the half hour: a look-up lasts that long.

@@ -3,7 +3,7 @@
 import time
 from importlib.util import find_spec
 
-from transcript.core.ledger_row import OK, Kind, LedgerRow
+from transcript.store.ledger_row import OK, Kind, LedgerRow
 
 # The GenAI conventions' names, where they differ from ours.
 _PROVIDERS = {"gemini": "gcp.gemini", "vertex": "gcp.vertex_ai"}

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from transcript.core.ledger_row import OK, Kind, LedgerRow
-from transcript.core.transcript.machine import State
+from transcript.engine.machine import State
+from transcript.store.ledger_row import OK, Kind, LedgerRow
 from transcript.store.ledger_sums import COSTS, VERDICT_AMOUNTS, Sums
 
 

@@ -11,9 +11,9 @@ from transcript import Change, Pane, Policy, Result, Verdict
 from transcript.daemon.dialog import dialog_row
 from transcript.daemon.poller import Capture
 from transcript.daemon.rows import EventRow, PaneRow, QuestionRow, reading_row
-from transcript.rules.verdict import STOPPED
 from transcript.screen.clean import one_line
 from transcript.screen.escapes import printable
+from transcript.verdict import STOPPED
 
 _RECENT_EVENTS = 8
 _TEXT_CHARS = 200

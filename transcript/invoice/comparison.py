@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
-from transcript.core.ledger_row import Kind, LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.transcript.forecast import Rates
 from transcript.cost.prices import rates_for
+from transcript.engine.forecast import Rates
 from transcript.errors import ConfigError
 from transcript.invoice.discount import Account, Sums
 from transcript.invoice.export import Charge, Export
 from transcript.invoice.skus import Meter, billed_family, family, is_regional, meter
+from transcript.policy import Policy
+from transcript.store.ledger_row import Kind, LedgerRow
 
 _GOOGLE = ("gemini", "vertex")
 

@@ -13,13 +13,13 @@ from collections.abc import Iterable, Iterator
 from math import fsum
 from typing import Any
 
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.transcript.forecast import Rates
+from transcript.engine.forecast import Rates
 from transcript.invoice.comparison import Comparison, Key, Period
 from transcript.invoice.discount import Account, Discount, Judgement, Sums, judge
 from transcript.invoice.export import Export
 from transcript.invoice.skus import Meter
+from transcript.policy import Policy
+from transcript.store.ledger_row import LedgerRow
 
 
 def reconcile(

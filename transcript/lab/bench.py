@@ -10,22 +10,22 @@ from multiprocessing import get_context
 from typing import Any, get_args
 
 from transcript.config import load_policy, policy_as_written
-from transcript.core.policy import Policy
-from transcript.core.request import Reply, Request, Usage
-from transcript.core.transcript.forecast import UNPRICED, Rates
-from transcript.core.transcript.history import FrameSize
 from transcript.cost.prices import cost_of, rates_of
+from transcript.engine.forecast import UNPRICED, Rates
+from transcript.engine.history import FrameSize
 from transcript.errors import ConfigError
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import replay
 from transcript.lab.score import Score
 from transcript.lab.task import NEEDS_FROM_RULES, Task
+from transcript.offline import Offline
+from transcript.policy import Policy
 from transcript.prompt_files import shipped_prompt
-from transcript.providers.offline import Offline
+from transcript.providers.request import Reply, Request, Usage
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
-from transcript.rules.verdict import Activity
 from transcript.screen import tokens
 from transcript.screen.clean import PaneCleaner
+from transcript.verdict import Activity
 
 _NO_CAP = 2_000_000  # the largest that a policy allows
 

@@ -6,16 +6,16 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from transcript.core.policy import Policy, without_rules
-from transcript.core.request import Failure, Usage
-from transcript.core.transcript.forecast import Rates
+from transcript.connect import connect
 from transcript.cost.prices import cost_of, rates_of
+from transcript.engine.forecast import Rates
 from transcript.lab.bench import Bill, Run, simulate_all, without_budget
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import RateLimitWaiter, replay
 from transcript.lab.score import Score
 from transcript.lab.task import Task
-from transcript.providers import connect
+from transcript.policy import Policy, without_rules
+from transcript.providers.request import Failure, Usage
 from transcript.providers.simulation import BEHAVIOURS
 
 LIFT_BUDGET = "raise daily_budget_usd in a policy file, or set it to null"

@@ -8,9 +8,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from transcript.core.ledger_row import Kind
-from transcript.core.policy import Policy
-from transcript.core.request import (
+from transcript.cost.ledger import LedgerWriter
+from transcript.cost.prices import priced
+from transcript.errors import TranscriptError
+from transcript.log import log
+from transcript.policy import Policy
+from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
+from transcript.providers.request import (
     CallError,
     ExplicitCache,
     Failure,
@@ -19,12 +23,8 @@ from transcript.core.request import (
     Turn,
     wire_schema,
 )
-from transcript.cost.ledger import LedgerWriter
-from transcript.cost.prices import priced
-from transcript.errors import TranscriptError
-from transcript.log import log
-from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
-from transcript.rules.verdict import Verdict
+from transcript.store.ledger_row import Kind
+from transcript.verdict import Verdict
 
 # One size on each side of the reported dead zone, and three across it.
 BASE_SIZE, SIZES = 8400, (10_000, 13_000, 16_000, 18_500)

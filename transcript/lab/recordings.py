@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from transcript.errors import ConfigError
 from transcript.paths import shipped
-from transcript.rules.verdict import Activity
 from transcript.screen.frame import Frame, Reads
+from transcript.verdict import Activity
 
 # For one file, unzipped. A day of ten busy panes is about a tenth of the last two.
 MAX_TICK_CHARS = 4_000_000

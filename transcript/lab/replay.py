@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from transcript.classifier import Classifier
-from transcript.core.request import Failure
-from transcript.core.result import Result
 from transcript.lab.recordings import Recordings, Tick
 from transcript.lab.task import Task
-from transcript.pane import Pane
+from transcript.pane.pane import Pane
+from transcript.pane.result import Result
+from transcript.providers.request import Failure
 from transcript.screen.frame import Frame
 
 _OURS = Task()

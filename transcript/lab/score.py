@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from transcript.core.replies import parse_reply
-from transcript.core.request import Reply
-from transcript.core.result import Result
+from transcript.engine.replies import parse_reply
 from transcript.lab.recordings import Tick
 from transcript.lab.replay import Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
 from transcript.lab.timeliness import Timeliness
+from transcript.pane.result import Result
+from transcript.providers.request import Reply
 from transcript.rules.finding import Grade
 
 NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing

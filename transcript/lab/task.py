@@ -16,16 +16,16 @@ from typing import Any, get_args
 from pydantic_core import to_json
 
 from transcript.classifier import Classifier
-from transcript.core.policy import Policy
-from transcript.core.request import CallError
-from transcript.core.schema import ReplySchema, takes_last
-from transcript.core.transcript.history import digest
+from transcript.connect import ProviderChoice
+from transcript.engine.history import digest
 from transcript.errors import ConfigError
-from transcript.providers import ProviderChoice
-from transcript.providers.offline import Offline
-from transcript.rules.verdict import Activity, Verdict
+from transcript.offline import Offline
+from transcript.pane.schema import ReplySchema, takes_last
+from transcript.policy import Policy
+from transcript.providers.request import CallError
 from transcript.screen.frame import Frame
 from transcript.store.database import Location
+from transcript.verdict import Activity, Verdict
 
 MAX_SCHEMA_BYTES = 1_000_000
 NEEDS_FROM_RULES = (

@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import Any
 
 from transcript.config import policy_as_written
-from transcript.core.ledger_row import OK, LedgerRow
-from transcript.core.policy import Policy
-from transcript.core.transcript.machine import State
+from transcript.engine.machine import State
 from transcript.errors import ConfigError
 from transcript.lab.bench import Bill, Run, baseline, forced_settings
+from transcript.policy import Policy
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
+from transcript.store.ledger_row import OK, LedgerRow
 
 MIN_WARM = 0.7
 _FEWEST_CALLS = 20

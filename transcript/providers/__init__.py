@@ -1,57 +1,8 @@
-"""One adapter a vendor, behind one protocol. No SDK is loaded until its adapter is chosen."""
+"""One adapter a vendor, behind one protocol, and what the environment says of each."""
 
 import os
-import sys
-from collections.abc import Callable
-from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeAlias, get_args
 
-from transcript.core.policy import Policy, ProviderName
-from transcript.errors import ConfigError, missing_extra
-from transcript.log import log
-from transcript.providers.base import Adapter, Provider
-from transcript.providers.custom import Custom
-
-if TYPE_CHECKING:
-    from google import genai
-
-ProviderChoice: TypeAlias = "str | Provider | genai.Client | None"
-
-# Module, class, and the extra that brings its SDK.
-_ADAPTERS = {
-    "gemini": ("gemini", "Gemini", None),
-    "anthropic": ("anthropic", "Anthropic", "anthropic"),
-    "openai": ("openai", "OpenAI", "openai"),
-    "local": ("local", "Local", "openai"),
-    "offline": ("offline", "Offline", None),
-}
-
-
-def connect(choice: ProviderChoice, policy: Policy) -> Adapter:
-    """The provider that was given or named, else the policy's, else the one that is configured."""
-    if choice is None or isinstance(choice, str):
-        return _named((choice or policy.provider or _configured(policy)).lower(), policy)
-    # Whoever made a client has loaded its SDK, and nobody else should wait for that.
-    if (sdk := sys.modules.get("google.genai")) and isinstance(choice, sdk.Client):
-        return _adapter("gemini")(policy, choice)
-    return choice if isinstance(choice, Adapter) else Custom(choice)
-
-
-def _named(name: str, policy: Policy) -> Adapter:
-    if name not in _ADAPTERS:
-        raise ConfigError(f"no provider named {name!r}; use {', '.join(get_args(ProviderName))}")
-    if name == "openai" and not os.environ.get("OPENAI_API_KEY") and compatible_url(policy):
-        name = "local"
-    return _adapter(name)(policy)
-
-
-def _adapter(name: str) -> Callable[..., Adapter]:
-    module, adapter, extra = _ADAPTERS[name]
-    if extra and not find_spec(extra):
-        raise missing_extra(extra)
-    found: Callable[..., Adapter] = getattr(import_module(f"{__name__}.{module}"), adapter)
-    return found
+from transcript.policy import Policy
 
 
 def compatible_url(policy: Policy) -> str | None:
@@ -66,13 +17,3 @@ def uses_vertex() -> bool:
 
 def has_gemini_key() -> bool:
     return bool(os.environ.get("GEMINI_API_KEY") or os.environ.get("GOOGLE_API_KEY"))
-
-
-def _configured(policy: Policy) -> str:
-    # Other vendors' keys are not taken as consent: they are usually there for the agents.
-    if policy.base_url:
-        return "local"
-    if has_gemini_key() or uses_vertex():
-        return "gemini"
-    log.warning("no GEMINI_API_KEY, so running offline: verdicts by rules, costs simulated")
-    return "offline"

@@ -7,11 +7,11 @@ from typing import Any
 import anthropic
 from anthropic.types import Message, MessageParam
 
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, Failure, JsonSchema, Reply, Request, Usage
 from transcript.errors import ConfigError
+from transcript.policy import Policy
 from transcript.providers import schemas
 from transcript.providers.failures import retry_after, transport_error
+from transcript.providers.request import CallError, Failure, JsonSchema, Reply, Request, Usage
 from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
 
 DEFAULT_MODEL = "claude-haiku-5-5"

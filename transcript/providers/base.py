@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from transcript.core.request import ExplicitCache, Reply, Request
+from transcript.providers.request import ExplicitCache, Reply, Request
 from transcript.threads import off_loop
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, Failure, JsonSchema, Reply, Request, Usage
+from transcript.policy import Policy
 from transcript.providers.failures import retry_after, transport_error
+from transcript.providers.request import CallError, Failure, JsonSchema, Reply, Request, Usage
 from transcript.providers.schemas import system_asking_for_json
 from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from typing import Any
 
-from transcript.core.request import CallError, Failure, Reply, Request, Usage
 from transcript.errors import ConfigError
 from transcript.providers.base import Adapter, Provider
 from transcript.providers.failures import shown, without_quotes
+from transcript.providers.request import CallError, Failure, Reply, Request, Usage
 
 _OPTIONAL = ("price_list", "cache_lifetime_s", "context_tokens", "simulated", "caches")
 # The rest are the package's own, and would make it act as if its store or budget had failed.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from enum import StrEnum
 from itertools import groupby
 
-from transcript.core.request import CallError, Failure, Request
+from transcript.providers.request import CallError, Failure, Request
 from transcript.screen.clean import one_line
 
 _SHOWN_CHARS = 300

@@ -9,13 +9,13 @@ from google.auth.exceptions import GoogleAuthError
 from google.genai import types
 from google.genai.errors import APIError
 
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, Failure, Reply, Request, Usage
 from transcript.errors import ConfigError
+from transcript.policy import Policy
 from transcript.providers import gemini_errors, has_gemini_key, uses_vertex
 from transcript.providers.base import Adapter
 from transcript.providers.failures import Fix
 from transcript.providers.gemini_caches import GeminiCaches
+from transcript.providers.request import CallError, Failure, Reply, Request, Usage
 from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
 
 DEFAULT_MODEL = "gemini-3.1-flash-lite"

@@ -8,11 +8,11 @@ from google import genai
 from google.genai import types
 from google.genai.errors import APIError
 
-from transcript.core.request import ExplicitCache
 from transcript.providers import gemini_errors
 from transcript.providers.base import CacheRefusedError, ExplicitCaches
 from transcript.providers.failures import Fix, fix_for, http_error
 from transcript.providers.gemini_errors import FreeTierNotice
+from transcript.providers.request import ExplicitCache
 
 
 class GeminiCaches(ExplicitCaches):

@@ -6,9 +6,9 @@ import httpx2
 from google.auth.exceptions import DefaultCredentialsError, RefreshError
 from google.genai.errors import APIError
 
-from transcript.core.request import CallError, Failure
 from transcript.log import log
 from transcript.providers.failures import Fix, retry_after, shown, transport_error
+from transcript.providers.request import CallError, Failure
 
 _GONE = re.compile(
     r"cached? ?content.*(not found|expired)|(not found|invalid resource).*cached? ?c"

@@ -5,11 +5,11 @@ from typing import Any
 
 import openai
 
-from transcript.core.policy import Policy
-from transcript.core.request import Request
 from transcript.errors import ConfigError
+from transcript.policy import Policy
 from transcript.providers import compatible_url
 from transcript.providers.chat import ChatCompletions, client_options
+from transcript.providers.request import Request
 from transcript.providers.sdk import PerLoop, Settings, output_limit, thinking_level
 
 # Ollama reads the first. llama.cpp and vLLM hand the second to the model's chat template.

@@ -5,12 +5,12 @@ import re
 
 import openai
 
-from transcript.core.policy import Policy
-from transcript.core.request import JsonSchema, Request
-from transcript.core.transcript.history import digest
+from transcript.engine.history import digest
 from transcript.errors import ConfigError
+from transcript.policy import Policy
 from transcript.providers import schemas
 from transcript.providers.chat import ChatCompletions, client_options
+from transcript.providers.request import JsonSchema, Request
 from transcript.providers.sdk import PerLoop, Settings, output_limit, thinking_level
 
 DEFAULT_MODEL = "gpt-6-luna"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TypeVar
 
-from transcript.core.request import JsonSchema, Request
+from transcript.providers.request import JsonSchema, Request
 
 T = TypeVar("T")
 

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
-from transcript.core.policy import Policy
-from transcript.core.request import CallError, Failure, Reply, Request
+from transcript.policy import Policy
 from transcript.providers.base import Adapter
 from transcript.providers.failures import Fix, caused_by, fix_for, http_error, without_quotes
+from transcript.providers.request import CallError, Failure, Reply, Request
 
 Client = TypeVar("Client")
 Settings = dict[str, Any]

@@ -5,8 +5,8 @@ from collections import OrderedDict
 from dataclasses import dataclass, replace
 from itertools import count
 
-from transcript.core.request import CallError, ExplicitCache, Failure, Request, Usage
 from transcript.providers.base import CacheRefusedError, ExplicitCaches
+from transcript.providers.request import CallError, ExplicitCache, Failure, Request, Usage
 from transcript.screen.tokens import estimate
 
 LIFETIME_S = 300.0

@@ -11,9 +11,9 @@ from transcript.rules.dialog import Dialog, dialog_on, short_hash
 from transcript.rules.finding import Finding, Grade, Question
 from transcript.rules.motion import Motion
 from transcript.rules.titles import TitleHistory
-from transcript.rules.verdict import Verdict
 from transcript.screen.difference import Difference, difference
 from transcript.screen.frame import Screen
+from transcript.verdict import Verdict
 
 FLOW_S = 10.0  # output that has paused for longer may have ended with a question
 _HEADLINE_CHARS = 100

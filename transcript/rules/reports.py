@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import get_args
 
 from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, Question
-from transcript.rules.verdict import Activity
+from transcript.verdict import Activity
 
 
 def weigh(report: str, seen: Finding) -> Finding | None:

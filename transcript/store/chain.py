@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, RowMapping, select
 
-from transcript.core.transcript.history import Prefix, digest
+from transcript.engine.history import Prefix, digest
 from transcript.store.database import Database
 from transcript.store.schema import epochs, panes, turns
 

@@ -17,8 +17,8 @@ from sqlalchemy import (
     select,
 )
 
-from transcript.core.ledger_row import OK, Kind, LedgerRow
 from transcript.store.database import Database
+from transcript.store.ledger_row import OK, Kind, LedgerRow
 from transcript.store.schema import ledger, turns
 
 _FIELDS = tuple(field.name for field in fields(LedgerRow))

@@ -14,12 +14,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Integer, Text, case, cast, func, select
 
-from transcript.core.ledger_row import HIT_SHARE, MEASURABLE_SHARE, OK, Kind, LedgerRow
-from transcript.core.transcript.history import digest
-from transcript.core.transcript.machine import State
+from transcript.engine.history import digest
+from transcript.engine.machine import State
 from transcript.errors import StoreError
 from transcript.store.database import Database
 from transcript.store.ledger import ANSWERED, Selection
+from transcript.store.ledger_row import HIT_SHARE, MEASURABLE_SHARE, OK, Kind, LedgerRow
 from transcript.store.schema import ledger, ledger_days
 from transcript.store.transcripts import upsert
 

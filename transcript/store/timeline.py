@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from transcript.core.pane.news import Change
+from transcript.change import Change
 from transcript.screen.clean import one_line
 from transcript.store.database import Database
 from transcript.store.schema import timeline

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from transcript.core.pane.news import SHORTEST_WORK_S
-from transcript.rules.verdict import STOPPED
+from transcript.change import SHORTEST_WORK_S
 from transcript.store.database import Database
 from transcript.store.timeline import ENDINGS, Entry, EntryKind, last_verdicts, start_of_state
 from transcript.store.timeline_search import Found
+from transcript.verdict import STOPPED
 
 _BY_URGENCY = ("waiting", "error", "finished", "running", "idle")
 

@@ -8,11 +8,11 @@ from typing import Any, get_args
 
 from sqlalchemy import Connection, select
 
-from transcript.core.pane.news import headline_of, question_of
-from transcript.core.transcript import carry_over
-from transcript.rules.verdict import Activity
+from transcript.engine import carry_over
+from transcript.pane.news import headline_of, question_of
 from transcript.store.schema import turns
 from transcript.store.timeline import Entry, EntryKind, as_row
+from transcript.verdict import Activity
 
 
 def timeline_from_turns(connection: Connection, pane: str) -> Iterator[dict[str, Any]]:

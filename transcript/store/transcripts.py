@@ -19,14 +19,14 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from transcript.core.ledger_row import LedgerRow
-from transcript.core.request import Turn
-from transcript.core.transcript.history import Checkpoint, NewTurn, Prefix, Transcript
-from transcript.core.transcript.machine import State
+from transcript.engine.history import Checkpoint, NewTurn, Prefix, Transcript
+from transcript.engine.machine import State
 from transcript.errors import StoreError
+from transcript.providers.request import Turn
 from transcript.store import ledger
 from transcript.store.chain import epoch_hash, turn_hash
 from transcript.store.database import Database
+from transcript.store.ledger_row import LedgerRow
 from transcript.store.schema import epochs, forgotten, panes, turns
 
 # Built once: these run on every call.

@@ -8,7 +8,7 @@ import click
 from tests.benchmarks.local import experiments, install, model
 from tests.benchmarks.local.measure import ActivityOnly
 from tests.benchmarks.local.server import Server, serving
-from transcript.rules.verdict import Verdict
+from transcript.verdict import Verdict
 
 _PARTS = ("reuse", "slots", "overflow", "eval")
 # Greedy, so that counts repeat. 32-bit, because conda-forge's build is slow to convert from 16.

@@ -10,11 +10,11 @@ from pydantic import BaseModel
 from tests.benchmarks.local.server import Server
 from transcript import Classifier
 from transcript.config import policy_as_written
-from transcript.core.result import Result
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import replay
+from transcript.pane.result import Result
 from transcript.paths import shipped
-from transcript.rules.verdict import Activity
+from transcript.verdict import Activity
 
 TIMEOUT_S = 600  # a CPU may take minutes over a long prompt
 

@@ -12,10 +12,10 @@ from dataclasses import astuple, fields
 
 from tests.ledgers import random_row
 from tests.screens import WORDS
-from transcript.core.ledger_row import LedgerRow
 from transcript.cost.totals import Totals
 from transcript.store import ledger
 from transcript.store.database import Database
+from transcript.store.ledger_row import LedgerRow
 from transcript.store.transcripts import ensure_pane
 
 ROWS, PANES, DAYS = 1_000_000, 100, 30

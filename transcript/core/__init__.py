@@ -1,1 +1,0 @@
-"""Two halves, `transcript/` and `pane/`, and the types that they share. No I/O and no clock."""

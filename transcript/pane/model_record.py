@@ -1,0 +1,69 @@
+"""Whose word counts when the model and the rules disagree: that of the one with the better record.
+
+Every call on a sure reading is a free exam of the model, and the ledger keeps the results.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+from transcript.policy import Policy
+from transcript.rules.finding import Grade
+from transcript.rules.reader import Reading
+from transcript.store.ledger_row import LedgerRow
+from transcript.verdict import STOPPED
+
+_EXAMS_KEPT = 200
+# Sure rules are wrong once in 100. A model that is wrong less often disagrees less than twice.
+_BETTER_THAN_SURE = 0.98
+_AS_GOOD_AS_A_GUESS = 0.95  # about how often the rules' guesses are right
+POOR_SHARE, FEWEST_EXAMS = 0.8, 10
+
+
+class ModelRecord:
+    """One model's record, which all panes share."""
+
+    def __init__(
+        self, rows: Iterable[LedgerRow], policy: Policy, *, own_prompt: bool, own_schema: bool
+    ) -> None:
+        self._own_prompt = own_prompt
+        # With a prompt and a schema of the caller's, the activities mean what the caller says.
+        self._is_examined = not (own_prompt and own_schema)
+        self._always_wins = not (self._is_examined and policy.rules_fill_in and policy.second_look)
+        self._agreed = deque[bool](maxlen=_EXAMS_KEPT)
+        for row in rows:
+            self.add(row)
+
+    def wins(self, reading: Reading, activity: str | None) -> bool:
+        """Whether the model's `activity` counts, if it differs from that of the reading."""
+        if self._always_wins:
+            return True
+        grade, exams = reading.grade, tuple(self._agreed)
+        if self._differs_by_definition(reading, activity):
+            grade = Grade.GUESSED
+        elif reading.at_rest and activity not in STOPPED:
+            grade = max(grade, Grade.RECOGNISED)
+        # It is counted one more miss than it has made, so that a short lucky run proves nothing.
+        share = sum(exams) / (len(exams) + 1)
+        if grade is Grade.GUESSED:
+            return all(exams) or share >= _AS_GOOD_AS_A_GUESS
+        return grade is Grade.RECOGNISED and share > _BETTER_THAN_SURE
+
+    def with_exam(self, row: LedgerRow, reading: Reading, activity: str | None) -> LedgerRow:
+        is_fair = self._is_examined and not self._differs_by_definition(reading, activity)
+        if activity and reading.sure and is_fair:
+            return replace(row, rules_activity=reading.activity, model_activity=activity)
+        return row
+
+    def add(self, row: LedgerRow) -> None:
+        if row.rules_activity:
+            self._agreed.append(row.rules_activity == row.model_activity)
+
+    @property
+    def is_poor(self) -> bool:
+        exams = tuple(self._agreed)
+        return len(exams) >= FEWEST_EXAMS and sum(exams) < POOR_SHARE * len(exams)
+
+    def _differs_by_definition(self, reading: Reading, activity: str | None) -> bool:
+        """A caller's prompt may count a question in prose as a wait, where the rules do not."""
+        return self._own_prompt and activity == "waiting" and bool(reading.closing_question)
