@@ -1,4 +1,4 @@
 # No transcript: the last three frames on each call, over an explicitly cached system prompt.
-# They share their scrollback, so it is sent once. This is the call that the stop-loss must beat.
+# They share their scrollback, so it is sent once.
 extends: hybrid
 history: false

@@ -6,10 +6,11 @@ provider: null          # gemini, anthropic, openai, local or offline; null pick
 model: null             # null is the provider's default, such as gemini-3.1-flash-lite
 base_url: null          # another endpoint; with no provider named, an OpenAI-compatible server
 daily_budget_usd: null  # once a local day's calls cost this much, the rules give the verdicts
-pacing: none            # none calls on each change; throttle, full and lean call less; or list reasons
-throttle_s: 10          # under pacing, a pane that keeps printing gets one call in this time
+pacing: none            # none calls on each change; full mainly when a pane stops; lean less still
+throttle_s: 60          # under pacing, a pane that keeps printing gets one call in this time
 cap_tokens: 20000       # no request is larger, system prompt included
-adaptive: false         # true compacts as soon as history stops paying for itself
+adaptive: true          # compact when history stops paying for itself; false runs to the cap
+min_turns: 4            # an epoch gets at least this many turns before cost can end it
 summaries: true         # the daemon summarizes a pane that has finished some work
 retention_days: 14      # closed epochs older than this are removed; null keeps them
 redact_patterns: []     # regular expressions of your own; what they match in a line is redacted
@@ -47,10 +48,6 @@ repeat_scrollback: false # true sends each whole frame with its own copy of the 
 cache_retention: short  # short or long, where the provider offers the choice
 idle_s: null            # a pane goes cold after this; null is the provider's cache lifetime
 extend_when_cold: false # true keeps a cold pane's history, at full price
-stop_loss: true         # compact when extending would cost more than the explicit policy's call
-stop_loss_frames: null  # the frames of the call that the stop-loss compares with; null is whole_frames
-stop_loss_floor_tokens: 300 # the stop-loss spares an extension that costs less than this
-min_turns: 1            # an epoch gets at least this many turns before cost can end it
 repeat_limit: 3         # reset after this many replies in a row that only repeat earlier events
 failure_limit: 3        # reset after this many unusable replies in a row
 
@@ -61,11 +58,9 @@ explicit_renew_s: 300   # a call extends that life when less than this is left
 explicit_retry_s: 300   # the prompt goes inline this long after a passing failure to make that cache
 
 # --- Measuring the implicit cache
-learn_bucket_tokens: 1000 # hit rates are measured for each range of prompt sizes this wide
-learn_window: 12          # a hit rate follows about this many recent calls
-retry_history_every: 25   # after this many cost resets that a hit would have avoided, extend once
-miss_below: 0.5           # a warm call that reuses less of the last request than this is a miss
-warn_after_misses: 20     # warn once if this many warm calls have gone by without a hit
+learn_window: 12        # a hit rate follows about this many recent calls
+miss_below: 0.5         # a warm call that reuses less of the last request than this is a miss
+warn_after_misses: 20   # warn once if this many warm calls have gone by without a hit
 
 # --- What the model sees of a screen (docs/moving.md)
 verbatim: false         # true sends your prompt and text byte for byte, and only the settings you name

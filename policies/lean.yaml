@@ -2,6 +2,6 @@
 # The rules alone report dialogs, failures, and the end of any other program's work.
 extends: paced
 pacing: lean
-adaptive: true
+min_turns: 1
 carry_events: 2
 sample_s: 600           # whatever else has changed is sampled, which keeps the model's record

@@ -2,10 +2,9 @@
 # a pane that has stopped, a screen that the rules are unsure of, and now and then about the rest.
 extends: hybrid
 pacing: full
-throttle_s: 60
 max_calls_a_minute: 12
 daily_budget_usd: 30    # about twice what ten agents cost if they are busy around the clock
-stop_loss_frames: 1     # calls are far apart, so one with no history would send only the newest frame
+min_turns: 2            # calls are far apart, so deltas are large and history soon stops paying
 summary_after_s: 60     # someone who answers sooner than this has read the pane already
 summary_gap_s: 900
 summary_every_s: 3600

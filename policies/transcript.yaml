@@ -2,4 +2,4 @@
 # It relies wholly on the provider's implicit cache, and loses money where that does not hit.
 extends: hybrid
 explicit_cache: false
-stop_loss: false
+adaptive: false

@@ -4,9 +4,12 @@ import json
 import os
 import secrets
 import socket
+import sqlite3
+import ssl
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cache
 
 import google.auth
 import psycopg
@@ -20,6 +23,8 @@ from tests.loopback import Loopback
 from tests.tmux import Tmux
 from transcript import Classifier, load_policy
 from transcript.cli import main
+from transcript.store import migrate
+from transcript.store.database import Database
 from transcript.threads import THREAD_NAME
 
 settings.register_profile(
@@ -33,7 +38,28 @@ settings.register_profile("unshrunk", settings.get_profile("seeded"), phases=[Ph
 settings.load_profile("seeded")
 
 _ARGUMENTS = ("from_rules", "activity_of", "count_tokens")
+_DEFINITIONS = "SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%' ORDER BY rowid"
 _OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "TRANSCRIPT_", "OTEL_", "TMUX")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def shared_set_up(tmp_path_factory):
+    """The migrations of an empty SQLite database run once, and the certificates load once."""
+    path, upgrade = tmp_path_factory.mktemp("empty") / "panes.db", migrate._upgrade
+    Database(path).close()
+    with closing(sqlite3.connect(path)) as empty:
+        statements = [sql for (sql,) in empty.execute(_DEFINITIONS)]
+        statements += [sql for sql in empty.iterdump() if sql.startswith("INSERT")]
+
+    def copy_or_upgrade(connection, name, revision):
+        if revision or connection.dialect.name != "sqlite":
+            return upgrade(connection, name, revision)
+        return list(map(connection.exec_driver_sql, statements))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(migrate, "_upgrade", copy_or_upgrade)
+        patch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +103,7 @@ def warm_requests_extend(monkeypatch):
 @pytest.fixture
 def server(monkeypatch):
     """Every vendor's API, on loopback."""
-    monkeypatch.setattr("transcript.calls.gateway._LONGEST_COUNT_S", 60)  # for a loaded machine
+    monkeypatch.setattr("transcript.engine.model._LONGEST_COUNT_S", 60)  # for a loaded machine
     with Loopback() as loopback:
         for name, value in loopback.environment().items():
             monkeypatch.setenv(name, value)

@@ -14,20 +14,12 @@ class ExtensionCheck:
         self.broken = []
         self._replies = defaultdict(lambda: defaultdict(list))  # by pane, then by request
         for adapter in (SdkAdapter, Custom, Offline):
-            monkeypatch.setattr(adapter, "generate", self._blocking(adapter.generate))
-            monkeypatch.setattr(adapter, "agenerate", self._async(adapter.agenerate))
+            monkeypatch.setattr(adapter, "generate", self._checked(adapter.generate))
 
-    def _blocking(self, generate):
+    def _checked(self, generate):
         def checked(adapter, request):
             self._check(request)
             return self._answered(request, generate(adapter, request))
-
-        return checked
-
-    def _async(self, generate):
-        async def checked(adapter, request):
-            self._check(request)
-            return self._answered(request, await generate(adapter, request))
 
         return checked
 

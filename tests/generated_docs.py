@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 from transcript.cli.demo import picture
-from transcript.engine.machine import TABLE
+from transcript.engine.machine import PREFIX_REASONS, TABLE
 from transcript.lab.demo import story
 from transcript.pane import pacing
-from transcript.policy import PACINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,34 +33,20 @@ def demo():
 
 
 def machine():
-    """The diagram, with each row's number on its arrow; then the rows in words."""
-    arrows, rows = {}, []
-    for number, row in enumerate(TABLE, 1):
-        for source in row.sources:
-            arrows.setdefault(f"{source} --> {row.destination}", []).append(str(number))
-        reason = f"`{row.reason}`" if row.reason else "None: it extends"
-        rows.append((number, " or ".join(row.sources), row.guard.__doc__, row.destination, reason))
-    lines = [
-        "```mermaid",
-        "stateDiagram-v2",
-        *(f"    {arrow}: {', '.join(numbers)}" for arrow, numbers in arrows.items()),
-        "    cold --> warm: the call is answered",
-        "    compacting --> warm: the call is answered",
-        "    warm --> cold: no answer for idle_s",
-        "```",
-        "",
-        table(("Row", "From", "It holds when", "State of the call", "Reset reason"), rows),
-    ]
-    return "\n".join(lines)
+    def cells(row):
+        reasons = PREFIX_REASONS if callable(row.reason) else filter(None, [row.reason])
+        named = ", ".join(f"`{reason}`" for reason in reasons) or "None: it extends"
+        return " or ".join(row.sources), row.guard.__doc__, row.destination, named
+
+    return table(("From", "It holds when", "State of the call", "Reset reason"), map(cells, TABLE))
 
 
 def pacing_table():
     def cells(row):
-        lists = [f"`{name}`" for name, listed in PACINGS.items() if row.reason in listed.split()]
-        return f"`{row.reason}`", row.guard.__doc__, row.due_at.__doc__, ", ".join(lists) or "All"
+        pacings = ", ".join(f"`{name}`" for name in row.pacings)
+        return f"`{row.reason}`", row.guard.__doc__, row.due_at.__doc__, pacings
 
-    headings = "Reason", "It holds when", "The call is due", "Listed by"
-    return table(headings, map(cells, pacing.TABLE))
+    return table(("Reason", "It holds when", "The call is due", "Under"), map(cells, pacing.TABLE))
 
 
 def policy_keys():

@@ -11,19 +11,25 @@ from pathlib import Path
 from transcript.engine.machine import TABLE
 
 ROOT = Path(__file__).parent.parent
-INVARIANTS = "tests/test_invariants.py"
-TABLE_TESTS = "tests/core/transcript/test_machine.py"
+INVARIANTS = "tests/engine/test_invariants.py"
+TABLE_TESTS = "tests/engine/test_machine.py"
 ROUND_TRIP = "tests/screen/test_turns.py::test_any_sequence_of_screens_survives_the_round_trip"
 
 # What is broken, the test that must fail, the file, and the edit.
 MUTANTS = [
-    ("extension", INVARIANTS, "store/transcripts.py", "new.reply}", 'new.reply + " "}'),
+    (
+        "extension",
+        INVARIANTS,
+        "engine/transcript.py",
+        "response.text)\n            new",
+        'response.text + " ")\n            new',
+    ),
     (
         "extension, after a change",
         INVARIANTS,
-        "core/transcript/prompt.py",
-        "(provider, model,",
-        '(provider, "",',
+        "engine/engine.py",
+        "(provider.name, provider.model, *",
+        '(provider.name, "", *',
     ),
     (
         "append-only",
@@ -31,17 +37,17 @@ MUTANTS = [
         "store/transcripts.py",
         "connection.execute(_NEW_EPOCH, epoch)",
         "connection.execute(_NEW_EPOCH, epoch)\n"
-        "        connection.execute(update(panes).values(first_epoch=panes.c.epoch))\n"
-        "        connection.execute(epochs.delete().where(epochs.c.pane == old.pane,"
+        "                connection.execute(update(panes).values(first_epoch=panes.c.epoch))\n"
+        "                connection.execute(epochs.delete().where(epochs.c.pane == old.pane,"
         " epochs.c.number < epoch['number']))",
     ),
     ("atomic", INVARIANTS, "store/transcripts.py", "ledger.add(connection, [row])", "pass"),
     (
         "cap",
         INVARIANTS,
-        "core/transcript/cap.py",
-        "len((reply + turn).encode())",
-        "len(reply + turn) // 4",
+        "engine/cap.py",
+        "len(added.encode())",
+        "len(added) // 4",
     ),
     (
         "cap, on a flood",
@@ -57,7 +63,7 @@ MUTANTS = [
         '"reason": new.reset_reason',
         '"reason": "unknown"',
     ),
-    ("nothing unseen", INVARIANTS, "core/pane/state.py", "if line not in present)", "if False)"),
+    ("nothing unseen", INVARIANTS, "engine/unsent.py", "if self.lines else ()", "if False else ()"),
     ("round trip, elision", ROUND_TRIP, "screen/turns.py", "{start + 1}-", "{start}-"),
     ("round trip, quoting", ROUND_TRIP, "screen/turns.py", '(("@", "\\\\"))', '("@")'),
 ]
@@ -65,10 +71,10 @@ MUTANTS = [
 
 def table_mutants():
     """Each row of the table deleted, and swapped with the next that starts from its state."""
-    source = (ROOT / "transcript/core/transcript/machine.py").read_text()
+    source = (ROOT / "transcript/engine/machine.py").read_text()
     lines = re.findall(r"^    Transition\(.*\n", source, re.MULTILINE)
     assert len(lines) == len(TABLE)
-    edit = TABLE_TESTS, "core/transcript/machine.py", "".join(lines)
+    edit = TABLE_TESTS, "engine/machine.py", "".join(lines)
     for n, row in enumerate(TABLE):
         yield f"without row {n + 1}", *edit, "".join(lines[:n] + lines[n + 1 :])
         overlapping = (m for m in range(n + 1, len(TABLE)) if {*row.sources} & {*TABLE[m].sources})

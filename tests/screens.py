@@ -52,12 +52,3 @@ class Scripted(Provider):
 
     def __init__(self, answer=lambda request: Reply('{"activity": "idle"}', Usage(100))):
         self.generate = answer
-
-    async def agenerate(self, request):
-        return self.generate(request)
-
-    def close(self):
-        pass
-
-    async def aclose(self):
-        pass

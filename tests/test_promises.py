@@ -72,7 +72,7 @@ def test_a_released_pane_resumes_warm_with_its_unsent_lines_and_its_pace(
 ):
     """Each release stored it after one call at NOW, and frames at 10 s and 20 s that had none."""
     shutil.copy(DATA / f"format-{format}-unsent.db", db)
-    pane = start(policy, "offline", prompt="Classify the pane.", stop_loss=False).pane("build")
+    pane = start(policy, "offline", prompt="Classify the pane.", adaptive=False).pane("build")
     result = pane.classify(Frame("compiling the arena", "make", at=NOW + 21, reads="nothing"))
     if policy == "paced":
         assert (result.source, result.due_at, result.due_for) == ("rules", NOW + 70, "heartbeat")

@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,8 @@ from pydantic_core import ErrorDetails
 from transcript.errors import ConfigError
 from transcript.log import log
 from transcript.paths import shipped
-from transcript.policy import Policy, PriceOverride
+from transcript.policy import Policy
+from transcript.providers.settings import PriceOverride
 from transcript.rules.agents import Agent
 
 DEFAULT = "hybrid"
@@ -35,6 +37,7 @@ _SHAPES = {
     "experiment": "use up to 63 lowercase letters, digits, _ and -",
 }
 
+_WHERE_KEYS_ARE = "docs/reference.md lists the keys, and CHANGELOG.md those that have gone"
 _NESTED_KEYS = {"prices": PriceOverride.model_fields, "agents": Agent.model_fields}
 
 
@@ -75,14 +78,15 @@ def _layers(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> lis
     if path in chain or len(chain) >= MAX_POLICY_DEPTH:
         raise ConfigError(f"{chain[-1]}: extends: the files form a circle, or too long a chain")
     layer = _read(path)
+    values = dict(layer.values)
     if path == _locate(DEFAULT, None):
         return [layer]
     if not layer.values:
         log.warning(f"{path} is empty, so the policy is {DEFAULT}, which has no pacing or budget")
-    parent = layer.values.pop("extends", DEFAULT)
+    parent = values.pop("extends", DEFAULT)
     if not isinstance(parent, str):
         raise ConfigError(f"{path}: extends: name one policy, such as {DEFAULT}")
-    return [*_layers(parent, (*chain, path)), layer]
+    return [*_layers(parent, (*chain, path)), layer._replace(values=values)]
 
 
 def _locate(source: str | os.PathLike[str], child: Path | None) -> Path:
@@ -103,8 +107,16 @@ def _read(path: Path) -> _Layer:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_POLICY_BYTES + 1)
-        if len(data) > MAX_POLICY_BYTES:
-            raise ConfigError(f"{path}: a policy may have at most {MAX_POLICY_BYTES:,} bytes")
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_POLICY_BYTES:
+        raise ConfigError(f"{path}: a policy may have at most {MAX_POLICY_BYTES:,} bytes")
+    return _parsed(path, data)
+
+
+@lru_cache(maxsize=32)  # parsing the default policy takes longer than all else in loading one
+def _parsed(path: Path, data: bytes) -> _Layer:
+    try:
         _refuse_bombs(path, data)
         document = yaml.compose(data, yaml.SafeLoader)
         if document is None:
@@ -116,8 +128,6 @@ def _read(path: Path) -> _Layer:
         if isinstance(agents := values.get("agents"), dict):
             values["agents"] = {str(name).lower(): _respelled(agents[name]) for name in agents}
         return _Layer(str(path), values, document)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ConfigError(f"{path}: {line}not valid YAML: {error.problem}") from None
@@ -207,7 +217,7 @@ def _explain(problem: ErrorDetails) -> str:
         outer, *inner = map(str, problem["loc"])
         known = _NESTED_KEYS[outer] if inner else [*Policy.model_fields, "extends"]
         guess = _guess(str(problem["loc"][-1]), known) or " remove it;"
-        listed = f"the keys are {', '.join(known)}" if inner else "docs/reference.md lists the keys"
+        listed = f"the keys are {', '.join(known)}" if inner else _WHERE_KEYS_ARE
         return f"{key}: unknown key;{guess} {listed}"
     if problem["type"] in ("dict_type", "model_type"):
         message = "write one `key: value` a line under it, indented"

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, TypeAlias, get_args
 
 from transcript.errors import ConfigError, missing_extra
 from transcript.log import log
-from transcript.policy import Policy, ProviderName
+from transcript.policy import Policy
 from transcript.providers import compatible_url, has_gemini_key, uses_vertex
 from transcript.providers.base import Adapter, Provider
 from transcript.providers.custom import Custom
+from transcript.providers.settings import ProviderName
 
 if TYPE_CHECKING:
     from google import genai

@@ -10,7 +10,7 @@ from typing import Any
 from transcript.policy import Policy
 from transcript.prompt_files import shipped_prompt
 from transcript.providers.base import Adapter
-from transcript.providers.request import Reply, Request, wire_schema
+from transcript.providers.request import Reply, Request
 from transcript.providers.simulation import BEHAVIOURS, LIFETIME_S, Behaviour, SimulatedCaches
 from transcript.rules import cues, prompts
 from transcript.rules.reader import read_marked
@@ -18,7 +18,7 @@ from transcript.screen import tokens, turns
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame, Screen
 from transcript.screen.line_cleaning import LineCleaning
-from transcript.verdict import Summary, Verdict
+from transcript.verdict import Summary, Verdict, wire_schema
 
 _PRICED_AS = "gemini-3.1-flash-lite"
 _ASKED_CHARS = 120
@@ -37,8 +37,8 @@ class Offline(Adapter):
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
         self._agents, self._verbatim = policy.known_agents, policy.verbatim
-        # From the rules' fields and the pane's id to a reply in a caller's schema.
-        self.translate: Callable[[dict[str, Any], str], object] = lambda fields, _: fields
+        # From the rules' fields and the pane's last reply to a reply in a caller's schema.
+        self.translate: Callable[[dict[str, Any], str | None], object] = lambda fields, _: fields
 
     def generate(self, request: Request) -> Reply:
         before, screen = deque(chain([Screen()], self._screens(request)), maxlen=2)
@@ -48,7 +48,7 @@ class Offline(Adapter):
         if request.schema == _SUMMARY:
             reply: object = {"summary": _summary(screen, verdict)}
         else:
-            reply = self.translate(verdict, request.pane)
+            reply = self.translate(verdict, request.history[-1].reply if request.history else None)
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
 
@@ -61,15 +61,6 @@ class Offline(Adapter):
 
     def count_tokens(self, text: str) -> int:
         return tokens.estimate(text)
-
-    async def agenerate(self, request: Request) -> Reply:
-        return self.generate(request)
-
-    def close(self) -> None:
-        """It holds no connection."""
-
-    async def aclose(self) -> None:
-        """It holds no connection."""
 
 
 def _cleaned(screen: Screen) -> Screen:

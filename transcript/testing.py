@@ -1,6 +1,5 @@
 """The contract that a provider must keep, as a check to call from any test runner."""
 
-import asyncio
 import copy
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +8,12 @@ from time import time
 
 from pydantic import BaseModel
 
-from transcript.engine.replies import parse_reply
+from transcript.engine.prompt import json_object_in
 from transcript.pane.schema import ReplySchema
 from transcript.providers.base import Provider
 from transcript.providers.custom import Custom, checked
-from transcript.providers.request import CallError, Reply, Request, Turn, wire_schema
-from transcript.verdict import Verdict
+from transcript.providers.request import CallError, Reply, Request, Turn
+from transcript.verdict import Verdict, wire_schema
 
 __all__ = ["check_provider"]
 
@@ -30,7 +29,7 @@ class _AnyObject(BaseModel):
 
 
 def check_provider(provider: Provider) -> None:
-    """Make eight small calls, and close the provider. Raises `AssertionError` if it is at fault.
+    """Make six small calls, and close the provider. Raises `AssertionError` if it is at fault.
 
     What the provider itself raises comes through unchanged, with its traceback.
     """
@@ -38,7 +37,6 @@ def check_provider(provider: Provider) -> None:
     try:
         faults = [*_blocking_faults(provider), *_concurrent_faults(adapter)]
     finally:
-        asyncio.run(adapter.aclose())
         adapter.close()
     if faults:
         raise AssertionError("\n- ".join([f"{provider.name} breaks the contract:", *faults]))
@@ -78,14 +76,12 @@ def _concurrent_faults(adapter: Custom) -> Iterator[str]:
     with ThreadPoolExecutor() as threads:
         for call in [threads.submit(adapter.generate, _request()) for _ in range(2)]:
             yield from _reply_faults("one of two calls at once", call.result)
-    for which in ("an async call", "an async call on a second event loop"):
-        yield from _reply_faults(which, lambda: asyncio.run(adapter.agenerate(_request())))
 
 
 def _reply_faults(
     which: str, call: Callable[[], Reply], schema: type[BaseModel] = Verdict
 ) -> Iterator[str]:
     try:
-        parse_reply(checked(call()), ReplySchema(schema))
+        ReplySchema(schema).parse(json_object_in(checked(call())))
     except CallError as error:
         yield f"{which} gave {error}"

@@ -12,9 +12,12 @@ T = TypeVar("T")
 THREAD_NAME = "transcript"
 
 
-def in_thread(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, a thread that hangs here holds up neither other work nor the exit."""
-    future = Future[T]()
+def in_thread(work: Callable[[], T], after: Future[Any] | None = None) -> Future[T]:
+    """Unlike an executor's, a thread that hangs here holds up neither other work nor the exit.
+
+    It starts once `after` is done, and cannot be cancelled.
+    """
+    future, context = Future[T](), copy_context()
     future.set_running_or_notify_cancel()
 
     def run() -> None:
@@ -23,10 +26,34 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=[run], name=THREAD_NAME, daemon=True).start()
+    thread = threading.Thread(target=context.run, args=[run], name=THREAD_NAME, daemon=True)
+    if after:
+        after.add_done_callback(lambda _: thread.start())
+    else:
+        thread.start()
     return future
 
 
 async def off_loop(work: Callable[..., T], *arguments: Any) -> T:
     """As `asyncio.to_thread`, in a thread of that kind."""
     return await asyncio.wrap_future(in_thread(lambda: work(*arguments)))
+
+
+class InProgress:
+    """Counts the threads that are inside a `with` on it, so that another can wait for them."""
+
+    def __init__(self) -> None:
+        self._changed, self._count = threading.Condition(), 0
+
+    def __enter__(self) -> None:
+        with self._changed:
+            self._count += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._count -= 1
+            self._changed.notify_all()
+
+    def wait(self, limit_s: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._count, limit_s)

@@ -1,6 +1,6 @@
 """A verdict: what the rules give, and what the model is asked for."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -32,3 +32,9 @@ class Verdict(BaseModel):
 
 class Summary(BaseModel):
     summary: str
+
+
+def wire_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """The schema to send. `Verdict` is lenient when read, but a model skips what is optional."""
+    schema = model.model_json_schema()
+    return schema | {"required": ["activity", "headline", "events"]} if model is Verdict else schema

@@ -31,16 +31,18 @@ async def arrived(server, calls):
             await asyncio.sleep(0.01)
 
 
-def test_threads_and_tasks_on_one_pane_take_turns(server, start, any_db):
+def test_threads_take_turns_on_one_pane_and_tasks_keep_their_order(server, start, any_db):
     pane = start(db=any_db).pane("a")
 
     async def tasks():
-        await asyncio.gather(*(pane.aclassify(log(step)) for step in range(10)))
+        return await asyncio.gather(*(pane.aclassify(log(step)) for step in range(10)))
 
+    results = asyncio.run(tasks())
+    assert [result.verdict.headline for result in results] == [f"Call {n + 1}" for n in range(10)]
+    assert all(call.texts[-1].endswith(log(n).text[-30:]) for n, call in enumerate(server.calls))
     with ThreadPoolExecutor(5) as pool:
-        threads = [pool.submit(pane.classify, log(step)) for step in range(10, 20)]
-        asyncio.run(tasks())
-    assert [thread.result().source for thread in threads] == ["model"] * 10
+        results = list(pool.map(pane.classify, map(log, range(10, 20))))
+    assert [result.source for result in results] == ["model"] * 10
     assert all(later.extends(earlier) for earlier, later in pairwise(server.calls))
     assert audit(any_db).turns == len(server.calls) == 20
 
@@ -77,38 +79,57 @@ def test_two_processes_on_one_pane_never_fork_it(any_db):
     assert audit(any_db).turns == sum(answered) > 60
 
 
-def test_a_cancelled_call_leaves_nothing_half_done(server, start, db):
+def test_a_cancelled_call_commits_and_one_that_was_still_in_line_is_not_made(server, start, db):
     pane = start().pane("a")
 
     async def cancel_one_in_flight_and_one_in_line():
-        await pane.aclassify(log(0))
-        server.hang()
-        tasks = [asyncio.create_task(pane.aclassify(log(step))) for step in (1, 2, 3)]
-        await arrived(server, 2)
+        release = server.hang()
+        texts = ("Go on? [y/N]", "here and gone", "last")
+        tasks = [asyncio.create_task(pane.aclassify(text)) for text in texts]
+        await arrived(server, 1)
         tasks[1].cancel(), tasks[0].cancel()
+        await asyncio.wait(tasks[:2])
+        release.set()
         return await tasks[2]
 
-    assert asyncio.run(cancel_one_in_flight_and_one_in_line()).state == "warm"
-    assert server.calls[2].extends(server.calls[0]) and audit(db).turns == 2
-    assert [row.outcome for row in entries(db)] == ["ok", "cancelled", "ok"]
+    last = asyncio.run(cancel_one_in_flight_and_one_in_line())
+    assert last.state == "warm" and "here and gone" in server.calls[1].texts[-1]
+    assert [row.outcome for row in entries(db)] == ["ok", "ok"] and audit(db).turns == 2
+    assert "Call 1" in [change.headline for change in last.changes], "no change is lost"
 
 
-def test_a_blocking_call_on_the_loops_thread_is_not_followed_by_older_frames(server, start, db):
+@pytest.mark.parametrize(("answers", "outcome"), [(True, "ok"), (False, "cancelled")])
+def test_closing_books_the_call_that_is_in_flight(server, start, db, monkeypatch, answers, outcome):
+    monkeypatch.setattr("transcript.engine.engine._CLOSING_WAIT_S", 30 * answers)
+
+    async def run():
+        async with start() as classifier:
+            release = server.hang()
+            task = asyncio.create_task(classifier.pane("a").aclassify(log(0)))
+            await arrived(server, 1)
+            task.cancel()
+            if answers:
+                asyncio.get_running_loop().call_later(0.05, release.set)
+
+    asyncio.run(run())
+    assert [(row.outcome, row.cost_usd > 0) for row in entries(db)] == [(outcome, True)]
+
+
+def test_a_frame_that_is_read_at_once_comes_after_those_that_were_in_line(server, start, db):
     pane = start().pane("a")
 
-    async def both():
+    async def run():
         release = server.hang()
-        task = asyncio.create_task(pane.aclassify(log(0)))
-        queued = asyncio.create_task(pane.aclassify(log(1)))
+        tasks = [asyncio.create_task(pane.aclassify(text)) for text in ("first", "second")]
         await arrived(server, 1)
-        blocking = pane.classify(log(2))
+        assert (await pane.aread("Go on? [y/N]")).verdict.activity == "waiting"
         release.set()
-        return blocking, await task, await queued
+        pane.classify("last")  # it blocks the loop, which the calls ahead of it do not need
+        await asyncio.gather(*tasks)
 
-    newest, *older = asyncio.run(both())
-    assert newest.source == "model" and audit(db).turns == len(server.calls) - 1 == 1
-    assert all("a newer frame was taken first" in result.error for result in older)
-    assert pane.classify(log(3)).state == "warm" and pane.classify(log(3)).source == "unchanged"
+    asyncio.run(run())
+    sent = [line for turn in server.calls[-1].texts[1::2] for line in turn.split("\n")]
+    assert [line for line in sent if line[0] != "@"] == ["first", "second", "Go on? [y/N]", "last"]
 
 
 def test_a_storm_loses_no_line_and_the_epoch_goes_on_after_it(server, start, capsys):
@@ -127,7 +148,7 @@ def test_a_clock_set_back_does_not_prolong_a_pause(server, start):
     server.script.append(error(429, "Quota", {"Retry-After": "0.05"}))
     pane.classify(log(0))
     time.sleep(0.06)
-    assert pane.classify(log(0, at=NOW - 86_400)).source == "model"
+    assert pane.classify(log(1, at=NOW - 86_400)).source == "model"
 
 
 @pytest.mark.parametrize(
@@ -148,7 +169,7 @@ def test_an_unwritable_database_is_named_loses_no_cost_and_recovers(
         connection.exec_driver_sql(f"PRAGMA {pragma}")
     failed = pane.classify(log(3, lines=60))
     assert failed.source == "fallback" and message in failed.error and "module" not in failed.error
-    assert pane.classify(log(3, lines=60)).state == "warm" and server.calls[2].extends(
+    assert pane.classify(log(3, lines=60, at=NOW + 13)).state == "warm" and server.calls[2].extends(
         server.calls[0]
     )
     assert [row.outcome for row in entries(db)] == ["ok", "store", "ok"] and audit(db).turns == 2
@@ -189,7 +210,7 @@ def test_a_damaged_database_is_named_and_a_restored_one_is_taken_up(server, star
     assert "malformed; restore it" in pane.classify(log(1)).error
     assert "malformed" in cli("verify", "--db", db).err and len(server.calls) == 1
     Path(db).write_bytes(whole)
-    assert pane.classify(log(1)).state == "warm"
+    assert pane.classify(log(2)).state == "warm"
 
 
 def test_a_damaged_row_is_named_and_forgetting_the_pane_mends_it(server, start, db):

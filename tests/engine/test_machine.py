@@ -4,9 +4,18 @@ import pytest
 
 from tests.screens import NOW, log
 from transcript import load_policy
-from transcript.engine.history import Checkpoint, Prefix, Transcript
-from transcript.engine.machine import TABLE, Facts, ResetReason, State, decide, state_at
+from transcript.engine.epoch import Checkpoint, Epoch
+from transcript.engine.machine import (
+    PREFIX_REASONS,
+    TABLE,
+    Facts,
+    ResetReason,
+    State,
+    decide,
+    state_at,
+)
 from transcript.providers.request import Turn
+from transcript.store.chain import Prefix
 from transcript.store.transcripts import Transcripts
 
 PREFIX = Prefix("provider", "model", "prompt", "schema", "settings")
@@ -30,9 +39,8 @@ CAUSES = [
 
 def facts(*causes, **keys):
     return Facts(
-        policy=load_policy(history="no history" not in causes, **keys),
-        transcript=Transcript(
-            "a",
+        limits=load_policy(history="no history" not in causes, **keys),
+        epoch=Epoch(
             closed="reset" in causes,
             prefix=PREFIX._replace(**{name: "old" for name in Prefix._fields if name in causes}),
             turns=[] if "new" in causes else [Turn("screen", "reply")],
@@ -43,8 +51,6 @@ def facts(*causes, **keys):
         prefix=PREFIX,
         fits_cap="full" not in causes,
         too_costly="costly" in causes,
-        too_costly_on_a_hit=False,
-        trial_due=False,
     )
 
 
@@ -72,16 +78,9 @@ def test_going_cold_comes_after_harm_and_before_size_and_cost():
     assert decided("cold", facts("full", "costly")) == ("cold", "idle")
 
 
-def test_a_trial_extends_a_warm_pane_only_where_it_fits_and_a_hit_would_pay():
-    trial = replace(facts("costly", extend_when_cold=True), trial_due=True)
-    assert decided("warm", trial) == ("warm", None)
-    assert decided("cold", trial) == ("compacting", "cost")
-    assert decided("warm", replace(trial, too_costly_on_a_hit=True)) == ("compacting", "cost")
-    assert decided("warm", replace(trial, fits_cap=False)) == ("compacting", "cap")
-
-
 def test_every_reason_has_exactly_one_row():
-    assert sorted(row.reason for row in TABLE if row.reason) == sorted(ResetReason)
+    named = [row.reason for row in TABLE if isinstance(row.reason, ResetReason)]
+    assert sorted([*named, *PREFIX_REASONS]) == sorted(ResetReason)
 
 
 @pytest.mark.parametrize(

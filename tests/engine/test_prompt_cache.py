@@ -12,7 +12,7 @@ def hybrid(server, start):
     server.now = lambda: NOW
 
     def opened(**keys):
-        classifier = start("hybrid", **{"prompt": LONG_PROMPT, "stop_loss": False} | keys)
+        classifier = start("hybrid", **{"prompt": LONG_PROMPT, "adaptive": False} | keys)
 
         def classify(second, pane="a"):
             server.now = lambda: NOW + second

@@ -41,13 +41,13 @@ def test_lines_that_wait_for_a_call_are_dropped(request, watcher, other, model, 
     pane = watcher.pane("a")
     if stored:
         pane.classify("$ ls")
-    pane.observe(SECRET_PLAN)
+    pane.read(SECRET_PLAN)
     request.getfixturevalue(by).forget("a")
     assert pane.classify("$ true").reset_reason == "first_call" and "bakery" not in model.sent[-1]
 
 
 def test_nor_are_they_stored_when_the_process_ends(watcher, other):
-    watcher.pane("a").observe(SECRET_PLAN)
+    watcher.pane("a").read(SECRET_PLAN)
     other.forget("a")
     watcher.close()
     assert other.panes() == {}

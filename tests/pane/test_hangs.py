@@ -69,7 +69,7 @@ def test_a_blocking_call_gives_up_on_a_callers_provider_that_hangs(start):
 
 
 def test_a_cache_create_that_trickles_holds_up_no_pane(server, start, monkeypatch):
-    monkeypatch.setattr("transcript.calls.prompt_cache._LONGEST_WAIT_S", 0.2)
+    monkeypatch.setattr("transcript.engine.prompt_cache._LONGEST_WAIT_S", 0.2)
     server.cache_script.append(Act(body={"name": "x" * 600}, trickle_s=0.1))
     classifier = start("hybrid", prompt=LONG_PROMPT)
     assert [classifier.pane(name).classify(log(0)).source for name in "abc"] == ["model"] * 3
@@ -89,7 +89,7 @@ def test_the_time_that_a_slow_look_up_takes_is_not_taken_off_the_new_caches_life
 
     provider.caches.find = slow_find
     fake_time = type("Time", (), {"monotonic": lambda: clock[0]})
-    monkeypatch.setattr("transcript.calls.prompt_cache.time", fake_time)
+    monkeypatch.setattr("transcript.engine.prompt_cache.time", fake_time)
     start("hybrid", provider).pane("a").classify(log(0))
     assert find_expiry(provider) == pytest.approx(NOW + 9 + 900, abs=0.5)
 

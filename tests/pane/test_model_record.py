@@ -71,7 +71,7 @@ def test_a_poor_record_gets_one_warning_that_says_what_to_do(start, capsys):
     [
         {"policy": "hybrid"},
         {"second_look": False},
-        {"prompt": "Mine.", "schema": dict, "from_rules": lambda verdict: verdict.model_dump()},
+        {"prompt": "Mine.", "schema": dict, "from_rules": lambda verdict, _: verdict.model_dump()},
     ],
     ids=["unpaced", "second_look", "own prompt and schema"],
 )

@@ -3,14 +3,13 @@
 import asyncio
 import json
 import random
-from contextlib import suppress
 from functools import partial
 
 import pytest
 from pydantic import BaseModel
 
 from tests.screens import NOW, WORDS, Scripted, log, rows
-from transcript import ConfigError, Frame, Reply, Usage
+from transcript import Frame, Reply, Usage
 
 PROMPT = "me@host:~$"
 
@@ -113,12 +112,12 @@ def test_typing_waits_for_the_heartbeat(start):
     assert pane.calls(typed[-1:], 60, command="bash") == 1
 
 
-@pytest.mark.parametrize("policy", ["paced", "hybrid", "stateless"])
-def test_a_dialog_that_differs_by_a_number_is_called_at_once(start, policy):
+@pytest.mark.parametrize(("policy", "frames"), [("paced", 2), ("hybrid", 1), ("stateless", 1)])
+def test_a_dialog_that_differs_by_a_number_gets_a_call(start, policy, frames):
     pane = Driver(start, policy)
     pane.activity = "waiting"
     menu = "Bash command\n  kill {}\nDo you want to proceed?\n❯ 1. Yes\n  2. No"
-    assert pane.calls([menu.format(4711), menu.format(4712)]) == 2
+    assert pane.calls([menu.format(4711), *[menu.format(4712)] * frames]) == 2
 
 
 @pytest.mark.parametrize("policy", ["paced", "hybrid", "stateless"])
@@ -184,8 +183,8 @@ def test_pauses_and_stops_in_which_the_model_sees_work_are_called_ever_less(pane
 def test_calls_a_minute_are_bounded_but_force_always_calls(pane):
     pane.activity = "waiting"
     pane.show("Delete all? [y/N]", 100), pane.show("Delete all? [y/N]")
-    dialogs = [f"Delete file {n}? [y/N]" if n % 6 else log(n).text for n in range(1, 51)]
-    assert pane.calls(dialogs, 1) == 11
+    dialogs = [f"Delete file {n}? [y/N]" if n % 6 else log(n).text for n in range(1, 26)]
+    assert pane.calls([text for text in dialogs for _ in range(2)], 1) == 11
     assert pane.show("Delete the last? [y/N]", 0).verdict.question.prompt.startswith("Delete the l")
     assert pane.calls(["Delete the last? [y/N]"] * 3, 0, force=True) == 3
 
@@ -212,7 +211,14 @@ def test_with_a_schema_that_the_rules_cannot_fill_the_last_verdict_stands(start)
 
     pane = Driver(start, schema=Own)
     results = [pane.show(text) for text in (log(0).text, log(1).text, *["Go on? [y/N]"] * 2, "ok")]
-    assert [result.source for result in results] == ["model", *["unchanged"] * 2, *["model"] * 2]
+    assert [result.source for result in results] == [
+        "model",
+        "unchanged",
+        "unchanged",
+        "model",
+        "unchanged",
+    ]
+    assert [result.stale for result in results] == [False, True, True, False, True]
     assert all(isinstance(result.verdict, Own) for result in results)
 
 
@@ -250,7 +256,7 @@ def test_the_default_budget_does_not_stop_an_unpriced_model(server, start, capsy
 def test_a_number_above_a_question_or_one_that_looks_like_a_timer_counts_too(start, policy, dialog):
     pane = Driver(start, policy)
     pane.activity = "waiting"
-    assert pane.calls([dialog.format(1), dialog.format(40)]) == 2
+    assert pane.calls([dialog.format(1), *[dialog.format(40)] * (1 + (policy == "paced"))]) == 2
 
 
 @pytest.mark.parametrize("policy", ["paced", "hybrid"])
@@ -272,7 +278,7 @@ def test_after_a_failure_due_at_lies_ahead_and_a_restart_still_falls_back(start)
     pane.activity = "waiting"
     pane.show("Delete it? [y/N]")
     pane.activity = "nonsense"
-    pane.show("Drop it all? [y/N]")
+    pane.calls(["Drop it all? [y/N]"] * 2)
     pane.classifier.close()
     pane.classifier = pane.open()
     result = pane.show("Drop it all? [y/N]")
@@ -286,34 +292,24 @@ def test_a_log_that_once_misled_does_not_delay_a_later_dialog(pane):
     assert pane.show("Overwrite it? [y/N]").due_at <= pane.now + 1
 
 
-def test_a_frame_observed_during_a_call_is_not_taken_as_sent(start):
+def test_a_frame_read_during_a_call_is_not_taken_as_sent(start):
     requests = []
 
-    class Slow(Scripted):
-        async def agenerate(self, request):
-            requests.append(request)
-            if len(requests) == 1:
-                pane.observe(Frame("Drop it all? [y/N]", at=NOW + 1))
-            return Reply('{"activity": "waiting"}', Usage(100))
+    def answer(request):
+        requests.append(request)
+        if len(requests) == 1:
+            pane.read(Frame("Drop it all? [y/N]", at=NOW + 1))
+        return Reply('{"activity": "waiting"}', Usage(100))
 
-    pane = start("paced", Slow()).pane("a")
+    pane = start("paced", Scripted(answer)).pane("a")
     asyncio.run(pane.aclassify(Frame("Delete it? [y/N]", at=NOW)))
     assert asyncio.run(pane.aclassify(Frame("Drop it all? [y/N]", at=NOW + 2))).source == "model"
 
 
-def test_cancelled_calls_count_toward_the_limit(start):
-    requests = []
-
-    class Cancelled(Scripted):
-        async def agenerate(self, request):
-            requests.append(request)
-            raise asyncio.CancelledError
-
-    pane = start("paced", Cancelled()).pane("a")
-    for step in range(50):
-        with suppress(asyncio.CancelledError):
-            assert asyncio.run(pane.aclassify(log(step))).source == "fallback"
-    assert len(requests) == 12
+def test_failed_calls_count_toward_the_limit(start):
+    pane = Driver(start, backoff_s=0.1, max_backoff_s=0.1)
+    pane.activity = "nonsense"
+    assert pane.calls([log(step).text for step in range(50)], 1) == 12
 
 
 def test_a_new_word_in_a_short_row_and_a_new_unit_are_changes(pane):
@@ -344,11 +340,3 @@ def test_lean_calls_for_an_agents_finished_turn_and_a_guess_and_not_for_a_dialog
     ]
     assert "fallback" not in {each.source for each in results}
     assert rows(db, "SELECT cause FROM ledger WHERE kind = 'verdict'") == [("turn",), ("guess",)]
-
-
-def test_a_policy_may_list_its_own_reasons_to_call(start):
-    pane = Driver(start, pacing="Error, dialog")
-    assert pane.calls([log(n).text for n in range(99)], 10) == 0
-    assert pane.calls(["Go on? [y/N]"] * 3) == 1
-    with pytest.raises(ConfigError, match=r"pacing: name one of none, .* or list some of request"):
-        Driver(start, pacing=["dialogs"])

@@ -11,13 +11,17 @@ from pydantic import BaseModel
 from tests.loopback import Act, error
 from tests.screens import LONG_PROMPT, NOW, WORDS, entries, log, rows
 from transcript import Classifier, ConfigError, Frame, Usage, Verdict
-from transcript.engine.replies import parse_reply
+from transcript.engine.prompt import json_object_in
 from transcript.pane.schema import ReplySchema
 from transcript.providers.request import CallError, Reply
 
 
 class Mood(BaseModel):
     mood: str
+
+
+def parse_reply(reply, schema):
+    return (text := json_object_in(reply)), schema.parse(text)
 
 
 def says(**fields):
@@ -142,7 +146,7 @@ def test_a_history_that_is_always_refused_is_left_behind(server, start):
     pane = start().pane("a")
     pane.classify(log(0))
     server.script.extend([Act(stop="refused")] * 3)
-    results = [pane.classify(Frame("poison\nscreen", rows=1, at=NOW)) for _ in range(4)]
+    results = [pane.classify(Frame("poison\nscreen", rows=1, at=NOW + 60 * n)) for n in range(4)]
     assert [result.source for result in results] == ["fallback"] * 3 + ["model"]
     assert results[3].reset_reason == "failures" and "poison" not in server.calls[-1].texts[1]
 
@@ -152,7 +156,7 @@ def test_lines_that_pass_during_an_outage_or_unasked_are_sent_later(server, star
     pane.classify(Frame("first", at=NOW))
     server.script.append(error(503, "overloaded"))
     pane.classify(Frame("during the outage", at=NOW))
-    assert pane.observe(Frame("Only observed? [y/N]", at=NOW)).verdict.activity == "waiting"
+    assert pane.read(Frame("Only observed? [y/N]", at=NOW)).verdict.activity == "waiting"
     pane.classify(Frame("last", at=NOW))
     assert (
         server.calls[-1]
@@ -161,10 +165,10 @@ def test_lines_that_pass_during_an_outage_or_unasked_are_sent_later(server, star
     )
 
 
-def test_observed_lines_outlast_a_restart(server, start):
+def test_lines_that_were_only_read_outlast_a_restart(server, start):
     with start() as first:
         first.pane("a").classify("first")
-        first.pane("a").observe("only observed")
+        first.pane("a").read("only observed")
     start().pane("a").classify("last")
     assert "only observed" in server.calls[-1].texts[-1]
 
@@ -210,7 +214,9 @@ def test_a_caller_may_bring_a_prompt_and_a_schema(server, start):
     assert list(server.calls[0].body["generationConfig"]["responseJsonSchema"]["properties"]) == [
         "mood"
     ]
-    assert pane.classify("Go on? [y/N]").verdict.activity == "waiting"
+    failed = pane.classify("Go on? [y/N]")
+    assert (failed.verdict, failed.source, failed.stale) == (Mood(mood="calm"), "fallback", True)
+    assert failed.reading.verdict.activity == "waiting"
 
 
 def test_a_stateless_call_sends_three_whole_frames(server, start):
@@ -247,7 +253,9 @@ def test_secrets_are_neither_sent_nor_stored_nor_is_screen_text_logged(
     with start() as classifier:
         classifier.pane("a").note("token=hunter2")
         for _ in range(3):
-            classifier.pane("a").classify(Frame("marmalade PASSWORD=hunter2", "x --token hunter2"))
+            classifier.pane("a").classify(
+                Frame("marmalade PASSWORD=hunter2", "x --token hunter2"), force=True
+            )
     assert "hunter2" not in str([call.body for call in server.calls])
     assert b"hunter2" not in Path(db).read_bytes() and b"marmalade" in Path(db).read_bytes()
     logged = capsys.readouterr()

@@ -60,13 +60,13 @@ def test_a_frame_during_a_call_is_reported_and_logged_and_the_answer_does_not_un
     assert pane.call() and "Deploy?" in model.sent[-1] and pane.call() is None
 
 
-def test_observe_never_waits_for_a_call_and_classify_returns_its_own_verdict_as_stale(start):
+def test_read_never_waits_for_a_call_and_classify_returns_its_own_verdict_as_stale(start):
     model = Held()
     pane = start("hybrid", Scripted(model.answer)).pane("a")
     with ThreadPoolExecutor() as threads:
         call = threads.submit(pane.classify, Frame("compiling", "make", at=NOW))
         model.asked.wait(30)
-        assert pane.observe(Frame("Deploy? [y/N]", at=NOW + 1)).verdict.activity == "waiting"
+        assert pane.read(Frame("Deploy? [y/N]", at=NOW + 1)).verdict.activity == "waiting"
         assert not call.done()
         model.released.set()
     assert (call.result().source, call.result().verdict.headline, call.result().stale) == (

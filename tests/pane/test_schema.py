@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from tests.loopback import Act, error
 from tests.screens import NOW, log
-from transcript import ConfigError, Frame, Verdict
+from transcript import ConfigError, Frame
 
 SCHEMA = {
     "type": "object",
@@ -39,7 +39,7 @@ def test_a_json_schema_is_sent_and_checked_and_the_verdict_is_a_dict(server, sta
     assert sent_schema(server.calls[0])["required"] == ["mood"]
     refused = pane.classify("two")
     assert refused.error == "invalid: the reply breaks the schema at properties/mood/enum"
-    assert isinstance(refused.verdict, Verdict) and refused.raw_reply == '{"mood": "marmalade"}'
+    assert refused.stale and refused.raw_reply == '{"mood": "marmalade"}'
 
 
 @pytest.mark.parametrize("keys", [{"schema": dict}, {"schema": SCHEMA, "send_schema": False}])
@@ -69,10 +69,10 @@ def test_a_bad_schema_is_refused_at_once(start, schema, message):
 @pytest.mark.parametrize("provider", ["offline", "gemini"])
 def test_from_rules_gives_one_type_offline_in_a_fallback_and_between_calls(server, start, provider):
     server.script.extend([error(400, "No"), Act('{"mood": "running"}')])
-    own = {"from_rules": lambda v: Report(mood=v.activity), "activity_of": lambda r: r.mood}
+    own = {"from_rules": lambda v, _: Report(mood=v.activity), "activity_of": lambda r: r.mood}
     pane = start("paced", provider, schema=Report, **own).pane("a")
     results = [pane.classify(log(step, at=NOW + 20 * step)) for step in range(2)]
-    results += [pane.classify(Frame("Go? [y/N]", at=NOW + 21)), pane.observe("Go? [y/N]")]
+    results += [pane.classify(Frame("Go? [y/N]", at=NOW + 21)), pane.read("Go? [y/N]")]
     assert all(isinstance(result.verdict, Report) for result in results)
     assert [result.verdict.mood for result in results] == ["running"] * 2 + ["waiting"] * 2
     assert results[0].source == ("model" if provider == "offline" else "fallback")
@@ -122,10 +122,14 @@ def test_two_arms_on_one_pane_are_told_once_how_to_keep_apart(server, start, cap
 @pytest.mark.parametrize(
     ("own", "message"),
     [
-        ({"schema": Report, "from_rules": lambda v: v}, "from_rules must return a Report"),
-        ({"schema": SCHEMA, "from_rules": lambda v: {}}, "from_rules, for a pane that is running"),
+        ({"schema": Report, "from_rules": lambda v, _: v}, "from_rules must return a Report"),
+        ({"schema": dict, "from_rules": lambda v: {}}, "it must take two arguments"),
         (
-            {"schema": dict, "from_rules": lambda v: {}, "activity_of": lambda r: "busy"},
+            {"schema": SCHEMA, "from_rules": lambda v, _: {}},
+            "from_rules, for a pane that is running",
+        ),
+        (
+            {"schema": dict, "from_rules": lambda v, _: {}, "activity_of": lambda r: "busy"},
             "activity_of must return running, waiting, idle, error or None, not 'busy'",
         ),
     ],
@@ -144,4 +148,4 @@ def test_events_may_be_in_a_field_of_another_name(server, start):
 def test_a_from_rules_that_cannot_take_every_activity_is_refused_by_name(start):
     words = {"running": "busy", "waiting": "asks", "idle": "done"}
     with pytest.raises(ConfigError, match=r"raised KeyError.* for a pane that is error"):
-        start(provider="offline", schema=dict, from_rules=lambda it: {"is": words[it.activity]})
+        start(provider="offline", schema=dict, from_rules=lambda it, _: {"is": words[it.activity]})

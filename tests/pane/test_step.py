@@ -1,4 +1,4 @@
-"""Properties of `step`, over any order of frames, calls, answers, failures and forgetting."""
+"""Properties of `step`, over any order of frames, calls, answers and failures."""
 
 from dataclasses import replace
 from itertools import groupby
@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 
 from tests.screens import NOW
 from transcript import CallError, Failure, Frame, Verdict, load_policy
-from transcript.pane import pacing
-from transcript.pane.state import PaneState, from_stored, to_stored
-from transcript.pane.step import Answered, CallBegun, Failed, Forgotten, Requested, Seen, step
-from transcript.policy import Reason
+from transcript.engine.transcript import Answer
+from transcript.pane.state import PaneState
+from transcript.pane.step import Answered, Failed, Requested, Seen, difference_from, step
+from transcript.pane.storage import from_json, to_json
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
-from transcript.screen.difference import Difference
 
 MENU = "Bash command\n  {}\nDo you want to proceed?\n❯ 1. Yes\n  2. No"
 # Each screen, its command, and the wait that it shows.
@@ -28,9 +27,7 @@ SCREENS = [
     (MENU.format("rm -rf data"), "claude", "rm"),
     ("Restarting in {left}s. Continue? [y/N]", "make", "restart"),
 ]
-POLICIES = st.sampled_from(
-    [load_policy("paced", pacing=name) for name in ("none", "throttle", "full", "lean")]
-)
+POLICIES = st.sampled_from([load_policy("paced", pacing=name) for name in ("none", "full", "lean")])
 FRAMES = st.tuples(st.just("frame"), st.sampled_from(SCREENS), st.sampled_from([1, 2, 70]))
 ANSWERS = st.tuples(
     st.just("answer"), st.sampled_from(["running", "waiting", "idle", "error"]), st.booleans()
@@ -52,34 +49,35 @@ def play(script, policy, state=PaneState()):  # noqa: B008
                 now += after_s
                 screen = Cleaner().screen(Frame(text.format(left=int(NOW + 9000 - now)), command))
                 reading = read(screen, now, state.reading)
-                given_input = Seen(reading, reading.screen, 10_000)
-            case ("ask",) if not in_flight and (reason := pacing.due_now(state, policy)):
-                given_input = CallBegun()
+                given_input = Seen(
+                    reading, reading.screen, difference_from(state, reading, reading.screen, policy)
+                )
+            case ("ask",) if not in_flight and state.due_now:
+                in_flight = state
+                continue
             case "answer", activity, wins if in_flight:
                 activity = activity or in_flight.reading.activity
                 verdict = Verdict(
                     activity=activity, headline=f"Said {number}", events=[f"{number}"]
                 )
-                given_input, in_flight = Answered(in_flight, reason, verdict, activity, wins), None
+                answer = Answer(verdict, in_flight.at, 0, 0, 0)
+                given_input, in_flight = Answered(in_flight, answer, activity, wins), None
             case ("fail",) if in_flight:
                 given_input, in_flight = Failed(in_flight, CallError(Failure.TIMEOUT, "slow")), None
             case ("note",):
                 given_input = Requested()
-            case ("forget",):
-                given_input = Forgotten(state.times_forgotten + 1)
             case _:
                 continue
         before, (state, changes) = state, step(state, given_input, policy)
-        in_flight = state if isinstance(given_input, CallBegun) else in_flight
         yield move, given_input, before, state, changes
 
 
-@given(scripts(ANSWERS, st.just(("forget",))), POLICIES)
+@given(scripts(ANSWERS), POLICIES)
 def test_the_same_inputs_give_the_same_changes_and_leave_the_old_state_alone(script, policy):
     for _, given_input, before, state, changes in play(script, policy):
-        stored = to_stored(before)
+        stored = to_json(before)
         assert step(before, given_input, policy) == (state, changes)
-        assert to_stored(before) == stored == to_stored(from_stored(stored))
+        assert to_json(before) == stored == to_json(from_json(stored))
 
 
 @given(scripts(AGREEMENTS), POLICIES)
@@ -94,14 +92,6 @@ def test_every_wait_gives_exactly_one_change(script, policy):
     )
 
 
-@given(scripts(ANSWERS), st.one_of(ANSWERS, st.just(("fail",))), POLICIES)
-def test_nothing_survives_a_forget_not_even_a_call_in_flight(script, outcome, policy):
-    moves = [*script, ("note",), ("ask",), ("forget",), outcome]
-    *_, (_, _, _, state, changes) = play(moves, policy)
-    assert state == PaneState(times_forgotten=1)
-    assert [(change.headline, change.events) for change in changes] in ([], [("", ())])
-
-
 @given(scripts(ANSWERS), POLICIES)
 def test_an_answer_that_comes_late_never_replaces_a_newer_reading(script, policy):
     for move, given_input, before, state, changes in play(script, policy):
@@ -110,18 +100,3 @@ def test_an_answer_that_comes_late_never_replaces_a_newer_reading(script, policy
             assert replace(state.reported, events=()) == replace(before.reported, events=())
             assert state.standing_answer is None
             assert [change.kind for change in changes] == ["words"], "its events are still news"
-
-
-@given(scripts(ANSWERS), POLICIES)
-def test_a_line_stays_unsent_until_a_call_that_had_it_is_answered(script, policy):
-    owed, sent = set(), set()
-    for move, given_input, _, state, _ in play(script, policy):
-        if move[0] == "frame" and state.difference is Difference.WORDS:
-            owed |= set(state.screen.lines)
-        if move[0] == "answer":
-            sent |= {*given_input.about.screen.lines, *given_input.about.vanished_lines}
-        assert owed - sent <= set(state.unsent.lines)
-
-
-def test_the_table_has_one_row_for_each_reason_in_their_order():
-    assert [row.reason for row in pacing.TABLE] == list(Reason)

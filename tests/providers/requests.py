@@ -4,7 +4,7 @@ import pytest
 
 from tests.screens import NOW
 from transcript import CallError, Request, Verdict
-from transcript.providers.request import wire_schema
+from transcript.verdict import wire_schema
 
 VERDICT = wire_schema(Verdict)
 

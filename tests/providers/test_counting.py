@@ -61,7 +61,7 @@ def test_with_no_count_the_screen_is_cut_and_the_call_is_made(server, start, ans
 
 
 def test_a_count_that_hangs_is_left_behind(server, start, monkeypatch):
-    monkeypatch.setattr("transcript.calls.gateway._LONGEST_COUNT_S", 0.05)
+    monkeypatch.setattr("transcript.engine.model._LONGEST_COUNT_S", 0.05)
     server.hang(server.count_script)
     result = asyncio.run(start(prompt=LONG_PROMPT).pane("a").aclassify(screen(FITS)))
     assert (result.source, result.cut) == ("model", True)

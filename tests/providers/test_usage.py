@@ -77,7 +77,7 @@ def test_a_server_that_does_not_count_cached_tokens_is_not_taken_to_miss(
     server.script.extend(
         answer(prompt_tokens=2000 + 500 * n, completion_tokens=9, **zero) for n in range(12)
     )
-    pane = start(provider="local", stop_loss=True, warn_after_misses=2).pane("a")
+    pane = start(provider="local", warn_after_misses=2).pane("a")
     reasons = [pane.classify(log(step), force=True).reset_reason for step in range(12)]
     judged = [entry for entry in entries(db) if entry.miss or entry.reusable_tokens]
     evidence = [bool(judged), "cost" in reasons, "has not hit" in capsys.readouterr().err]

@@ -90,7 +90,7 @@ def test_a_wrong_setting_is_named(keys, message):
 def test_the_rules_read_a_clean_screen_whatever_the_model_sees(start):
     box = "╭────────╮\n│ Run it?   │\n│ ❯ 1. Yes  │\n│   2. No   │\n╰────────╯"
     pane = start(provider="offline", keep="borders spacing").pane("a")
-    assert pane.observe(Frame(box, prepared="<screen/>")).verdict.question.options == ["Yes", "No"]
+    assert pane.read(Frame(box, prepared="<screen/>")).verdict.question.options == ["Yes", "No"]
     assert pane.classify(box).verdict.question.options == ["Yes", "No"]
 
 

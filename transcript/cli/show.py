@@ -8,6 +8,7 @@ from transcript.cli import options
 from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
 from transcript.cost.totals import Totals
 from transcript.daemon import stored_panes
+from transcript.engine.epoch import Epoch
 from transcript.engine.machine import state_at
 from transcript.errors import ConfigError
 from transcript.store.database import Database
@@ -28,8 +29,8 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
     """Show a pane's verdict, summary and epochs. PANE is %3, api:1.0, a window's name or an id."""
     with Database(db, create=False) as database:
         pane, store = stored_panes.find(database, name), Transcripts(database)
-        transcript = store.load(pane)
-        turns = store.turns(pane, epoch or transcript.epoch)
+        stored = store.load(pane)
+        transcript, turns = Epoch.of(stored), store.turns(pane, epoch or stored.epoch)
         if epoch and not turns:
             raise ConfigError(f"pane {pane} has no epoch {epoch}")
         shown: dict[str, Any] = {

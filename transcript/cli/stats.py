@@ -153,7 +153,7 @@ def _group_table(by: str, grouped: dict[str, _Stats]) -> Table:
 
 def _cause_table(grouped: dict[str, _Stats], bill_usd: float | None) -> Table:
     """The dearest first. It has no savings: those of pacing are booked to whatever call is next."""
-    meanings = {row.reason.value: row.guard.__doc__ or "" for row in pacing.TABLE}
+    meanings = {row.reason: row.guard.__doc__ or "" for row in pacing.TABLE}
     rows = [
         (
             cause,

@@ -14,11 +14,11 @@ from transcript.cost.budget import Budget
 from transcript.cost.prices import cost_of, priced, rates_of
 from transcript.cost.telemetry import Telemetry
 from transcript.cost.totals import Totals
-from transcript.errors import ConfigError, StoreError
+from transcript.errors import StoreError
 from transcript.log import log
-from transcript.policy import Policy
 from transcript.providers.base import Adapter
 from transcript.providers.request import ExplicitCache, Usage
+from transcript.providers.settings import ModelSettings
 from transcript.store import ledger
 from transcript.store.database import Database
 from transcript.store.ledger_row import Kind, LedgerRow
@@ -35,16 +35,13 @@ class _Uncalled:
 
 
 class LedgerWriter:
-    def __init__(self, database: Database, provider: Adapter, policy: Policy) -> None:
+    def __init__(self, database: Database, provider: Adapter, policy: ModelSettings) -> None:
         self.rates_at = partial(rates_of, provider, policy)
         if self.rates_at(time.time()) is None and policy.daily_budget_usd is not None:
-            problem = (
+            log.warning(
                 f"daily_budget_usd: {provider.model} is unpriced, so no budget can be kept;"
                 " give its prices under `prices`"
             )
-            if not policy.rules_fill_in:
-                raise ConfigError(problem)
-            log.warning(problem)  # `paced` comes with a budget that the user did not ask for
         # By pane, until its next row: a frame with no call writes nothing to the ledger.
         self._uncalled = defaultdict[str, _Uncalled](_Uncalled)
         self._totals = Totals(simulated=provider.simulated)

@@ -1,18 +1,17 @@
 """What a model's tokens cost on a given date."""
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
 
-from transcript.engine.forecast import Rates
 from transcript.errors import ConfigError
-from transcript.policy import Policy
 from transcript.providers.base import Adapter
 from transcript.providers.request import Usage
+from transcript.providers.settings import ModelSettings
 from transcript.store.ledger_row import LedgerRow
 
 _MILLION = 1_000_000
@@ -31,7 +30,22 @@ _SURCHARGED = re.compile(r"gemini-[3-9](?!.*preview)")
 _SURCHARGE, _SURCHARGE_FROM = 1.1, date(2026, 7, 1)
 
 
-def rates_of(provider: Adapter, policy: Policy, at: float) -> Rates | None:
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """USD per token; `storage` is per token-hour."""
+
+    input: float
+    cached: float
+    written: float  # the same as `input` unless writing to the cache has a premium
+    output: float
+    storage: float = 0.0
+
+
+# For where only the ratios matter. A tenth is the usual discount.
+UNPRICED = Rates(input=1.0, cached=0.1, written=1.0, output=0.0)
+
+
+def rates_of(provider: Adapter, policy: ModelSettings, at: float) -> Rates | None:
     """What this provider charges for a call made at `at`. Cheap enough for every call."""
     vendor, listed_as = provider.price_list or (None, provider.model)
     named = provider.model if provider.model in policy.prices else listed_as
@@ -41,7 +55,7 @@ def rates_of(provider: Adapter, policy: Policy, at: float) -> Rates | None:
 def rates_for(
     vendor: str | None,
     model: str,
-    policy: Policy,
+    policy: ModelSettings,
     at: float,
     *,
     regional: bool = False,

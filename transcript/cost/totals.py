@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from transcript.engine.machine import State
-from transcript.store.ledger_row import OK, Kind, LedgerRow
+from transcript.store.ledger_row import OK, WARM, Kind, LedgerRow
 from transcript.store.ledger_sums import COSTS, VERDICT_AMOUNTS, Sums
 
 
@@ -90,7 +89,7 @@ class Totals:
         if row.rules_activity and not row.simulated:  # the offline provider is the rules
             self.sure_calls += 1
             self.sure_agreed += row.rules_activity == row.model_activity
-        if row.state == State.WARM:
+        if row.state == WARM:
             self.warm_calls += 1
             self.hits += row.has_history and not row.miss
         if row.reset_reason:

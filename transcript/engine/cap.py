@@ -1,11 +1,14 @@
-"""The cap: how many tokens a request may have, and how many of them the prefix takes."""
+"""The cap: how many tokens a request may have, and how many of them the prefix takes.
 
-import json
+There is no tokenizer here, so it goes by upper bounds. An extension is at most the provider's count
+for the last request plus a token for each new byte, so a pane compacts a little before the cap.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from transcript.engine.limits import Limits
 from transcript.errors import ConfigError
-from transcript.policy import Policy
 from transcript.providers.request import CallError, Failure
 from transcript.screen import tokens
 from transcript.screen.turns import SMALLEST_KEYFRAME
@@ -36,20 +39,26 @@ class _Lowering:
 
 class TokenCap:
     def __init__(
-        self, policy: Policy, prefix_text: str, count: Callable[[str], int] | None = None
+        self,
+        limits: Limits,
+        context_tokens: int | None,
+        prefix_text: str,
+        count: Callable[[str], int] | None = None,
     ) -> None:
         """`count` is the model's own tokenizer, where the caller has it."""
-        self._policy, self._count = policy, count
-        self._full = policy.cap_tokens
+        self._limits, self._count = limits, count
+        self._full = limits.cap_tokens
         self._lowering: _Lowering | None = None  # the latest, even when it is over
-        if policy.context_tokens:
-            self._limit_to(policy.context_tokens)
+        if context_tokens:
+            self._limit_to(context_tokens)
         self.cap = self._full
 
-        self._estimate = tokens.estimate(prefix_text)
+        self.prefix_estimate = tokens.estimate(prefix_text)
         self._wary = tokens.wary_estimate(prefix_text)
         self._at_most = tokens.ceiling(prefix_text)
-        self._likely = min(self._at_most, max(self._wary, round(self._estimate * _PREFIX_MARGIN)))
+        self._likely = min(
+            self._at_most, max(self._wary, round(self.prefix_estimate * _PREFIX_MARGIN))
+        )
         self._counted = count is not None
         if count:
             self._likely = self._at_most = count(prefix_text)
@@ -86,7 +95,7 @@ class TokenCap:
 
         Not while an overflow has lowered the cap, since the count could admit that request again.
         """
-        may_fit = tokens.estimate(keyframe) <= _OVERESTIMATE * (self.cap - self._estimate)
+        may_fit = tokens.estimate(keyframe) <= _OVERESTIMATE * (self.cap - self.prefix_estimate)
         return may_fit and self._count is None and self.cap == self._full
 
     def admits(self, counted: int | None) -> bool:
@@ -95,27 +104,23 @@ class TokenCap:
 
     def refusal(self, counted: int | None) -> CallError:
         """For a request that does not fit, and may not be cut."""
-        what = "a verbatim text" if self._policy.verbatim else "a frame's context"
+        what = "a verbatim text" if self._limits.verbatim else "a frame's context"
         size = f"of {counted:,} tokens is" if counted else "was not counted, and may be"
         cure = f"{what} is never cut, so shorten it or raise cap_tokens"
         return CallError(
             Failure.OVERFLOW, f"the request {size} over the cap of {self.cap:,}; {cure}"
         )
 
-    def beside(self, system: str, schema: object) -> int:
-        """The room for a keyframe under another system prompt and schema."""
-        text = system + json.dumps(schema)
+    def beside(self, text: str) -> int:
+        """The room for a keyframe under another prefix, which has this text."""
         room = self.cap - (self._count or tokens.ceiling)(text) - _TEMPLATE_TOKENS
         if room < SMALLEST_KEYFRAME:  # a long prompt's ceiling is far above its count
             room = (self.cap - round(tokens.wary_estimate(text) * _PREFIX_MARGIN)) // 2
         return max(SMALLEST_KEYFRAME, room)
 
-    def fits(self, last_request: int, reply: str, turn: str) -> bool:
-        return self.extended(last_request, reply, turn) <= self.cap
-
-    def extended(self, last_request: int, reply: str, turn: str) -> int:
+    def extended(self, last_request: int, added: str) -> int:
         """The most that an extension can be: no token is shorter than a byte."""
-        return last_request + len((reply + turn).encode()) + _TEMPLATE_TOKENS
+        return last_request + len(added.encode()) + _TEMPLATE_TOKENS
 
     def opened(self, keyframe: str) -> int:
         return self._prefix + tokens.ceiling(keyframe) + _TEMPLATE_TOKENS
@@ -123,7 +128,7 @@ class TokenCap:
     def saw_opening(self, reported: int, keyframe: str) -> None:
         """A provider's count for a first turn bounds the prefix."""
         at_most = reported - tokens.floor(keyframe)
-        if at_most > self._estimate / 2:  # some servers leave out what they had cached
+        if at_most > self.prefix_estimate / 2:  # some servers leave out what they had cached
             self._likely = self._at_most = min(self._at_most, at_most)
             self._counted = True
 
@@ -153,4 +158,4 @@ class TokenCap:
             self.cap = self._full
 
     def _limit_to(self, context_tokens: int) -> None:
-        self._full = min(self._full, context_tokens - self._policy.reply_tokens)
+        self._full = min(self._full, context_tokens - self._limits.reply_tokens)

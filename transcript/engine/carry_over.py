@@ -1,11 +1,10 @@
-"""What is kept of a verdict for the keyframe of a later epoch: plain words, or whole JSON."""
+"""What is kept of an answer for the keyframe of a later epoch: plain words, or whole JSON."""
 
 import json
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from transcript.pane.schema import field
 from transcript.screen.clean import one_line
 
 # These keep a keyframe bounded.
@@ -13,21 +12,26 @@ _WORDS_CHARS = 160
 _JSON_CHARS = 400
 
 
-def events(verdict: object, name: str = "events") -> dict[str, Any]:
+def field(answer: object, name: str) -> Any:
+    """None if the answer, which is a dict or an object, has no such field."""
+    return answer.get(name) if isinstance(answer, dict) else getattr(answer, name, None)
+
+
+def events(answer: object, name: str = "events") -> dict[str, Any]:
     """Each event in the field `name`, by the line that stands for it. Repeats count once."""
-    return {_line(event): event for event in listed(verdict, name)}
+    return {_line(event): event for event in listed(answer, name)}
 
 
-def listed(verdict: object, name: str) -> list[Any]:
-    found = field(verdict, name)
+def listed(answer: object, name: str) -> list[Any]:
+    found = field(answer, name)
     return list(found) if isinstance(found, list | tuple) else []
 
 
-def gist(verdict: object, events_field: str = "events") -> str:
-    activity, headline = (_jsonable(field(verdict, name)) for name in ("activity", "headline"))
+def gist(answer: object, events_field: str = "events") -> str:
+    activity, headline = (_jsonable(field(answer, name)) for name in ("activity", "headline"))
     if isinstance(activity, str) and isinstance(headline, str):
         return _line(f"{activity}: {headline}")
-    return _line({name: v for name, v in _jsonable(verdict).items() if name != events_field})
+    return _line({name: v for name, v in _jsonable(answer).items() if name != events_field})
 
 
 def _line(value: object) -> str:

@@ -1,80 +1,68 @@
-"""The two turns that a call can send: one that extends the epoch, and one that opens another."""
+"""The new message of a call: one that extends the epoch, or one that opens another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from transcript.engine.history import Transcript
-from transcript.engine.machine import ResetReason
-from transcript.policy import Policy
+from transcript.engine.epoch import Epoch
+from transcript.engine.limits import Limits
+from transcript.engine.unsent import Unsent
 from transcript.screen import turns
 from transcript.screen.frame import Screen
-
-# What the model said before is the trouble here, or is what the caller wants to be rid of.
-CARRY_NOTHING = (ResetReason.REPETITION, ResetReason.FAILURES, ResetReason.MANUAL)
+from transcript.screen.turns import Draft
 
 
-@dataclass(frozen=True, slots=True)
-class Outgoing:
-    """What a call is to tell the model of a pane."""
+def extension(epoch: Epoch, unsent: Unsent, limits: Limits) -> Draft:
+    """A delta from the last screen sent, which ends with `bottom_lines` in full.
 
-    at: float
-    screen: Screen
-    vanished_lines: tuple[str, ...] = ()  # of earlier frames: never sent, and no longer in the pane
-    earlier: tuple[Screen, ...] = ()  # those of the last calls, for a policy with no history
-    context: str | None = None  # sent whole; under `verbatim` it is all that is sent
-
-
-def extension(transcript: Transcript, outgoing: Outgoing, policy: Policy) -> turns.Draft:
-    checkpoint = transcript.checkpoint
-    notes = _preface([note for note in transcript.notes if note not in checkpoint.notes])
+    If `repaint_share` of the other lines are new, it has the whole screen and is headed
+    `@keyframe`. It still extends the epoch.
+    """
     return turns.delta(
-        checkpoint.screen,
-        outgoing.screen,
-        _scrolled_unsent(transcript, outgoing),
-        [*notes, *turns.context_lines(outgoing.context)],
-        bottom_lines=policy.bottom_lines,
-        repaint_share=policy.repaint_share,
+        epoch.checkpoint.screen,
+        unsent.screen,
+        _scrolled(epoch, unsent),
+        [*_framed("note", epoch.new_notes), *turns.context_lines(unsent.context)],
+        bottom_lines=limits.bottom_lines,
+        repaint_share=limits.repaint_share,
     )
 
 
-def opening(
-    transcript: Transcript, outgoing: Outgoing, policy: Policy, room: int, *, carries: bool
-) -> turns.Draft:
-    """In at most `room` tokens, unless the context alone needs more.
+def opening(epoch: Epoch, unsent: Unsent, limits: Limits, room: int, *, carries: bool) -> Draft:
+    """A keyframe of at most `room` tokens, unless the context alone needs more.
 
-    `carries` has it start with the last verdict and a few events.
+    With `carries`, it starts with the last answer and a few events.
     """
-    if policy.verbatim:
-        return turns.Draft(outgoing.context or "", outgoing.screen)
-    notes, context = _preface(transcript.notes), turns.context_lines(outgoing.context)
-    if not policy.history:
-        return turns.whole_frames(_whole_frames(outgoing, policy), notes, room, context)
-    checkpoint, screen, carried = transcript.checkpoint, outgoing.screen, []
+    screen, checkpoint = unsent.screen, epoch.checkpoint
+    if limits.verbatim:
+        return Draft(unsent.context or "", screen)
+    notes, context = _framed("note", epoch.notes), turns.context_lines(unsent.context)
+    if not limits.history:
+        return turns.whole_frames(_whole_frames(unsent, limits), notes, room, context)
+    carried = []
     if checkpoint.gist and carries:
-        events = checkpoint.events[max(0, len(checkpoint.events) - policy.carry_events) :]
-        carried = [turns.framing("last", checkpoint.gist)]
-        carried += [turns.framing("event", event) for event in events]
+        events = checkpoint.events[max(0, len(checkpoint.events) - limits.carry_events) :]
+        carried = [turns.framing("last", checkpoint.gist), *_framed("event", events)]
     # What has just left a screen that is not full explains the little that is on it.
     recent = screen.scrollback[max(0, len(screen.scrollback) - screen.blank_rows) :]
     known = set(recent)
-    above = [line for line in _scrolled_unsent(transcript, outgoing) if line not in known]
+    above = [line for line in _scrolled(epoch, unsent) if line not in known]
     return turns.keyframe(screen, [*above, *recent], carried + notes, room, context)
 
 
-def _preface(notes: Sequence[str]) -> list[str]:
-    return [turns.framing("note", note) for note in notes]
+def _framed(word: str, texts: Sequence[str]) -> list[str]:
+    return [turns.framing(word, text) for text in texts]
 
 
-def _whole_frames(outgoing: Outgoing, policy: Policy) -> list[Screen]:
-    scrollback = (*outgoing.vanished_lines, *outgoing.screen.scrollback)
+def _whole_frames(unsent: Unsent, limits: Limits) -> list[Screen]:
+    scrollback = (*unsent.vanished_lines, *unsent.screen.scrollback)
     earlier = [
-        old if policy.repeat_scrollback else replace(old, scrollback=()) for old in outgoing.earlier
+        old if limits.repeat_scrollback else replace(old, scrollback=()) for old in unsent.earlier
     ]
-    return [*earlier, replace(outgoing.screen, scrollback=scrollback)]
+    return [*earlier, replace(unsent.screen, scrollback=scrollback)]
 
 
-def _scrolled_unsent(transcript: Transcript, outgoing: Outgoing) -> list[str]:
+def _scrolled(epoch: Epoch, unsent: Unsent) -> list[str]:
     """The lines that are off screen now and that the model has never been sent."""
-    sent = set(transcript.checkpoint.screen.everything)
-    off_screen = (*outgoing.vanished_lines, *outgoing.screen.scrollback)
+    sent = set(epoch.checkpoint.screen.everything)
+    off_screen = (*unsent.vanished_lines, *unsent.screen.scrollback)
     return [line for line in off_screen if line not in sent]

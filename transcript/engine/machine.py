@@ -1,8 +1,7 @@
 """The state machine: whether a call extends the pane's epoch or opens a new one, and why.
 
-An epoch is one conversation with the model. A call that *extends* it sends the last request again
-plus one turn, which the provider's cache discounts. A call that *resets* it starts a new
-conversation from the current screen, the last verdict and a few events. Nothing is summarized.
+A call that *extends* the epoch sends the last request again, with its reply and one new message.
+A call that *resets* it starts a new conversation from the current screen.
 
     cold        No provider cache is to be expected, so a reset gives up no discount.
     warm        The last call was recent, so a request that extends it should hit the cache.
@@ -20,8 +19,9 @@ from typing import NamedTuple
 
 from transitions import EventData, Machine, MachineError
 
-from transcript.engine.history import Prefix, Transcript
-from transcript.policy import Policy
+from transcript.engine.epoch import Epoch
+from transcript.engine.limits import Limits
+from transcript.store.chain import Prefix
 
 
 class State(StrEnum):
@@ -55,17 +55,14 @@ def state_at(now: float, answered_at: float | None, idle_s: float) -> State:
     return State.WARM if recent else State.COLD
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Facts:
+class Facts(NamedTuple):
     """All that the guards may look at."""
 
-    policy: Policy
-    transcript: Transcript  # as stored
+    limits: Limits
+    epoch: Epoch  # as stored
     prefix: Prefix  # the provider, model, prompt, schema and settings that are in force now
-    fits_cap: bool  # the request that extends the epoch by this frame is within the token cap
-    too_costly: bool  # at the measured hit rate, that request costs more than the policy allows
-    too_costly_on_a_hit: bool  # the same, even if the cache hit in full
-    trial_due: bool  # the hit rate has not been measured for `retry_history_every` resets
+    fits_cap: bool  # the request that extends the epoch by this screen is within the cap
+    too_costly: bool  # the rule of cost applies, and says that the history has stopped paying
 
 
 # The guards. Their docstrings go into the manual.
@@ -73,57 +70,37 @@ class Facts:
 
 def is_new(facts: Facts) -> bool:
     """The pane has no stored turn."""
-    return not facts.transcript.turns
+    return not facts.epoch.turns
 
 
-def other_provider(facts: Facts) -> bool:
-    """The epoch was opened with another provider."""
-    return facts.prefix.provider != facts.transcript.prefix.provider
-
-
-def other_model(facts: Facts) -> bool:
-    """The epoch was opened with another model."""
-    return facts.prefix.model != facts.transcript.prefix.model
-
-
-def other_prompt(facts: Facts) -> bool:
-    """The epoch was opened with another system prompt."""
-    return facts.prefix.prompt_hash != facts.transcript.prefix.prompt_hash
-
-
-def other_schema(facts: Facts) -> bool:
-    """The epoch was opened with another reply schema."""
-    return facts.prefix.schema_hash != facts.transcript.prefix.schema_hash
-
-
-def other_settings(facts: Facts) -> bool:
-    """The epoch was opened with other model settings, such as `thinking`."""
-    return facts.prefix.settings_hash != facts.transcript.prefix.settings_hash
+def prefix_changed(facts: Facts) -> bool:
+    """The epoch was opened with another provider, model, prompt, schema or model settings."""
+    return facts.prefix != facts.epoch.prefix
 
 
 def keeps_no_history(facts: Facts) -> bool:
     """The policy has `history: false`."""
-    return not facts.policy.history
+    return not facts.limits.history
 
 
 def reset_requested(facts: Facts) -> bool:
     """The caller has called `pane.reset()`."""
-    return facts.transcript.closed
+    return facts.epoch.closed
 
 
 def keeps_failing(facts: Facts) -> bool:
     """Since the last answer, `failure_limit` calls were rejected or gave unusable replies."""
-    return facts.transcript.checkpoint.failures >= facts.policy.failure_limit
+    return facts.epoch.checkpoint.failures >= facts.limits.failure_limit
 
 
 def keeps_repeating(facts: Facts) -> bool:
     """`repeat_limit` replies in a row mostly repeated earlier events."""
-    return facts.transcript.checkpoint.repeats >= facts.policy.repeat_limit
+    return facts.epoch.checkpoint.repeats >= facts.limits.repeat_limit
 
 
 def drops_cold_history(facts: Facts) -> bool:
     """History would be bought again at full price, and `extend_when_cold` is off."""
-    return not facts.policy.extend_when_cold
+    return not facts.limits.extend_when_cold
 
 
 def over_cap(facts: Facts) -> bool:
@@ -131,13 +108,8 @@ def over_cap(facts: Facts) -> bool:
     return not facts.fits_cap
 
 
-def tries_cache_again(facts: Facts) -> bool:
-    """Only misses make history too costly, and it is time to see whether they go on."""
-    return facts.too_costly and not facts.too_costly_on_a_hit and facts.trial_due
-
-
 def history_too_costly(facts: Facts) -> bool:
-    """Extending is forecast to cost more than `stop_loss` or `adaptive` allows."""
+    """With `adaptive`, after `min_turns`: one more turn would raise the average cost per call."""
     return facts.too_costly
 
 
@@ -146,11 +118,26 @@ def otherwise(facts: Facts) -> bool:
     return True
 
 
+# One for each field of `Prefix`, in the same order.
+PREFIX_REASONS = (
+    ResetReason.PROVIDER_CHANGED,
+    ResetReason.MODEL_CHANGED,
+    ResetReason.PROMPT_CHANGED,
+    ResetReason.SCHEMA_CHANGED,
+    ResetReason.SETTINGS_CHANGED,
+)
+
+
+def what_changed(facts: Facts) -> ResetReason:
+    parts = zip(PREFIX_REASONS, facts.epoch.prefix, facts.prefix, strict=True)
+    return next(reason for reason, old, new in parts if old != new)
+
+
 class Transition(NamedTuple):
     sources: tuple[State, ...]
     guard: Callable[[Facts], bool]
     destination: State
-    reason: ResetReason | None  # None extends the epoch
+    reason: ResetReason | Callable[[Facts], ResetReason] | None  # None extends the epoch
 
 
 _COLD, _WARM, _EITHER = (State.COLD,), (State.WARM,), (State.COLD, State.WARM)
@@ -158,18 +145,13 @@ _COLD, _WARM, _EITHER = (State.COLD,), (State.WARM,), (State.COLD, State.WARM)
 # Of the rows that start from the pane's state, the first whose guard holds wins.
 TABLE = (
     Transition(_EITHER, is_new, State.COLD, ResetReason.FIRST_CALL),
-    Transition(_EITHER, other_provider, State.COLD, ResetReason.PROVIDER_CHANGED),
-    Transition(_EITHER, other_model, State.COLD, ResetReason.MODEL_CHANGED),
-    Transition(_EITHER, other_prompt, State.COLD, ResetReason.PROMPT_CHANGED),
-    Transition(_EITHER, other_schema, State.COLD, ResetReason.SCHEMA_CHANGED),
-    Transition(_EITHER, other_settings, State.COLD, ResetReason.SETTINGS_CHANGED),
+    Transition(_EITHER, prefix_changed, State.COLD, what_changed),
     Transition(_EITHER, keeps_no_history, State.COLD, ResetReason.STATELESS),
     Transition(_EITHER, reset_requested, State.COMPACTING, ResetReason.MANUAL),
     Transition(_EITHER, keeps_failing, State.COMPACTING, ResetReason.FAILURES),
     Transition(_EITHER, keeps_repeating, State.COMPACTING, ResetReason.REPETITION),
     Transition(_COLD, drops_cold_history, State.COLD, ResetReason.IDLE),
     Transition(_EITHER, over_cap, State.COMPACTING, ResetReason.CAP),
-    Transition(_WARM, tries_cache_again, State.WARM, None),
     Transition(_EITHER, history_too_costly, State.COMPACTING, ResetReason.COST),
     Transition(_WARM, otherwise, State.WARM, None),
     Transition(_COLD, otherwise, State.COLD, None),
@@ -197,7 +179,8 @@ def _for_transitions(row: Transition) -> dict[str, object]:
         return row.guard(event.kwargs["facts"])
 
     def name_reason(event: EventData) -> None:
-        setattr(event.model, "reason", row.reason)  # noqa: B010 (the model is typed as object)
+        reason = row.reason(event.kwargs["facts"]) if callable(row.reason) else row.reason
+        setattr(event.model, "reason", reason)  # noqa: B010 (the model is typed as object)
 
     route = {"trigger": "call", "source": list(row.sources), "dest": row.destination}
     return {**route, "conditions": holds, "after": name_reason}

@@ -1,32 +1,48 @@
-"""What every request of a classifier starts with."""
+"""What every request of an engine starts with, and how its replies are read."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from transcript.engine.history import Prefix, digest
-from transcript.pane.schema import ReplySchema
-from transcript.policy import Policy
+from transcript.providers.request import CallError, Failure, JsonSchema, Reply
+
+T = TypeVar("T")
+
+MAX_REPLY_CHARS = 100_000
 
 
-class Prompt:
-    """The system prompt and the reply's schema, and the prefix by which an epoch knows them."""
+@dataclass(frozen=True, slots=True)
+class Prompt(Generic[T]):
+    system: str
+    parse: Callable[[str], T]  # from a JSON object's text; it raises `CallError` for a wrong one
+    schema: JsonSchema | None = None  # as it is sent
+    declared: JsonSchema | None = None  # as its owner wrote it; an epoch is tied to this form
 
-    def __init__(
-        self,
-        system: str,
-        schema: ReplySchema,
-        provider: str,
-        model: str,
-        policy: Policy,
-        schema_is_unnamed: bool = False,
-    ) -> None:
-        """`schema_is_unnamed`: the caller gave a prompt alone, so the schema is our default."""
-        settings: list[object] = [policy.history, policy.max_output_tokens, policy.thinking]
-        if policy.temperature is not None:  # so that epochs stored with none stay open
-            settings.append(policy.temperature)
-        is_sent = policy.send_schema and not (policy.verbatim and schema_is_unnamed)
-        declared, wire = (schema.declared, schema.wire) if is_sent else (None, None)
-        self.system, self.schema, self.wire_schema = system, schema, wire
-        self.events_field = policy.events_field
-        self.prefix = Prefix(provider, model, *map(digest, (system, declared, settings)))
-        self.text = system + json.dumps(wire)  # all of it that counts toward the cap
-        self.writer = digest(self.prefix, policy.model_dump())[:12]  # tells A/B arms apart
+    @property
+    def text(self) -> str:
+        """All of it that counts toward the cap."""
+        return self.system + json.dumps(self.schema)
+
+
+def json_object_in(reply: Reply) -> str:
+    """The reply's first JSON object, as written, whatever surrounds it."""
+    if reply.stopped is Failure.BLOCKED:
+        raise CallError(Failure.BLOCKED, "the provider refused to answer")
+    text = reply.text[:MAX_REPLY_CHARS]
+    try:
+        start = text.index("{")
+        _, end = json.JSONDecoder().raw_decode(text, start)
+    except (ValueError, RecursionError):
+        if reply.stopped is Failure.CUT:
+            raise CallError(Failure.CUT, _why_cut(reply.usage.thought_tokens)) from None
+        if not text.strip():
+            raise CallError(Failure.BLANK, "the reply was empty") from None
+        raise CallError(Failure.INVALID, "the reply holds no whole JSON object") from None
+    return text[start:end]
+
+
+def _why_cut(thought_tokens: int) -> str:
+    if not thought_tokens:
+        return "the reply ran past max_output_tokens"
+    return f"thinking took {thought_tokens} of max_output_tokens; raise that, or lower `thinking`"

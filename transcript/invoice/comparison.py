@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
-from transcript.cost.prices import rates_for
-from transcript.engine.forecast import Rates
+from transcript.cost.prices import Rates, rates_for
 from transcript.errors import ConfigError
 from transcript.invoice.discount import Account, Sums
 from transcript.invoice.export import Charge, Export

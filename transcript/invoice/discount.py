@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from transcript.engine.forecast import Rates
+from transcript.cost.prices import Rates
 from transcript.invoice.skus import Meter
 
 # Calls around midnight, and calls that timed out but were billed, keep the counts from being equal.

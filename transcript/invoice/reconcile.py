@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from math import fsum
 from typing import Any
 
-from transcript.engine.forecast import Rates
+from transcript.cost.prices import Rates
 from transcript.invoice.comparison import Comparison, Key, Period
 from transcript.invoice.discount import Account, Discount, Judgement, Sums, judge
 from transcript.invoice.export import Export

@@ -10,9 +10,8 @@ from multiprocessing import get_context
 from typing import Any, get_args
 
 from transcript.config import load_policy, policy_as_written
-from transcript.cost.prices import cost_of, rates_of
-from transcript.engine.forecast import UNPRICED, Rates
-from transcript.engine.history import FrameSize
+from transcript.cost.prices import UNPRICED, Rates, cost_of, rates_of
+from transcript.engine.epoch import FrameSize
 from transcript.errors import ConfigError
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import replay

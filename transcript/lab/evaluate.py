@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from transcript.connect import connect
-from transcript.cost.prices import cost_of, rates_of
-from transcript.engine.forecast import Rates
+from transcript.cost.prices import Rates, cost_of, rates_of
 from transcript.lab.bench import Bill, Run, simulate_all, without_budget
 from transcript.lab.recordings import Recordings
 from transcript.lab.replay import RateLimitWaiter, replay

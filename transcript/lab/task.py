@@ -17,13 +17,13 @@ from pydantic_core import to_json
 
 from transcript.classifier import Classifier
 from transcript.connect import ProviderChoice
-from transcript.engine.history import digest
 from transcript.errors import ConfigError
 from transcript.offline import Offline
 from transcript.pane.schema import ReplySchema, takes_last
 from transcript.policy import Policy
 from transcript.providers.request import CallError
 from transcript.screen.frame import Frame
+from transcript.store.chain import digest
 from transcript.store.database import Location
 from transcript.verdict import Activity, Verdict
 

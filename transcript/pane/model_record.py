@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 
-from transcript.policy import Policy
+from transcript.log import log
+from transcript.pane.settings import PaneSettings
 from transcript.rules.finding import Grade
 from transcript.rules.reader import Reading
 from transcript.store.ledger_row import LedgerRow
@@ -18,21 +19,30 @@ _EXAMS_KEPT = 200
 _BETTER_THAN_SURE = 0.98
 _AS_GOOD_AS_A_GUESS = 0.95  # about how often the rules' guesses are right
 POOR_SHARE, FEWEST_EXAMS = 0.8, 10
+_POOR_MODEL = (
+    "the model often disagrees with rules that are sure, so its verdicts are poor; see"
+    " `transcript stats --disagreements`, and try another model with `transcript eval`"
+)
 
 
 class ModelRecord:
     """One model's record, which all panes share."""
 
     def __init__(
-        self, rows: Iterable[LedgerRow], policy: Policy, *, own_prompt: bool, own_schema: bool
+        self,
+        rows: Iterable[LedgerRow],
+        settings: PaneSettings,
+        *,
+        own_prompt: bool,
+        own_schema: bool,
     ) -> None:
         self._own_prompt = own_prompt
         # With a prompt and a schema of the caller's, the activities mean what the caller says.
         self._is_examined = not (own_prompt and own_schema)
-        self._always_wins = not (self._is_examined and policy.rules_fill_in and policy.second_look)
-        self._agreed = deque[bool](maxlen=_EXAMS_KEPT)
-        for row in rows:
-            self.add(row)
+        self._always_wins = not (self._is_examined and settings.is_paced and settings.second_look)
+        examined = (row for row in rows if row.rules_activity)
+        self._agreed = deque(map(_agrees, examined), maxlen=_EXAMS_KEPT)
+        self._warned = False
 
     def wins(self, reading: Reading, activity: str | None) -> bool:
         """Whether the model's `activity` counts, if it differs from that of the reading."""
@@ -57,13 +67,17 @@ class ModelRecord:
 
     def add(self, row: LedgerRow) -> None:
         if row.rules_activity:
-            self._agreed.append(row.rules_activity == row.model_activity)
-
-    @property
-    def is_poor(self) -> bool:
+            self._agreed.append(_agrees(row))
         exams = tuple(self._agreed)
-        return len(exams) >= FEWEST_EXAMS and sum(exams) < POOR_SHARE * len(exams)
+        is_poor = len(exams) >= FEWEST_EXAMS and sum(exams) < POOR_SHARE * len(exams)
+        if is_poor and not (self._warned or row.simulated):
+            self._warned = True
+            log.warning(_POOR_MODEL, model=row.model)
 
     def _differs_by_definition(self, reading: Reading, activity: str | None) -> bool:
         """A caller's prompt may count a question in prose as a wait, where the rules do not."""
         return self._own_prompt and activity == "waiting" and bool(reading.closing_question)
+
+
+def _agrees(row: LedgerRow) -> bool:
+    return row.rules_activity == row.model_activity

@@ -5,9 +5,9 @@ from typing import Any
 
 from transcript.change import SHORTEST_WORK_S, Change, ChangeKind
 from transcript.engine import carry_over
-from transcript.pane.schema import field
+from transcript.engine.carry_over import field
+from transcript.pane.settings import PaneSettings
 from transcript.pane.state import PaneState, Reported
-from transcript.policy import Policy
 from transcript.rules.dialog import short_hash
 from transcript.screen.clean import one_line
 from transcript.verdict import STOPPED, Question
@@ -19,21 +19,21 @@ _CHARS = 400
 
 
 def report(
-    state: PaneState, policy: Policy, *, answered: bool = False
-) -> tuple[PaneState, tuple[Change, ...]]:
+    state: PaneState, settings: PaneSettings, *, answered: bool = False
+) -> tuple[Reported, tuple[Change, ...]]:
     """What the state adds to all that has been reported. `answered`: the model has just spoken."""
     old, reading, answer = state.reported, state.reading, state.standing_answer
-    overruled = answer and answer.disagrees
-    activity = answer.activity if answer and overruled else reading.activity
-    subject = short_hash(answer.rules_headline) if answer and overruled else reading.subject
-    events = _events(state, policy, answered)
+    said, overruled = state.comparison, state.overrules
+    activity = said.activity if overruled else reading.activity
+    subject = short_hash(said.rules_headline) if overruled else reading.subject
+    events = _events(state, settings, answered)
     new_state = activity != old.activity or (activity == "waiting" and subject != old.subject)
     first = old.since is None
     new_words = (answered and answer) or (subject != old.subject and activity == "error")
     if not (new_state or first or new_words or events):
-        return state, ()
+        return old, ()
 
-    headline = headline_of(answer.verdict, policy.events_field) if answer else reading.headline
+    headline = headline_of(answer.value, settings.events_field) if answer else reading.headline
     if not new_state and not (new_words and headline):
         headline = old.headline  # the rules' headline follows the output, and is no news
     since, worked_s = (state.changed_at if new_state else old.since), _worked_s(state)
@@ -60,9 +60,7 @@ def report(
 
     recent = (*old.events, *((event, state.at) for event in events))[-_EVENTS_KEPT:]
     reported = Reported(activity, subject, headline, change.since, change.worked_s, recent)
-    if state.unsent.new_stretch and changes and changes[0].kind == "finished":
-        state = replace(state, unsent=replace(state.unsent, finished_work=True))
-    return replace(state, reported=reported), tuple(changes)
+    return reported, tuple(changes)
 
 
 def _kind(before: str, activity: str, worked_s: float) -> ChangeKind:
@@ -81,10 +79,10 @@ def _worked_s(state: PaneState) -> float:
     return old.worked_s + (max(0.0, state.changed_at - (old.since or 0.0)) if running else 0.0)
 
 
-def _events(state: PaneState, policy: Policy, answered: bool) -> tuple[str, ...]:
+def _events(state: PaneState, settings: PaneSettings, answered: bool) -> tuple[str, ...]:
     """The model's. The rules' are used only while it cannot be reached."""
     if answered and state.answer:
-        found = new_events(state, state.answer.verdict, policy.events_field)
+        found = new_events(state, state.answer.value, settings.events_field)
     elif state.outage and state.difference:
         found = new_events(state, {"events": state.reading.events}, "events")
     else:
@@ -103,7 +101,7 @@ def _question(state: PaneState) -> Question | None:
     """The rules quote a question, where a model may word it anew on each call."""
     if state.reading.question or not (answer := state.standing_answer):
         return question_of(state.reading.fields())
-    return question_of(answer.verdict)
+    return question_of(answer.value)
 
 
 def headline_of(verdict: object, events_field: str) -> str:

@@ -1,6 +1,5 @@
 """The shape of a verdict: ours, or a caller's pydantic model, JSON Schema or `dict`."""
 
-import inspect
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -10,9 +9,10 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json, to_jsonable_python
 
+from transcript.engine.carry_over import field
 from transcript.errors import ConfigError
-from transcript.providers.request import CallError, Failure, JsonSchema, wire_schema
-from transcript.verdict import Activity, Verdict
+from transcript.providers.request import CallError, Failure, JsonSchema
+from transcript.verdict import Activity, Verdict, wire_schema
 
 _REFERENCE = re.compile(r'"\$ref": ("(?:[^"\\]|\\.)*")')
 _SELECTED = {"question": {"selected"}}
@@ -24,11 +24,10 @@ class ReplySchema:
     def __init__(
         self,
         schema: object,
-        from_rules: Callable[..., Any] | None = None,
+        from_rules: Callable[[Verdict, Any], Any] | None = None,
         activity_of: Callable[[Any], str | None] | None = None,
     ) -> None:
         self._from_rules, self._activity_of = from_rules, activity_of
-        self._takes_last = from_rules is not None and takes_last(from_rules)
         self.is_ours = schema is Verdict
         self.rules_can_fill = self.is_ours or from_rules is not None
         self._parse: Callable[[str], Any]
@@ -62,6 +61,7 @@ class ReplySchema:
             except Exception as error:
                 raise ConfigError(
                     f"from_rules raised {error!r:.60} for a pane that is {activity}; it must take"
+                    " two arguments, the rules' verdict and the model's last reply, and"
                     f" each of {', '.join(get_args(Activity))}"
                 ) from error
             if not isinstance(verdict, kind):
@@ -92,7 +92,7 @@ class ReplySchema:
         """The rules' verdict in this schema, or as a `Verdict` if its fields cannot fill this."""
         ours = Verdict.model_validate(fields)
         if self._from_rules:
-            return self._from_rules(ours, *([deepcopy(last)] if self._takes_last else []))
+            return self._from_rules(ours, deepcopy(last))
         if self.rules_can_fill:
             return ours
         try:  # a caller's own question may forbid `selected`
@@ -100,30 +100,13 @@ class ReplySchema:
         except CallError:
             return ours
 
-    def json_from_rules(self, fields: dict[str, Any], last: Any) -> Any:
+    def json_from_rules(self, fields: dict[str, Any], last_reply: str | None) -> Any:
+        last = self.parse(last_reply) if last_reply else None
         return to_jsonable_python(self.from_rules(fields, last), by_alias=True)
 
     def activity(self, verdict: object) -> str | None:
         found = self._activity_of(verdict) if self._activity_of else field(verdict, "activity")
         return str(found) if found in get_args(Activity) else None
-
-
-def takes_last(from_rules: Callable[..., Any]) -> bool:
-    """Whether it has a second argument for the model's last verdict.
-
-    One with any default but None is the function's own, as in `lambda verdict, host=host: ...`.
-    """
-    try:
-        _, second, *_ = inspect.signature(from_rules).parameters.values()
-    except ValueError:  # it has one argument, or is built in
-        return False
-    positional = second.kind <= second.POSITIONAL_OR_KEYWORD
-    return positional and (second.default is None or second.default is second.empty)
-
-
-def field(verdict: object, name: str) -> Any:
-    """None if the verdict has no such field."""
-    return verdict.get(name) if isinstance(verdict, dict) else getattr(verdict, name, None)
 
 
 def _model_parser(model: type[BaseModel]) -> Callable[[str], BaseModel]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, TypeAdapter
-from typing_extensions import TypedDict
+from pydantic import Field
 
+from transcript.engine.transcript import Answer
 from transcript.providers.request import Failure
 from transcript.rules.reader import NOTHING_READ, Reading
 from transcript.screen.difference import Difference
@@ -25,12 +25,10 @@ class Stretch:
 
 
 @dataclass(frozen=True, slots=True)
-class Unsent:
+class SinceCall:
     """What has happened since the screen that the last call was about."""
 
-    lines: tuple[str, ...] = ()
     difference: Difference = Difference.NONE  # the greatest of any frame's
-    frames: int = 0
     first_words_at: float = 0.0
     last_words_at: float = 0.0
     new_stretch: bool = False
@@ -44,8 +42,6 @@ class Calls:
 
     times: tuple[float, ...] = ()
     requested: Annotated[int, _NOT_STORED] = 0  # by notes, resets and `force`, and not yet made
-    begun: Annotated[int, _NOT_STORED] = 0
-    asked_in: str = ""  # the rules' activity at the last call
     false_stops: int = 0  # calls in a row for a stop in which the model saw work
     empty_pauses: int = 0  # calls in a row for a pause in which it saw nothing new
 
@@ -61,26 +57,15 @@ class Outage:
     fix: str | None = None
 
 
-class TurnSize(NamedTuple):
-    """In tokens."""
-
-    request: int = 0
-    prefix: int = 0  # the part of the request that is the system prompt and schema
-    reply: int = 0
-
-
 @dataclass(frozen=True, slots=True)
-class Answer:
-    """The model's last verdict."""
+class Comparison:
+    """The model's last answer, beside what the rules read on the same screen."""
 
-    activity: str = ""  # empty if the verdict does not say
-    disagrees: bool = False  # the rules read that screen otherwise
-    wins: bool = True  # if so, the model's activity is the one that counts
-    rules_headline: str = ""  # of that screen
-    # The transcript has these.
-    at: Annotated[float, _NOT_STORED] = 0.0
-    verdict: Annotated[Any, _NOT_STORED] = None
-    size: Annotated[TurnSize, _NOT_STORED] = TurnSize()
+    at: float = 0.0  # of that answer
+    activity: str = ""  # the model's; empty if it is not known
+    disagrees: bool = False
+    wins: bool = True  # if it disagrees, whether the model's activity is the one that counts
+    rules_headline: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,74 +80,56 @@ class Reported:
     events: tuple[tuple[str, float], ...] = ()  # the recent ones, and when each was reported
 
 
+class Due(NamedTuple):
+    at: float
+    reason: str  # the name of a row of the pacing table
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PaneState:
     # The latest frame.
     at: float = 0.0
     reading: Reading = NOTHING_READ
     screen: Screen = Screen()  # as the model would get it
-    context: str | None = None
     difference: Difference = Difference.NONE  # from the frame before
     changed_at: float = 0.0  # when more than a spinner or a number last moved
     stretch: Stretch = Stretch()
     # The model.
-    sent: Screen = Screen()  # the last screen that it was sent
-    earlier: tuple[Screen, ...] = ()  # the last few, for a policy that keeps no history
-    unsent: Unsent = Unsent()
+    since_call: SinceCall = SinceCall()
     calls: Calls = Calls()
-    answer: Answer | None = None
+    answer: Answer[Any] | None = None
+    comparison: Comparison = Comparison()
     outage: Outage | None = None
+    due: Due | None = None  # the next call, if the pane stays as it is
     # The user.
     reported: Reported = Reported()
-    times_forgotten: int = 0
 
     @property
     def has_frame(self) -> bool:
         return self.reading is not NOTHING_READ
 
     @property
+    def due_now(self) -> str | None:
+        return self.due.reason if self.due and self.due.at <= self.at else None
+
+    @property
     def moved_on(self) -> bool:
         """Whether the screen differs, in more than its figures, from that of the last call."""
-        return self.unsent.new_stretch or self.unsent.difference is Difference.WORDS
+        return self.since_call.new_stretch or self.since_call.difference is Difference.WORDS
 
     @property
-    def standing_answer(self) -> Answer | None:
+    def standing_answer(self) -> Answer[Any] | None:
         """The model's last answer, while it is what the pane is said to be doing."""
-        answer, reading = self.answer, self.reading
-        if answer is None or self.outage or self.unsent.new_stretch:
+        comparison, reading = self.comparison, self.reading
+        if self.outage or self.since_call.new_stretch:
             return None
-        if not answer.disagrees:
-            return answer
+        if not comparison.disagrees:
+            return self.answer
         # Typing at an idle prompt brings new words, and changes nothing that the model went by.
-        typing = reading.activity == "idle" and reading.headline == answer.rules_headline
-        return answer if answer.wins and (typing or not self.moved_on) else None
+        typing = reading.activity == "idle" and reading.headline == comparison.rules_headline
+        return self.answer if comparison.wins and (typing or not self.moved_on) else None
 
     @property
-    def vanished_lines(self) -> tuple[str, ...]:
-        """The unsent lines that the pane no longer has."""
-        present = set(self.screen.everything) if self.unsent.lines else ()
-        return tuple(line for line in self.unsent.lines if line not in present)
-
-
-class _Stored(TypedDict, total=False):
-    """The fields that outlast a restart. They are JSON, so any new part needs a default."""
-
-    at: float
-    changed_at: float
-    stretch: Stretch
-    unsent: Unsent
-    calls: Calls
-    answer: Answer | None
-    outage: Outage | None
-
-
-_STORED = TypeAdapter(_Stored)
-
-
-def to_stored(state: PaneState) -> dict[str, Any]:
-    fields: Any = {name: getattr(state, name) for name in _Stored.__annotations__}
-    return dict(_STORED.dump_python(fields, mode="json"))
-
-
-def from_stored(stored: dict[str, Any]) -> PaneState:
-    return PaneState(**_STORED.validate_python(stored))
+    def overrules(self) -> bool:
+        """Whether the model's activity stands in place of the one that the rules read."""
+        return self.comparison.disagrees and self.standing_answer is not None

@@ -1,29 +1,23 @@
-"""The one function that moves a pane on: `step(state, input, policy) -> (state, changes)`.
+"""The one function that moves a pane on: `step(state, input, settings) -> (state, changes)`.
 
 Frames go on being read while a call is in flight, so nothing here waits for one. A call is about
 the state in which it began, and its answer or failure brings that state back as `about`. Whatever
-came after `about` is still unsent then, and the pacing table may at once find another call due.
-If the rules have read a new activity or dialog meanwhile, `unsent.new_stretch` stays set, and then
-the answer does not stand (see `PaneState.standing_answer`): only its events are reported.
-
-`news.report` compares the new state with what has been reported, and makes the changes.
+came after `about` is still new then, and another call may be due at once. If the rules have read a
+new activity or dialog meanwhile, the answer does not stand, and only its events are reported.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from transcript.change import Change
+from transcript.engine.transcript import Answer
 from transcript.pane import news, pacing
-from transcript.pane.state import Answer, Calls, Outage, PaneState, Stretch, TurnSize, Unsent
-from transcript.policy import Policy, Reason
+from transcript.pane.settings import PaneSettings
+from transcript.pane.state import Calls, Comparison, Outage, PaneState, SinceCall, Stretch
 from transcript.providers.request import CallError
 from transcript.rules.reader import Reading
 from transcript.screen.difference import Difference, difference
 from transcript.screen.frame import Screen
-from transcript.screen.line_cleaning import CUT
-
-_NEARLY_FULL = 0.6  # of `backlog_lines`, or of a turn's room
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +26,9 @@ class Seen:
 
     reading: Reading
     screen: Screen  # as the model would get it
-    room: int  # the tokens that one turn may have
-    context: str | None = None
+    difference: Difference  # from the pane's last screen
+    nearly_full: bool = False  # its lines have brought the unsent ones near their limit
     awaits_call: bool = False  # if a call is due, the caller will wait for it and wants one report
-
-
-@dataclass(frozen=True, slots=True)
-class Overtaken:
-    """A frame that a newer one has passed. Only its lines still matter."""
-
-    screen: Screen
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,110 +37,85 @@ class Requested:
 
 
 @dataclass(frozen=True, slots=True)
-class CallBegun:
-    """A call has begun. It counts from now, so that one which is cancelled counts too."""
-
-
-@dataclass(frozen=True, slots=True)
 class Answered:
     about: PaneState
-    reason: Reason
-    verdict: Any
+    answer: Answer[Any]
     activity: str | None  # None if the verdict does not say
     wins: bool  # over the rules, where the two disagree
-    size: TurnSize = TurnSize()
+    lines_left: bool = False  # some came during the call
 
 
 @dataclass(frozen=True, slots=True)
 class Failed:
     about: PaneState
     error: CallError
-    drops_lines: bool = False  # they reached the model, and may be what it keeps refusing
 
 
-@dataclass(frozen=True, slots=True)
-class Forgotten:
-    times: int
+Input = Seen | Requested | Answered | Failed
 
 
-Input = Seen | Overtaken | Requested | CallBegun | Answered | Failed | Forgotten
-
-
-def step(state: PaneState, input: Input, policy: Policy) -> tuple[PaneState, tuple[Change, ...]]:
-    calls = state.calls
+def step(
+    state: PaneState, input: Input, settings: PaneSettings
+) -> tuple[PaneState, tuple[Change, ...]]:
     match input:
         case Seen():
-            state = _seen(state, input, policy)
-            if input.awaits_call and pacing.due_now(state, policy):
-                return state, ()
-            return news.report(state, policy)
-        case Overtaken(screen):
-            lines = _with_lines_of(screen, state, policy)
-            words = Difference.WORDS if lines != state.unsent.lines else state.unsent.difference
-            return replace(state, unsent=replace(state.unsent, lines=lines, difference=words)), ()
+            state = _seen(state, input)
         case Requested():
-            return replace(state, calls=replace(calls, requested=calls.requested + 1)), ()
-        case CallBegun():
-            times = (*calls.times, state.at)[-policy.max_calls_a_minute :]
-            return replace(state, calls=replace(calls, times=times, begun=calls.begun + 1)), ()
-        case Forgotten(times):
-            return PaneState(times_forgotten=times), (Change(kind="forgotten", at=state.at),)
-        # An answer is in the transcript, so it counts even if a later call has begun.
-        case Answered(about) if _is_same_pane(about, state):
-            return news.report(_answered(state, input, policy), policy, answered=True)
-        case Failed(about) if is_latest_call(about, state):
-            return news.report(_failed(state, input, policy), policy)
-    return state, ()
+            state = replace(state, calls=replace(state.calls, requested=state.calls.requested + 1))
+            return replace(state, due=pacing.next_call(state, settings)), ()
+        case Answered():
+            state = _answered(_after_call(state, input.about, input.lines_left, settings), input)
+        case Failed(about, error):
+            calls = state.outage.calls + 1 if state.outage else 1
+            outage = Outage(calls, error.failure, error.message, error.fix)
+            state = replace(_after_call(state, about, False, settings), outage=outage)
+
+    reported, changes = news.report(state, settings, answered=isinstance(input, Answered))
+    if state.since_call.new_stretch and changes and changes[0].kind == "finished":
+        state = replace(state, since_call=replace(state.since_call, finished_work=True))
+    due = pacing.next_call(state, settings)
+    if isinstance(input, Seen) and input.awaits_call and due and due.at <= state.at:
+        reported, changes = state.reported, ()  # the call's own step will report them
+    return replace(state, reported=reported, due=due), changes
 
 
-def is_latest_call(about: PaneState, state: PaneState) -> bool:
-    return _is_same_pane(about, state) and about.calls.begun == state.calls.begun
-
-
-def _is_same_pane(about: PaneState, state: PaneState) -> bool:
-    """False if the pane has been forgotten or released since the call began."""
-    return state.has_frame and about.times_forgotten == state.times_forgotten
-
-
-def _seen(state: PaneState, frame: Seen, policy: Policy) -> PaneState:
-    reading, screen, at = frame.reading, frame.screen, frame.reading.at
-    if at < state.at:
-        state = _shifted(state, at - state.at)
+def difference_from(
+    state: PaneState, reading: Reading, screen: Screen, settings: PaneSettings
+) -> Difference:
     # The rules have compared their own screens, which are the model's unless the caller says not.
     already_compared = screen is reading.screen and state.screen is state.reading.screen
     differs = reading.difference if already_compared else difference(state.screen, screen)
-    if differs is Difference.NUMBERS and policy.counters_are_changes:
-        differs = Difference.WORDS
+    counts = differs is Difference.NUMBERS and settings.counters_are_changes
+    return Difference.WORDS if counts else differs
 
-    stretch, unsent = _stretch(state.stretch, reading), state.unsent
+
+def _seen(state: PaneState, frame: Seen) -> PaneState:
+    reading, differs, at = frame.reading, frame.difference, frame.reading.at
+    if at < state.at:
+        state = _shifted(state, at - state.at)
+    stretch, since = _stretch(state.stretch, reading), state.since_call
     # After a restart the rules may word the same screen otherwise, and that is no new stretch.
     began = stretch is not state.stretch and (state.has_frame or differs > Difference.NONE)
-    words = differs is Difference.WORDS
-    first_words = words and unsent.difference < Difference.WORDS
-    unsent = replace(
-        unsent,
-        difference=max(unsent.difference, differs),
-        frames=unsent.frames + 1,
-        first_words_at=at if first_words else unsent.first_words_at,
-        last_words_at=at if words else unsent.last_words_at,
-        new_stretch=unsent.new_stretch or began,
-    )
-    # Under pacing a table is only sampled, so its rows in between are not kept.
-    if words or (differs is Difference.ROWS and not policy.is_paced):
-        lines = _with_lines_of(screen, state, policy)
-        many = len(lines) > _NEARLY_FULL * policy.backlog_lines
-        large = len("\n".join(lines).encode()) > _NEARLY_FULL * frame.room
-        unsent = replace(unsent, lines=lines, nearly_full=many or large)
+    if differs or began:
+        words = differs is Difference.WORDS
+        first_words = words and since.difference < Difference.WORDS
+        since = replace(
+            since,
+            difference=max(since.difference, differs),
+            first_words_at=at if first_words else since.first_words_at,
+            last_words_at=at if words else since.last_words_at,
+            new_stretch=since.new_stretch or began,
+            nearly_full=since.nearly_full or frame.nearly_full,
+        )
     return replace(
         state,
         at=at,
         reading=reading,
-        screen=screen,
-        context=frame.context,
+        screen=frame.screen,
         difference=differs,
         changed_at=at if differs >= Difference.ROWS or not state.changed_at else state.changed_at,
         stretch=stretch,
-        unsent=unsent,
+        since_call=since,
     )
 
 
@@ -166,98 +128,58 @@ def _stretch(old: Stretch, reading: Reading) -> Stretch:
     )
 
 
-def _with_lines_of(screen: Screen, state: PaneState, policy: Policy) -> tuple[str, ...]:
-    """The unsent lines and the screen's new ones. Past `backlog_lines`, the oldest are cut."""
-    earlier = state.unsent.lines
-    if (surplus := len(earlier) - policy.backlog_lines) > 0:
-        earlier = (CUT, *earlier[surplus:])
-    return _without(state.sent.everything, tuple(dict.fromkeys(earlier + screen.everything)))
-
-
-def _answered(state: PaneState, call: Answered, policy: Policy) -> PaneState:
-    reading = call.about.reading
-    activity = call.activity or reading.activity
-    answer = Answer(
-        activity=activity,
-        disagrees=activity != reading.activity,
-        wins=call.wins,
-        rules_headline=reading.headline,
-        verdict=call.verdict,
-        at=call.about.at,
-        size=call.size,
-    )
-    state = _with_lines_sent(_after_call(state, call.about), call.about, policy)
-    calls = _with_backoff(state.calls, call, activity)
-    return replace(state, calls=calls, answer=answer, outage=None)
-
-
-def _failed(state: PaneState, call: Failed, policy: Policy) -> PaneState:
-    """The retry stands in for all that was due, and the lines wait for it."""
-    state, error = _after_call(state, call.about), call.error
-    if call.drops_lines:
-        state = _with_lines_sent(state, call.about, policy)
-    calls = state.outage.calls + 1 if state.outage else 1
-    return replace(state, outage=Outage(calls, error.failure, error.message, error.fix))
-
-
-def _after_call(state: PaneState, about: PaneState) -> PaneState:
+def _after_call(
+    state: PaneState, about: PaneState, lines_left: bool, settings: PaneSettings
+) -> PaneState:
     """Only what came during the call is still a reason for another."""
-    unsent, old = Unsent(lines=state.unsent.lines), state.unsent
+    since, old = SinceCall(), state.since_call
     if state.reading is not about.reading:  # frames have come
-        new_lines = not {*about.unsent.lines}.issuperset(old.lines)
-        differs = Difference.WORDS if new_lines else difference(about.screen, state.screen)
+        differs = Difference.WORDS if lines_left else difference(about.screen, state.screen)
         then, now = about.stretch, state.stretch
         is_other = (then.activity, then.subject) != (now.activity, now.subject)
         new_stretch = is_other or (then != now and differs > Difference.NONE)
-        unsent = Unsent(
-            lines=old.lines,
+        since = SinceCall(
             difference=differs,
             first_words_at=min(state.at, max(about.at, old.first_words_at)),
             last_words_at=old.last_words_at,
             new_stretch=new_stretch,
             finished_work=old.finished_work and new_stretch,
         )
-    requested = max(0, state.calls.requested - about.calls.requested)
-    calls = replace(state.calls, requested=requested, asked_in=about.reading.activity)
-    return replace(state, unsent=unsent, calls=calls)
+    times = (*state.calls.times, min(about.at, state.at))[-settings.max_calls_a_minute :]
+    requested = state.calls.requested - about.calls.requested
+    calls = replace(state.calls, times=times, requested=requested)
+    return replace(state, since_call=since, calls=calls)
 
 
-def _with_lines_sent(state: PaneState, about: PaneState, policy: Policy) -> PaneState:
-    lines = state.unsent.lines
-    left = () if lines is about.unsent.lines else _without(about.unsent.lines, lines)
-    kept = 0 if policy.history else policy.whole_frames - 1
-    earlier = (*state.earlier, about.screen)[-kept:] if kept else ()
-    return replace(
-        state, sent=about.screen, earlier=earlier, unsent=replace(state.unsent, lines=left)
-    )
+def _answered(state: PaneState, call: Answered) -> PaneState:
+    reading = call.about.reading
+    activity = call.activity or reading.activity
+    disagrees = activity != reading.activity
+    comparison = Comparison(call.answer.at, activity, disagrees, call.wins, reading.headline)
+    calls = _with_backoff(state.calls, call.about, activity)
+    return replace(state, calls=calls, answer=call.answer, comparison=comparison, outage=None)
 
 
-def _with_backoff(calls: Calls, call: Answered, activity: str) -> Calls:
+def _with_backoff(calls: Calls, about: PaneState, activity: str) -> Calls:
     """Some logs only look as if they stop. The table waits longer after each such call."""
-    before = call.about.answer.activity if call.about.answer else ""
-    for_a_stop = call.reason in pacing.STOPS
+    before, for_a_stop = about.comparison.activity, about.due_now in pacing.STOPS
     if for_a_stop and activity == "running":
         return replace(calls, false_stops=calls.false_stops + 1)
-    if call.reason in pacing.PAUSES and activity == before != "waiting":
+    if about.due_now == "guess" and activity == before != "waiting":
         return replace(calls, empty_pauses=calls.empty_pauses + 1)
     if activity != "running" and (for_a_stop or activity != before):
         return replace(calls, false_stops=0, empty_pauses=0)
     # Nothing has looked like a stop since the last call.
-    return calls if call.about.unsent.new_stretch else replace(calls, false_stops=0)
+    return calls if about.since_call.new_stretch else replace(calls, false_stops=0)
 
 
 def _shifted(state: PaneState, by_s: float) -> PaneState:
     """When the clock jumps back, the pane's past goes with it, so that no wait grows longer."""
-    unsent, calls = state.unsent, state.calls
-    first, last = unsent.first_words_at + by_s, unsent.last_words_at + by_s
+    since, calls = state.since_call, state.calls
+    first, last = since.first_words_at + by_s, since.last_words_at + by_s
     return replace(
         state,
         stretch=replace(state.stretch, since=state.stretch.since + by_s),
-        unsent=replace(unsent, first_words_at=first, last_words_at=last),
+        since_call=replace(since, first_words_at=first, last_words_at=last),
         calls=replace(calls, times=tuple(at + by_s for at in calls.times)),
     )
-
-
-def _without(unwanted: Sequence[str], lines: Sequence[str]) -> tuple[str, ...]:
-    known = set(unwanted)
-    return tuple(line for line in lines if line not in known)

@@ -2,10 +2,10 @@
 
 import os
 
-from transcript.policy import Policy
+from transcript.providers.settings import ModelSettings
 
 
-def compatible_url(policy: Policy) -> str | None:
+def compatible_url(policy: ModelSettings) -> str | None:
     return policy.base_url or os.environ.get("OPENAI_BASE_URL")
 
 

@@ -8,11 +8,11 @@ import anthropic
 from anthropic.types import Message, MessageParam
 
 from transcript.errors import ConfigError
-from transcript.policy import Policy
 from transcript.providers import schemas
 from transcript.providers.failures import retry_after, transport_error
 from transcript.providers.request import CallError, Failure, JsonSchema, Reply, Request, Usage
-from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
+from transcript.providers.sdk import SdkAdapter, Settings, temperature, thinking_level
+from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "claude-haiku-5-5"
 
@@ -34,21 +34,19 @@ class Anthropic(SdkAdapter):
     name = "anthropic"
     _key = "ANTHROPIC_API_KEY"
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: ModelSettings) -> None:
         if not (os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")):
             raise ConfigError("anthropic is not configured: set ANTHROPIC_API_KEY")
         self.model = policy.model or DEFAULT_MODEL
         super().__init__(policy, _thinking(self.model, policy))
         self.price_list = "anthropic", self.model
         self._ttl, self.cache_lifetime_s = _RETENTION[policy.cache_retention]
-        options: dict[str, Any] = {
-            "base_url": policy.base_url,
-            "timeout": policy.timeout_s,
-            "max_retries": 0,
-            "open_telemetry": False,  # its spans would count each call twice
-        }
-        self._client = anthropic.Anthropic(**options)
-        self._async = PerLoop(lambda: anthropic.AsyncAnthropic(**options))
+        self._client = anthropic.Anthropic(
+            base_url=policy.base_url,
+            timeout=policy.timeout_s,
+            max_retries=0,
+            open_telemetry=False,  # its spans would count each call twice
+        )
 
     def count_tokens(self, text: str) -> int:
         message: MessageParam = {"role": "user", "content": text}
@@ -58,15 +56,8 @@ class Anthropic(SdkAdapter):
     def close(self) -> None:
         self._client.close()
 
-    async def aclose(self) -> None:
-        if client := self._async.pop():
-            await client.close()
-
     def _send(self, request: Request, thinking: Settings) -> Reply:
         return _reply(self._client.messages.create(**self._arguments(request, thinking)))
-
-    async def _asend(self, request: Request, thinking: Settings) -> Reply:
-        return _reply(await self._async.get().messages.create(**self._arguments(request, thinking)))
 
     def _arguments(self, request: Request, thinking: Settings) -> Settings:
         schema = None if request.schema is None else _enforceable(request.schema)
@@ -114,7 +105,7 @@ class Anthropic(SdkAdapter):
         return ours
 
 
-def _thinking(model: str, policy: Policy) -> list[Settings]:
+def _thinking(model: str, policy: ModelSettings) -> list[Settings]:
     found = re.search(r"(\d)(?:[-.](\d)\b)?", model)
     version = (int(found[1]), int(found[2] or 0)) if found else (5, 0)
     level = thinking_level(policy)

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Protocol
 
 from transcript.providers.request import ExplicitCache, Reply, Request
-from transcript.threads import off_loop
 
 
 class Provider(Protocol):
@@ -23,16 +22,8 @@ class Provider(Protocol):
         """Make one attempt, and raise `CallError` if it fails. Threads may call this at once."""
         ...
 
-    async def agenerate(self, request: Request) -> Reply:
-        """By default, `generate` in a thread."""
-        return await off_loop(self.generate, request)
-
     def close(self) -> None:
         """Called when the classifier closes."""
-        return
-
-    async def aclose(self) -> None:
-        """Called before `close`, at the end of `async with`."""
         return
 
 

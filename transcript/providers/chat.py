@@ -6,11 +6,11 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from transcript.policy import Policy
 from transcript.providers.failures import retry_after, transport_error
 from transcript.providers.request import CallError, Failure, JsonSchema, Reply, Request, Usage
 from transcript.providers.schemas import system_asking_for_json
-from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature
+from transcript.providers.sdk import SdkAdapter, Settings, temperature
+from transcript.providers.settings import ModelSettings
 
 _OVERFLOW = re.compile(r"context[ _](?:length|size|window)|maximum model length")
 _CONTEXT = re.compile(r"(?:'n_ctx': |context length (?:is|of) (?:only )?|model length of )(\d+)")
@@ -29,24 +29,15 @@ _WRITTEN = ("prompt_tokens_details.cache_write_tokens", _ANTHROPIC_WRITTEN)
 
 
 class ChatCompletions(SdkAdapter):
-    """A subclass makes the clients, and adds its own arguments."""
+    """A subclass makes the client, and adds its own arguments."""
 
     _client: openai.OpenAI
-    _async: PerLoop[openai.AsyncOpenAI]
 
     def close(self) -> None:
         self._client.close()
 
-    async def aclose(self) -> None:
-        if client := self._async.pop():
-            await client.close()
-
     def _send(self, request: Request, thinking: Settings) -> Reply:
         return _reply(self._client.chat.completions.create(**self._arguments(request), **thinking))
-
-    async def _asend(self, request: Request, thinking: Settings) -> Reply:
-        completions = self._async.get().chat.completions
-        return _reply(await completions.create(**self._arguments(request), **thinking))
 
     def _arguments(self, request: Request) -> Settings:
         system, format = request.system, None
@@ -90,7 +81,7 @@ class ChatCompletions(SdkAdapter):
         return ours
 
 
-def client_options(policy: Policy, base_url: str | None) -> dict[str, Any]:
+def client_options(policy: ModelSettings, base_url: str | None) -> dict[str, Any]:
     return {"base_url": base_url, "timeout": policy.timeout_s, "max_retries": 0}
 
 

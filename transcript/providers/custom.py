@@ -7,7 +7,7 @@ from dataclasses import astuple
 from typing import Any
 
 from transcript.errors import ConfigError
-from transcript.providers.base import Adapter, Provider
+from transcript.providers.base import Adapter
 from transcript.providers.failures import shown, without_quotes
 from transcript.providers.request import CallError, Failure, Reply, Request, Usage
 
@@ -31,19 +31,9 @@ class Custom(Adapter):
         with _translated(request):
             return checked(self._provider.generate(request))
 
-    async def agenerate(self, request: Request) -> Reply:
-        if getattr(type(self._provider), "agenerate", Provider.agenerate) is Provider.agenerate:
-            return await super().agenerate(request)  # so that errors are translated in the thread
-        with _translated(request):
-            return checked(await self._provider.agenerate(request))
-
     def close(self) -> None:
         if hasattr(self._provider, "close"):
             self._provider.close()
-
-    async def aclose(self) -> None:
-        if hasattr(self._provider, "aclose"):
-            await self._provider.aclose()
 
 
 def _unfit(provider: Any) -> str | None:

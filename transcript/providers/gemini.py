@@ -10,13 +10,12 @@ from google.genai import types
 from google.genai.errors import APIError
 
 from transcript.errors import ConfigError
-from transcript.policy import Policy
 from transcript.providers import gemini_errors, has_gemini_key, uses_vertex
-from transcript.providers.base import Adapter
 from transcript.providers.failures import Fix
 from transcript.providers.gemini_caches import GeminiCaches
 from transcript.providers.request import CallError, Failure, Reply, Request, Usage
-from transcript.providers.sdk import PerLoop, SdkAdapter, Settings, temperature, thinking_level
+from transcript.providers.sdk import SdkAdapter, Settings, temperature, thinking_level
+from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "gemini-3.1-flash-lite"
 
@@ -29,12 +28,11 @@ _REPLACED_BY_EXTRA_BODY = types.Content()
 class Gemini(SdkAdapter):
     cache_lifetime_s = 300.0  # none is promised, and this is the one most often reported
 
-    def __init__(self, policy: Policy, client: genai.Client | None = None) -> None:
+    def __init__(self, policy: ModelSettings, client: genai.Client | None = None) -> None:
         """A `client` that is given stays the caller's, and is never closed."""
         self.model = policy.model or DEFAULT_MODEL
         super().__init__(policy, _thinking(self.model, thinking_level(policy)))
         self._client, self._borrowed = client or _connect(policy), client is not None
-        self._async = PerLoop(lambda: _connect(policy))
         self._key = "the genai.Client" if client else "GEMINI_API_KEY"
         vertex = self._client.vertexai
         self.name = "vertex" if vertex else "gemini"
@@ -50,11 +48,6 @@ class Gemini(SdkAdapter):
         self._notice = gemini_errors.FreeTierNotice()
         self.caches = GeminiCaches(self._client, self.model, self._options, self._notice)
 
-    async def agenerate(self, request: Request) -> Reply:
-        if self._borrowed:  # its async side may belong to another event loop
-            return await Adapter.agenerate(self, request)
-        return await super().agenerate(request)
-
     def count_tokens(self, text: str) -> int | None:
         config = types.CountTokensConfig(http_options=self._options)
         counted = self._client.models.count_tokens(model=self.model, contents=text, config=config)
@@ -64,16 +57,8 @@ class Gemini(SdkAdapter):
         if not self._borrowed:
             self._client.close()
 
-    async def aclose(self) -> None:
-        if client := self._async.pop():
-            await client.aio.aclose()
-
     def _send(self, request: Request, thinking: Settings) -> Reply:
         return _reply(self._client.models.generate_content(**self._arguments(request, thinking)))
-
-    async def _asend(self, request: Request, thinking: Settings) -> Reply:
-        models = self._async.get().aio.models
-        return _reply(await models.generate_content(**self._arguments(request, thinking)))
 
     def _arguments(self, request: Request, thinking: Settings) -> dict[str, Any]:
         policy = self._policy
@@ -118,7 +103,7 @@ class Gemini(SdkAdapter):
         return super()._worded(Fix.CREDENTIALS if on_vertex else fix)
 
 
-def _connect(policy: Policy) -> genai.Client:
+def _connect(policy: ModelSettings) -> genai.Client:
     vertex = uses_vertex()
     if not vertex and not has_gemini_key():
         raise ConfigError(

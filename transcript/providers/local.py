@@ -6,11 +6,11 @@ from typing import Any
 import openai
 
 from transcript.errors import ConfigError
-from transcript.policy import Policy
 from transcript.providers import compatible_url
 from transcript.providers.chat import ChatCompletions, client_options
 from transcript.providers.request import Request
-from transcript.providers.sdk import PerLoop, Settings, output_limit, thinking_level
+from transcript.providers.sdk import Settings, output_limit, thinking_level
+from transcript.providers.settings import ModelSettings
 
 # Ollama reads the first. llama.cpp and vLLM hand the second to the model's chat template.
 _NO_EFFORT: Settings = {"reasoning_effort": "none"}
@@ -22,7 +22,7 @@ class Local(ChatCompletions):
     cache_lifetime_s = 86_400.0  # a KV cache is evicted by other requests, not by time
     _key = "TRANSCRIPT_API_KEY"
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: ModelSettings) -> None:
         if not (url := compatible_url(policy)):
             raise ConfigError(
                 "local is not configured: set base_url in the policy, or TRANSCRIPT_BASE_URL,"
@@ -36,11 +36,6 @@ class Local(ChatCompletions):
         options: dict[str, Any] = client_options(policy, url) | {"api_key": key}
         http = openai.DefaultHttpxClient(trust_env=False)
         self._client = openai.OpenAI(**options, http_client=http)
-        self._async = PerLoop(
-            lambda: openai.AsyncOpenAI(
-                **options, http_client=openai.DefaultAsyncHttpxClient(trust_env=False)
-            )
-        )
         served = self._served()
         if not policy.model and len(served) != 1:
             has = f"serves {', '.join(served)}" if served else "does not say what it serves"

@@ -2,16 +2,16 @@
 
 import os
 import re
+from hashlib import sha256
 
 import openai
 
-from transcript.engine.history import digest
 from transcript.errors import ConfigError
-from transcript.policy import Policy
 from transcript.providers import schemas
 from transcript.providers.chat import ChatCompletions, client_options
 from transcript.providers.request import JsonSchema, Request
-from transcript.providers.sdk import PerLoop, Settings, output_limit, thinking_level
+from transcript.providers.sdk import Settings, output_limit, thinking_level
+from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "gpt-6-luna"
 
@@ -27,7 +27,7 @@ class OpenAI(ChatCompletions):
     name = "openai"
     _key = "OPENAI_API_KEY"
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: ModelSettings) -> None:
         if not os.environ.get("OPENAI_API_KEY"):
             raise ConfigError("openai is not configured: set OPENAI_API_KEY")
         self.model = policy.model or DEFAULT_MODEL
@@ -35,9 +35,7 @@ class OpenAI(ChatCompletions):
         version = re.match(r"gpt-(\d+)(?:\.(\d+))?", self.model)
         self._version = (int(version[1]), int(version[2] or 0)) if version else (0, 0)
         super().__init__(policy, _thinking(self.model, self._version, thinking_level(policy)))
-        options = client_options(policy, policy.base_url)
-        self._client = openai.OpenAI(**options)
-        self._async = PerLoop(lambda: openai.AsyncOpenAI(**options))
+        self._client = openai.OpenAI(**client_options(policy, policy.base_url))
         # From 5.6 there is one lifetime; 5.5 has only the long one. Up to a day is offered
         # there, but an hour is as much as can be counted on.
         self._long = policy.cache_retention == "long" or self._version == (5, 5)
@@ -52,7 +50,7 @@ class OpenAI(ChatCompletions):
         arguments = super()._arguments(request) | output_limit(policy, "max_completion_tokens")
         if not policy.verbatim:
             # One key a pane sends its requests to the machine that holds its transcript.
-            arguments["prompt_cache_key"] = digest(request.pane)[:32]
+            arguments["prompt_cache_key"] = sha256(request.pane.encode()).hexdigest()[:32]
         if self._version < (5, 6):
             if policy.verbatim and policy.cache_retention == "short":
                 return arguments

@@ -5,17 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
-from transcript.verdict import Verdict
-
 JsonSchema = dict[str, Any]
-
-
-def wire_schema(model: type[BaseModel]) -> JsonSchema:
-    """The schema to send. `Verdict` is lenient when read, but a model skips what is optional."""
-    schema = model.model_json_schema()
-    return schema | {"required": ["activity", "headline", "events"]} if model is Verdict else schema
 
 
 class Turn(NamedTuple):
@@ -102,16 +92,6 @@ class Reply:
     cache_reported: bool = True  # if not, `usage.cached_tokens` is unknown, and no sign of a miss
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """What a failed call took. A bad reply is billed like a good one."""
-
-    sent: bool = False  # or it was refused here, before any request
-    reply: Reply | None = None
-    cost_usd: float | None = 0.0
-    latency_ms: float = 0.0
-
-
 class CallError(Exception):
     """A call that failed. It never reaches a caller of `classify`, who gets a fallback.
 
@@ -127,11 +107,12 @@ class CallError(Exception):
         retry_after_s: float | None = None,
         context_tokens: int | None = None,
         fix: str | None = None,
+        maybe_billed: bool = False,
     ) -> None:
         super().__init__(f"{failure}: {message}")
         self.failure, self.message = failure, message
         self.retry_after_s = retry_after_s
         self.context_tokens = context_tokens
         self.fix = fix
-        self.maybe_billed = False  # the provider may have done the work, and reported nothing
-        self.attempt = Attempt()
+        self.maybe_billed = maybe_billed  # the provider may have done the work, and said nothing
+        self.sent = False  # or it was refused here, before any request

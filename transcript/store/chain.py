@@ -1,16 +1,32 @@
 """The hash chain: each epoch and turn is hashed with its place and the hash before it."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, RowMapping, select
 
-from transcript.engine.history import Prefix, digest
 from transcript.store.database import Database
 from transcript.store.schema import epochs, panes, turns
 
 _Row = Mapping[str, Any] | RowMapping
+
+
+class Prefix(NamedTuple):
+    """All that precedes the turns, and so must stay the same throughout an epoch."""
+
+    provider: str = ""
+    model: str = ""
+    prompt_hash: str = ""
+    schema_hash: str = ""
+    settings_hash: str = ""
+
+
+def digest(*parts: object) -> str:
+    """The hash behind prefixes and the chain. Stored databases depend on it: never change it."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
 
 
 def epoch_hash(row: _Row) -> str:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from transcript.engine.machine import State
 from transcript.providers.request import Usage
 
 
@@ -15,7 +14,8 @@ class Kind(StrEnum):
     SKIPPED = "skipped"  # no call: the frames without one that were still uncounted at closing
 
 
-OK = "ok"
+OK = "ok"  # the outcome of an answered call
+WARM = "warm"  # the state of a call that extends a recent one
 
 # Providers round down what they reuse, so a history under this share of the request can earn
 # nothing from a cache that works.
@@ -96,4 +96,4 @@ class LedgerRow:
     @property
     def counts_for_hit_rate(self) -> bool:
         """Whether this call can be counted as a hit or a miss."""
-        return self.state == State.WARM and self.has_history
+        return self.state == WARM and self.has_history

@@ -14,12 +14,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Integer, Text, case, cast, func, select
 
-from transcript.engine.history import digest
-from transcript.engine.machine import State
 from transcript.errors import StoreError
+from transcript.store.chain import digest
 from transcript.store.database import Database
 from transcript.store.ledger import ANSWERED, Selection
-from transcript.store.ledger_row import HIT_SHARE, MEASURABLE_SHARE, OK, Kind, LedgerRow
+from transcript.store.ledger_row import HIT_SHARE, MEASURABLE_SHARE, OK, WARM, Kind, LedgerRow
 from transcript.store.schema import ledger, ledger_days
 from transcript.store.transcripts import upsert
 
@@ -67,7 +66,7 @@ def _unpacked_latency(packed: str) -> float:
 
 
 _VERDICT = ledger.c.kind == Kind.VERDICT
-_WARM = ANSWERED & (ledger.c.state == State.WARM)
+_WARM = ANSWERED & (ledger.c.state == WARM)
 _SURE = ANSWERED & ledger.c.rules_activity.is_not(None) & ~ledger.c.simulated
 
 # `Totals.add`, in SQL. A test holds the two equal.

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "transcript_version"  # not Alembic's usual name, which any program may have
 
 metadata = MetaData()
@@ -32,7 +32,10 @@ panes = Table(
     Column("at", Double, nullable=False),  # of its last new verdict or note
     Column("notes", Text, nullable=False),  # a JSON list
     Column("summary", Text),
-    Column("memory", Text, nullable=False),  # JSON of the pane's state; any release may change it
+    # These three are JSON, which any release may change.
+    Column("memory", Text, nullable=False),  # the engine's checkpoint
+    Column("unsent", Text, nullable=False),  # the lines that wait for a call
+    Column("pacing", Text, nullable=False),  # the pane's state
     Column("resets", Integer, nullable=False),  # lets a call notice a `reset()` that came meanwhile
     Column("place", Text),  # such as api:1.0; only the daemon's panes have this and the next
     Column("window_name", Text),

@@ -3,7 +3,8 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     Connection,
@@ -19,22 +20,21 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from transcript.engine.history import Checkpoint, NewTurn, Prefix, Transcript
-from transcript.engine.machine import State
 from transcript.errors import StoreError
 from transcript.providers.request import Turn
 from transcript.store import ledger
-from transcript.store.chain import epoch_hash, turn_hash
+from transcript.store.chain import Prefix, epoch_hash, turn_hash
 from transcript.store.database import Database
-from transcript.store.ledger_row import LedgerRow
+from transcript.store.ledger_row import WARM, LedgerRow
 from transcript.store.schema import epochs, forgotten, panes, turns
 
 # Built once: these run on every call.
 _TIMES_FORGOTTEN = func.coalesce(
     select(forgotten.c.times).where(forgotten.c.pane == bindparam("pane")).scalar_subquery(), 0
 )
+_LOADED = ("epoch", "closed_epoch", "head", "notes", "resets", "memory", "unsent")
 _PANE = (
-    select(panes, *epochs.c[Prefix._fields], _TIMES_FORGOTTEN.label("times_forgotten"))
+    select(*panes.c[_LOADED], *epochs.c[Prefix._fields], _TIMES_FORGOTTEN.label("times_forgotten"))
     .outerjoin(epochs, (epochs.c.pane == panes.c.id) & (epochs.c.number == panes.c.epoch))
     .where(panes.c.id == bindparam("pane"))
 )
@@ -58,19 +58,51 @@ _ADVANCE = _IF_UNMOVED.values(
 _NEW_EPOCH, _NEW_TURN = insert(epochs), insert(turns)
 
 
+@dataclass(frozen=True, slots=True)
+class StoredPane:
+    """A pane's row, with the turns of its open epoch."""
+
+    pane: str
+    epoch: int = 0
+    closed: bool = False  # by `reset`
+    prefix: Prefix = Prefix()
+    turns: Sequence[Turn] = ()
+    head: str = ""  # the last turn's hash
+    notes: tuple[str, ...] = ()
+    checkpoint: str = "{}"
+    unsent: tuple[str, ...] = ()
+    # These show a `reset` or a `forget` that comes during a call.
+    times_reset: int = 0
+    times_forgotten: int = 0
+
+
+class NewTurn(NamedTuple):
+    """An answered turn that is to be stored. With a `reset_reason` it opens an epoch."""
+
+    at: float
+    turn: Turn
+    prefix: Prefix
+    reset_reason: str | None
+
+
+def damaged(pane: str) -> StoreError:
+    cure = "`transcript forget` gives that pane a fresh start"
+    return StoreError(f"the database's row of pane {pane} is damaged; {cure}")
+
+
 class Transcripts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def load(self, pane: str) -> Transcript:
+    def load(self, pane: str) -> StoredPane:
         with self._database.reading() as connection:
             row = connection.execute(_PANE, {"pane": pane}).mappings().first()
             if row is None:
                 times = connection.scalars(_FORGETS, {"pane": pane}).one()
-                return Transcript(pane, times_forgotten=times)
+                return StoredPane(pane, times_forgotten=times)
             found = connection.execute(_TURNS, {"pane": pane, "epoch": row["epoch"]}).all()
         try:
-            return Transcript(
+            return StoredPane(
                 pane,
                 epoch=row["epoch"],
                 closed=row["closed_epoch"] == row["epoch"],
@@ -78,21 +110,55 @@ class Transcripts:
                 turns=list(map(Turn._make, found)),
                 head=row["head"],
                 notes=tuple(json.loads(row["notes"])),
+                checkpoint=row["memory"],
+                unsent=tuple(json.loads(row["unsent"])),
                 times_reset=row["resets"],
                 times_forgotten=row["times_forgotten"],
-                checkpoint=Checkpoint.model_validate_json(row["memory"]),
             )
         except ValueError:
-            raise StoreError(
-                f"{self._database.name}: the row of pane {pane} is damaged;"
-                " `transcript forget` gives that pane a fresh start"
-            ) from None
+            raise damaged(pane) from None
 
-    def save_checkpoint(self, transcript: Transcript, checkpoint: Checkpoint) -> None:
-        if checkpoint != transcript.checkpoint:
-            with self._database.writing() as connection:
-                values = {"memory": checkpoint.model_dump_json(), "was": transcript.head}
-                _update(connection, _IF_UNMOVED, transcript, values)
+    def append(
+        self, old: StoredPane, new: NewTurn, checkpoint: str, unsent: Sequence[str], row: LedgerRow
+    ) -> bool:
+        """Add a turn, its reply and its ledger row.
+
+        False, with nothing stored, if the pane was extended or forgotten since it was loaded.
+        """
+        place = {"pane": old.pane, "at": float(new.at)}
+        epoch: dict[str, Any] = {"number": old.epoch, "hash": old.head}
+        if new.reset_reason:
+            epoch = {**place, **new.prefix._asdict(), "reason": new.reset_reason}
+            epoch |= {"number": old.epoch + 1, "parent": old.head}
+            epoch["hash"] = epoch_hash(epoch)
+        number = 1 if new.reset_reason else len(old.turns) + 1
+        turn = {**place, "epoch": epoch["number"], "number": number, **new.turn._asdict()}
+        turn["hash"] = turn_hash(epoch["hash"], turn)
+        moved = {"state": WARM, "epoch": epoch["number"], "head": turn["hash"], "at": new.at}
+        moved |= {"memory": checkpoint, "unsent": json.dumps(unsent), "was": old.head}
+        moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
+
+        with self._database.writing() as connection:
+            if not _update(connection, _ADVANCE, old.pane, old.times_forgotten, moved):
+                return False
+            if new.reset_reason:
+                connection.execute(_NEW_EPOCH, epoch)
+            connection.execute(_NEW_TURN, turn)
+            ledger.add(connection, [row])
+        return True
+
+    def save_checkpoint(self, old: StoredPane, checkpoint: str) -> None:
+        with self._database.writing() as connection:
+            values = {"memory": checkpoint, "was": old.head}
+            _update(connection, _IF_UNMOVED, old.pane, old.times_forgotten, values)
+
+    def save_unsent(self, pane: str, times_forgotten: int, lines: Sequence[str]) -> None:
+        with self._database.writing() as connection:
+            update_pane(connection, pane, times_forgotten, unsent=json.dumps(lines))
+
+    def pacing(self, pane: str) -> str:
+        with self._database.reading() as connection:
+            return connection.scalar(select(panes.c.pacing).filter_by(id=pane)) or "{}"
 
     def add_note(self, pane: str, note: str, limit: int) -> None:
         with self._database.writing() as connection:
@@ -110,10 +176,10 @@ class Transcripts:
             ensure_pane(connection, pane)
             connection.execute(update(panes).where(panes.c.id == pane).values(closed))
 
-    def set_summary(self, before: Transcript, summary: str) -> bool:
+    def set_summary(self, before: StoredPane, summary: str) -> bool:
         """False if the pane was forgotten since `before` was loaded."""
         with self._database.writing() as connection:
-            return _update(connection, _IF_KEPT, before, {"summary": summary})
+            return update_pane(connection, before.pane, before.times_forgotten, summary=summary)
 
     def summary(self, pane: str) -> str | None:
         with self._database.reading() as connection:
@@ -138,46 +204,15 @@ class Transcripts:
             return connection.execute(query.order_by(turns.c.number)).mappings().all()
 
 
-def append_turn(
-    connection: Connection, old: Transcript, new: NewTurn, checkpoint: Checkpoint, row: LedgerRow
-) -> bool:
-    """Add a turn, its reply and its ledger row.
-
-    False, with the transaction undone, if the pane was extended or forgotten since it was loaded.
-    """
-    place = {"pane": old.pane, "at": float(new.at)}
-    epoch: dict[str, Any] = {"number": old.epoch, "hash": old.head}
-    if new.reset_reason:
-        epoch = {**place, **new.prefix._asdict(), "reason": new.reset_reason}
-        epoch |= {"number": old.epoch + 1, "parent": old.head}
-        epoch["hash"] = epoch_hash(epoch)
-    number = 1 if new.reset_reason else len(old.turns) + 1
-    turn = {**place, "epoch": epoch["number"], "number": number}
-    turn |= {"content": new.content, "reply": new.reply}
-    turn["hash"] = turn_hash(epoch["hash"], turn)
-    moved = {"state": State.WARM.value, "epoch": epoch["number"], "head": turn["hash"]}
-    moved |= {"at": new.at, "memory": checkpoint.model_dump_json(), "was": old.head}
-    moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
-
-    if not _update(connection, _ADVANCE, old, moved):
-        return False
-    if new.reset_reason:
-        connection.execute(_NEW_EPOCH, epoch)
-    connection.execute(_NEW_TURN, turn)
-    ledger.add(connection, [row])
-    return True
-
-
 def ensure_pane(connection: Connection, pane: str) -> None:
-    blank = {"id": pane, "state": State.COLD.value, "head": "", "notes": "[]", "memory": "{}"}
+    blank = {"id": pane, "state": "cold", "head": "", "notes": "[]", "memory": "{}"}
     counts = {"epoch": 0, "first_epoch": 1, "closed_epoch": 0, "resets": 0, "at": time.time()}
     connection.execute(upsert(connection, panes).on_conflict_do_nothing(), blank | counts)
 
 
-def touch(connection: Connection, pane: str, at: float, times_forgotten: int) -> bool:
-    """Note that the pane has news. False, with the transaction undone, if it has been forgotten."""
-    known = Transcript(pane, times_forgotten=times_forgotten)
-    return _update(connection, _IF_KEPT, known, {"at": at})
+def update_pane(connection: Connection, pane: str, times_forgotten: int, **values: object) -> bool:
+    """False, with the transaction undone, if the pane has been forgotten since that count."""
+    return _update(connection, _IF_KEPT, pane, times_forgotten, values)
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -185,15 +220,18 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 
 
 def _update(
-    connection: Connection, statement: Update, old: Transcript, values: Mapping[str, object]
+    connection: Connection,
+    statement: Update,
+    pane: str,
+    times_forgotten: int,
+    values: Mapping[str, object],
 ) -> bool:
     """False, with the transaction undone, if the statement's conditions no longer hold."""
-    values = {**values, "pane": old.pane, "times_forgotten": old.times_forgotten}
+    values = {**values, "pane": pane, "times_forgotten": times_forgotten}
     if connection.execute(statement, values).rowcount == 1:
         return True
-    if not old.head:  # the pane may have no row yet
-        ensure_pane(connection, old.pane)
-        if connection.execute(statement, values).rowcount == 1:
-            return True
+    ensure_pane(connection, pane)  # it may have no row yet
+    if connection.execute(statement, values).rowcount == 1:
+        return True
     connection.rollback()
     return False

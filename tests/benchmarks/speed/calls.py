@@ -50,7 +50,7 @@ def against_the_sdk(folder):
             result = pane.classify(frame(2 * step))
             if not NEAR_THE_CAP < result.transcript_tokens < 19_000:
                 continue
-            turns = classifier._store.load("a").turns
+            turns = classifier._engine.store.load("a").turns
             history = [
                 {"role": role, "parts": [{"text": text}]}
                 for turn in turns

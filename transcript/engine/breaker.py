@@ -8,7 +8,7 @@ import math
 import threading
 import time
 
-from transcript.policy import Policy
+from transcript.engine.limits import Limits
 from transcript.providers.request import CallError, Failure
 
 _LONGEST_NAMED_S = 86_400  # a daily quota is the longest that a provider has reason to name
@@ -18,15 +18,15 @@ _REJECTIONS = 6
 
 
 class Breaker:
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
         self._lock = threading.Lock()
         self._until = self._until_monotonic = -math.inf
-        self._backoff_s, self._probe_s = policy.backoff_s, _FIRST_PROBE_S
+        self._backoff_s, self._probe_s = limits.backoff_s, _FIRST_PROBE_S
         self._rejections = 0
         self._incurable: CallError | None = None
 
-    def check(self, at: float, *, calling: bool = True) -> None:
+    def check(self, at: float, *, calling: bool) -> None:
         """Raise if calls are paused."""
         with self._lock:
             left, cause = self._left(at), self._incurable
@@ -53,7 +53,7 @@ class Breaker:
 
     def succeeded(self) -> None:
         with self._lock:
-            self._backoff_s, self._rejections = self._policy.backoff_s, 0
+            self._backoff_s, self._rejections = self._limits.backoff_s, 0
             if self._incurable:
                 self._close()
 
@@ -62,7 +62,7 @@ class Breaker:
             self._pause(at, max(min(named_s, _LONGEST_NAMED_S), self._left(at)))
         elif self._left(at) <= 0:  # or this call was already in flight, and met the same limit
             self._pause(at, self._backoff_s)
-            self._backoff_s = min(2 * self._backoff_s, self._policy.max_backoff_s)
+            self._backoff_s = min(2 * self._backoff_s, self._limits.max_backoff_s)
 
     def _close(self) -> None:
         self._incurable, self._probe_s, self._until = None, _FIRST_PROBE_S, -math.inf

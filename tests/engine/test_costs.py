@@ -4,25 +4,19 @@ import pytest
 
 from tests.loopback import count
 from tests.screens import LONG_PROMPT, entries, log
-from transcript import ConfigError, load_policy
+from transcript import load_policy
+from transcript.cost.prices import Rates
 from transcript.cost.totals import Totals
-from transcript.engine.forecast import (
-    CostForecast,
-    Rates,
-    stop_loss,
-    stopped_paying,
-    too_costly,
-)
+from transcript.engine.cost_rule import Forecast, stopped_paying
 from transcript.offline import Offline
 from transcript.providers.simulation import BEHAVIOURS
 
-FORECAST = CostForecast(
+FORECAST = Forecast(
     rates=Rates(input=1, cached=0.1, written=1, output=6),
     prefix=6000,
     history=2000,
     extension=200,
     keyframe=700,
-    whole_frames=2000,
     turns=1,
     rebought=0,
     explicit=True,
@@ -43,16 +37,9 @@ def warm_share(results):
     return sum(result.state == "warm" for result in results) / len(results)
 
 
-def test_the_stop_loss_fires_only_above_the_explicit_policys_call():
-    assert stop_loss(FORECAST, 300)
-    assert not stop_loss(replace(FORECAST, history=1800), 300)
-    assert not stop_loss(replace(FORECAST, extension_share=0.5), 300)
-    assert not stop_loss(FORECAST, 2200)
-
-
 def test_a_write_premium_makes_a_miss_dearer():
-    premium = replace(FORECAST.rates, written=1.25)
-    assert stop_loss(replace(FORECAST, history=1500, rates=premium), 0)
+    premium = replace(FORECAST, rates=replace(FORECAST.rates, written=1.25))
+    assert premium.extending - FORECAST.extending == 0.25 * 2200
 
 
 def test_history_stops_paying_at_the_epoch_length_of_least_average_cost():
@@ -68,30 +55,29 @@ def test_history_stops_paying_at_the_epoch_length_of_least_average_cost():
     assert chosen == min(range(1, 50), key=average) == 7
 
 
-def test_min_turns_keeps_history_and_transcript_compacts_at_the_cap_alone():
-    assert too_costly(FORECAST, load_policy("adaptive"))
-    assert not too_costly(FORECAST, load_policy("adaptive", min_turns=2))
-    assert not too_costly(FORECAST, load_policy("transcript"))
+@pytest.mark.parametrize(
+    ("policy", "keys", "turns"),
+    [("adaptive", {}, 1), ("hybrid", {}, 4), ("hybrid", {"adaptive": False}, 40)],
+)
+def test_where_the_cache_never_hits_an_epoch_has_min_turns_unless_it_runs_to_the_cap(
+    server, start, policy, keys, turns
+):
+    server.reuse = never
+    drive(start(policy, prompt=LONG_PROMPT, **keys).pane("a"), 40)
+    assert max(len(call.texts) // 2 for call in server.calls[-12:]) == turns
 
 
 def test_what_is_learnt_is_shared_survives_a_restart_and_follows_a_change(server, start):
+    def drive_slowly(pane, steps):
+        return [pane.classify(log(step, lines=1, rows=60)) for step in steps]
+
     server.reuse = never
-    with start("adaptive", prompt=LONG_PROMPT) as first:
-        drive(first.pane("a"), 60)
-    pane = start("adaptive", prompt=LONG_PROMPT).pane("b")
-    learnt = drive(pane, 80, first=20)
-    assert {result.reset_reason for result in learnt[1:20]} == {"cost"}
-    assert 0 < warm_share(learnt) <= 1 / 25
+    with start("hybrid", prompt=LONG_PROMPT, min_turns=2) as first:
+        drive(first.pane("a"), 40)
+    pane = start("hybrid", prompt=LONG_PROMPT, min_turns=2).pane("b")
+    assert warm_share(drive_slowly(pane, range(60, 70))) == 0.5
     server.reuse = lambda earlier, call: earlier
-    assert warm_share(drive(pane, 120, first=100)[-40:]) > 0.5
-
-
-def test_a_dead_zone_is_learnt_by_size(server, start):
-    server.reuse = lambda earlier, call: 0 if call.tokens >= 9000 else earlier
-    results = drive(start("hybrid", prompt=LONG_PROMPT).pane("a"), 300)
-    assert max(result.usage.input_tokens for result in results[-100:]) < 10_000
-    assert warm_share(results) > 0.85
-    assert {result.miss for result in results[-150:]} <= {None, "prompt_size"}
+    assert warm_share(drive_slowly(pane, range(70, 130))[-20:]) >= 0.75
 
 
 def test_a_miss_has_a_reason_and_a_price_and_a_reset_is_none(server, start):
@@ -112,7 +98,7 @@ def test_a_provider_that_never_hits_gets_one_warning_with_advice(
     server, start, capsys, policy, reason
 ):
     server.reuse = never
-    results = drive(start(policy, stop_loss=False).pane("a"), 40)
+    results = drive(start(policy, adaptive=False).pane("a"), 40)
     assert results[-1].miss == reason and capsys.readouterr().err.count("adaptive") == 1
 
 
@@ -120,8 +106,6 @@ def test_an_unknown_model_is_unpriced_until_the_policy_prices_it(server, start, 
     assert start(model="mystery").pane("a").classify("one").cost_usd is None
     assert cli("stats", "--db", db, "--json").json["cost_usd"] is None
     assert "$0.00" not in cli("stats", "--db", db).out
-    with pytest.raises(ConfigError, match="mystery is unpriced"):
-        start(model="mystery", daily_budget_usd=1)
     priced = start(model="mystery", prices={"mystery": {"input": 2, "output": 10}})
     cost, call = priced.pane("b").classify("one").cost_usd, server.calls[-1]
     assert cost == pytest.approx((2 * call.tokens + 10 * count(call.reply)) / 1e6)

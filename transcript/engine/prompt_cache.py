@@ -9,17 +9,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent import futures
 from concurrent.futures import Future
 from contextlib import suppress
 
-from transcript.calls.io_mode import IoMode
 from transcript.cost.ledger import LedgerWriter
-from transcript.engine.forecast import calls_to_pay_for_cache
-from transcript.engine.history import digest
+from transcript.engine.limits import Limits
 from transcript.log import log
-from transcript.policy import Policy
 from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
 from transcript.providers.request import CallError, ExplicitCache, Failure
+from transcript.store.chain import digest
 from transcript.threads import in_thread
 
 # Calls wait this long for a refresh, and then go on with the prompt inline.
@@ -31,39 +30,43 @@ _Clock = Callable[[], float]
 
 class PromptCache:
     def __init__(
-        self, provider: Adapter, system: str, policy: Policy, ledger: LedgerWriter
+        self,
+        provider: Adapter,
+        system: str,
+        limits: Limits,
+        ledger: LedgerWriter,
+        call_times: Iterable[float] | None,
     ) -> None:
-        self._caches = provider.caches if policy.explicit_cache else None
+        """With the `call_times` so far, it is made only when it pays. With None, it always is."""
+        self._caches = provider.caches if limits.explicit_cache else None
         self._label = f"pane-transcript-{digest(provider.model, system)[:40]}"
-        self._system, self._policy, self._ledger = system, policy, ledger
+        self._system, self._limits, self._ledger = system, limits, ledger
         self._lock = threading.Lock()
         self._current: ExplicitCache | None = None
         self._refreshing: Future[None] | None = None
         self._refresh_began = 0.0  # by the monotonic clock
-        self._calls = deque[float](maxlen=_CALLS_KEPT)
+        self._always_pays = call_times is None
+        self._calls = deque(call_times or (), maxlen=_CALLS_KEPT)
         self._dead = deque[str](maxlen=16)  # a list can still show a cache that no call accepts
         self._losses = 0  # since a call last used one
         self._checked_at = self._failed_at = -math.inf
         self._warned = False
 
-    def recall(self, call_times: Iterable[float]) -> None:
-        self._calls.extend(call_times)
-
     def expected(self, at: float) -> bool:
         return self._usable(at) is not None or self._needs_refresh(at)
 
-    async def obtain(self, at: float, io: IoMode) -> ExplicitCache | None:
+    def obtain(self, at: float) -> ExplicitCache | None:
         """The cache for a call at that time, or None to send the prompt inline."""
         with self._lock:
             running_s = time.monotonic() - self._refresh_began
-            stuck = running_s > self._policy.explicit_retry_s + _LONGEST_WAIT_S
+            stuck = running_s > self._limits.explicit_retry_s + _LONGEST_WAIT_S
             idle = self._refreshing is None or self._refreshing.done() or stuck
             if idle and self._needs_refresh(at):
                 self._refresh_began, running_s = time.monotonic(), 0.0
                 self._refreshing = in_thread(lambda: self._refresh(_clock_from(at)))
             refreshing = self._refreshing
         if refreshing and not refreshing.done() and running_s < _LONGEST_WAIT_S:
-            await io.wait_for(refreshing, _LONGEST_WAIT_S - running_s)
+            futures.wait([refreshing], _LONGEST_WAIT_S - running_s)
         return self._usable(at)
 
     def answered(self, at: float, *, used: bool) -> None:
@@ -83,7 +86,7 @@ class PromptCache:
             self._current = None
 
     def _usable(self, at: float) -> ExplicitCache | None:
-        """Under pacing a cache may be left to run out. Otherwise only the provider can end one."""
+        """A cache that does not pay is left to run out. Otherwise only the provider can end one."""
         cache = self._current
         ran_out = cache and cache.expires_at <= at and not self._pays(at, creating=True)
         return None if ran_out else cache
@@ -92,20 +95,24 @@ class PromptCache:
         if self._caches is None:
             return False
         if (cache := self._current) is None:
-            rested = abs(at - self._failed_at) >= self._policy.explicit_retry_s
+            rested = abs(at - self._failed_at) >= self._limits.explicit_retry_s
             return rested and self._pays(at, creating=True)
         # A replay's clock outruns the provider's, and would otherwise renew on every call.
-        rested = abs(at - self._checked_at) >= self._policy.explicit_renew_s / 2
-        ending = cache.expires_at - at < self._policy.explicit_renew_s
+        rested = abs(at - self._checked_at) >= self._limits.explicit_renew_s / 2
+        ending = cache.expires_at - at < self._limits.explicit_renew_s
         return rested and ending and self._pays(at, creating=cache.expires_at <= at)
 
     def _pays(self, at: float, *, creating: bool) -> bool:
-        """Whether calls have lately come often enough. Without pacing, assume that they do."""
-        ttl_s = self._policy.explicit_ttl_s
-        if not self._policy.rules_fill_in or not (rates := self._ledger.rates_at(at)):
+        """Whether calls have lately come often enough for one more lifetime of the cache.
+
+        It is bought once going without has cost as much, so a wrong guess at most doubles the loss.
+        """
+        ttl_s = self._limits.explicit_ttl_s
+        if self._always_pays or not (rates := self._ledger.rates_at(at)):
             return True
-        recent = 1 + sum(abs(at - called_at) <= ttl_s for called_at in tuple(self._calls))
-        return recent >= calls_to_pay_for_cache(rates, ttl_s, creating=creating)
+        calls = 1 + sum(abs(at - called_at) <= ttl_s for called_at in tuple(self._calls))
+        cost = rates.storage * ttl_s / 3600 + (rates.input if creating else 0.0)
+        return calls * (rates.input - rates.cached) >= cost
 
     def _refresh(self, now: _Clock) -> None:
         try:
@@ -122,10 +129,10 @@ class PromptCache:
         cache = self._oldest(caches, now())
         if cache is None:
             return self._create(caches, now)
-        if cache.expires_at - now() >= self._policy.explicit_renew_s:
+        if cache.expires_at - now() >= self._limits.explicit_renew_s:
             return cache
         try:
-            longer = caches.extend(cache, self._policy.explicit_ttl_s, now())
+            longer = caches.extend(cache, self._limits.explicit_ttl_s, now())
         except CallError as error:
             if error.failure is not Failure.CACHE_GONE:
                 raise
@@ -135,7 +142,7 @@ class PromptCache:
         return longer
 
     def _create(self, caches: ExplicitCaches, now: _Clock) -> ExplicitCache:
-        mine = kept = caches.create(self._label, self._system, self._policy.explicit_ttl_s, now())
+        mine = kept = caches.create(self._label, self._system, self._limits.explicit_ttl_s, now())
         # Another process may have made one at the same moment. Both then keep the older.
         with suppress(CallError):
             if (oldest := self._oldest(caches, now())) and oldest.name != mine.name:

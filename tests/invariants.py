@@ -1,16 +1,16 @@
-"""The six invariants and the promises of pacing, checked on the requests that are received."""
+"""The six invariants, checked on the requests that are received. A subclass makes the calls."""
 
 import json
 import re
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
-from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from tests.screens import NOW, WORDS, Scripted, rows
-from transcript import Classifier, Frame, ResetReason, Usage, load_policy
+from transcript import Frame, ResetReason, Usage, load_policy
 from transcript.providers.request import CallError, Failure, Reply
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
@@ -39,7 +39,6 @@ SETUPS = st.fixed_dictionaries(
         "extend_when_cold": st.booleans(),
     }
 )
-STOPS = ["Go on? [y/N]", "Press enter to continue", "error: no such file\nme@host:~$"]
 FAULTS = st.sampled_from([Failure.TIMEOUT, Failure.RATE_LIMITED, Failure.REJECTED, "", '{"activ'])
 
 
@@ -49,17 +48,18 @@ def harsh_count(text):
     return len(re.sub(pairs, b"w", text.encode()))
 
 
-class Panes(RuleBasedStateMachine):
+class Invariants(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.db = str(Path(self.folder.name, "panes.db"))
-        self.classifier, self.now, self.faults, self.received = None, NOW, [], []
+        self.now, self.faults, self.received = NOW, [], []
+        self.opened = ExitStack()
         self.lines = {"a": [], "b": []}
         self.answered = {}  # by pane: the model, and the last answered request with its reply
         self.owed = {"a": set(), "b": set()}  # lines that were shown and are yet to be sent
         self.sent = {"a": set(), "b": set()}
-        self.stored, self.calls, self.called_at = [], 0, {"a": [], "b": []}
+        self.stored, self.calls = [], 0
 
     def answer(self, request):
         texts = [request.system, *(text for _, text in request.messages())]
@@ -84,13 +84,12 @@ class Panes(RuleBasedStateMachine):
             keep=setup["keep"],
             redact=False,  # it depends on earlier frames, and has tests of its own
         )
-        self.classifier = Classifier(self.db, policy, provider, setup["prompt"])
+        self.policy = policy
+        self.open(provider, setup["prompt"])
 
     @rule(setup=st.none() | SETUPS)
     def restart(self, setup):
-        self.classifier.close()
-        if setup and setup != self.setup:  # a new set-up has its first call at once
-            self.called_at = {"a": [], "b": []}
+        self.opened.close()
         self.start(setup or self.setup)
 
     @rule(pane=st.sampled_from("ab"), word=st.sampled_from(WORDS))
@@ -102,7 +101,6 @@ class Panes(RuleBasedStateMachine):
     @rule(seconds=st.sampled_from([1, 10, 400, -400]))
     def pause(self, seconds):
         self.now += seconds
-        self.called_at = {"a": [], "b": []} if seconds < 0 else self.called_at
 
     @rule(fault=FAULTS, times=st.integers(1, 3))
     def provider_fails(self, fault, times):
@@ -110,9 +108,7 @@ class Panes(RuleBasedStateMachine):
 
     @rule(pane=st.sampled_from("ab"), note=st.sampled_from([None, "Be brief.", "Name\nthe file."]))
     def instruct(self, pane, note):
-        self.called_at[pane] = []  # the caller's own calls are not paced
-        pane = self.classifier.pane(pane)
-        pane.note(note) if note else pane.reset()
+        self.note_or_reset(pane, note)
 
     @rule(pane=st.sampled_from("ab"), batches=st.lists(st.lists(LINES, max_size=8), max_size=6))
     def scroll(self, pane, batches):
@@ -135,37 +131,19 @@ class Panes(RuleBasedStateMachine):
             self.restart(None)
         self.show(pane, [f"what came after {word}"])
 
-    @rule(pane=st.sampled_from("ab"), numbers=st.lists(st.integers(), min_size=10, max_size=30))
-    def dialogs_replace_each_other(self, pane, numbers):
-        for number in numbers:
-            self.show(pane, [f"Delete item {number}? [y/N]"])
-
-    @rule(pane=st.sampled_from("ab"), stop=st.sampled_from(STOPS), word=st.sampled_from(WORDS))
-    def a_settled_stop_reaches_the_model(self, pane, stop, word):
-        """Also for a caller who sends no more frames than `due_at` asks for."""
-        self.faults, lines, began = [], [f"{word} at step {self.calls} of the job", stop], self.now
-        result = self.show(pane, lines)
-        while result.source != "model" and result.due_at is not None:
-            assert result.error or result.due_at - began < 310, "no stop waits for ever"
-            result = self.show(pane, lines, after_s=max(1, result.due_at - self.now))
-        assert result.source == "model" or stop.partition("\n")[0] in self.answered[pane][-2], (
-            "it was sent"
-        )
-
     def show(self, pane, lines, after_s=1):
         self.lines[pane], self.received = lines, []
         self.now += after_s
         frame = Frame("\n".join(lines), "make", 8, self.now)
         before = rows(self.db, "SELECT count(*) FROM turns")[0][0]
-        result = self.classifier.pane(pane).classify(frame)
+        result = self.classify(pane, frame)
         added = rows(self.db, "SELECT count(*) FROM turns")[0][0] - before
         assert added == (result.raw_reply is not None and not result.error), "atomic"
+        screen = Cleaner(self.policy.cleaning).screen(frame)
         if result.source == "unchanged":
             assert not self.received
             return result
 
-        self.check_pace(pane)
-        screen = Cleaner(self.classifier.policy.cleaning).screen(frame)
         self.owed[pane] |= set(filter(None, screen.everything)) - self.sent[pane]
         for texts, reply in self.received:
             assert sum(map(harsh_count, texts)) <= CAP, "cap"
@@ -178,12 +156,6 @@ class Panes(RuleBasedStateMachine):
                 assert result.state != "warm" or len(texts) > 2, "extension"
                 self.answered[pane] = [*request, reply]
         return result
-
-    def check_pace(self, pane):
-        policy, times = self.classifier.policy, self.called_at[pane]
-        times += [self.now] * bool(self.received)
-        in_a_minute = sum(self.now - at < 60 for at in times)
-        assert policy.pacing == "none" or in_a_minute <= policy.max_calls_a_minute, "bounded"
 
     def check_nothing_unseen(self, pane, screen, sent, answered):
         *_, rebuilt = turns.rebuild(sent)
@@ -211,12 +183,7 @@ class Panes(RuleBasedStateMachine):
         )
 
     def teardown(self):
-        if self.classifier:
-            self.classifier.close()
-            with Database(self.db) as database:
-                assert verify(database).faults == []
+        self.opened.close()
+        with Database(self.db) as database:
+            assert verify(database).faults == []
         self.folder.cleanup()
-
-
-TestPanes = Panes.TestCase
-TestPanes.settings = settings(max_examples=50, stateful_step_count=25)

@@ -1,0 +1,31 @@
+"""A pane's unsent lines and its pacing get columns of their own, apart from the checkpoint."""
+
+import json
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    op.add_column("panes", sa.Column("unsent", sa.Text, nullable=False, server_default="[]"))
+    op.add_column("panes", sa.Column("pacing", sa.Text, nullable=False, server_default="{}"))
+    connection = op.get_bind()
+    store = "UPDATE panes SET memory = :memory, unsent = :unsent, pacing = :pacing WHERE id = :id"
+    for pane, memory in connection.execute(sa.text("SELECT id, memory FROM panes")).all():
+        try:
+            columns = split(memory)
+        except (ValueError, TypeError, AttributeError):
+            continue  # a damaged row must not keep the database shut
+        connection.execute(sa.text(store), {"id": pane, **columns})
+
+
+def split(text: str) -> dict[str, str]:
+    memory = json.loads(text)
+    pacing = memory.pop("pane", {})
+    pacing["since_call"] = pacing.pop("unsent", {})
+    pacing["comparison"] = (pacing.pop("answer", None) or {}) | {"at": memory.get("at", 0.0)}
+    parts = {"memory": memory, "unsent": pacing["since_call"].pop("lines", []), "pacing": pacing}
+    return {name: json.dumps(part) for name, part in parts.items()}

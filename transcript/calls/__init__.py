@@ -1,1 +1,0 @@
-"""One call made well: retries, back-off, the prompt cache, and the commit."""

@@ -1,0 +1,45 @@
+"""The policy's keys that the engine reads. The comments give the default policy's values."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from transcript.keys import Count, CountOrZero, Number, Seconds, SecondsOrZero, Share, Tokens
+from transcript.providers.settings import ModelSettings
+
+
+class Limits(ModelSettings):
+    # When an epoch ends: machine.py and cost_rule.py.
+    cap_tokens: Tokens  # 20,000
+    adaptive: bool  # true
+    min_turns: Count  # 4
+    idle_s: Seconds | None  # the provider's cache lifetime, which is 300 s for Gemini
+    extend_when_cold: bool  # false
+    repeat_limit: Count  # 3
+    failure_limit: Count  # 3
+    history: bool  # true
+
+    # What a turn holds: drafts.py and unsent.py.
+    bottom_lines: Count  # 7
+    repaint_share: Share  # 0.8
+    carry_events: CountOrZero  # 3
+    events_field: Annotated[str, Field(min_length=1)]
+    max_notes: Count
+    backlog_lines: CountOrZero
+    whole_frames: Annotated[int, Field(ge=1, le=20), Number]
+    repeat_scrollback: bool
+
+    # One call: model.py, breaker.py and prompt_cache.py.
+    attempts: Annotated[int, Field(ge=1, le=10), Number]
+    retry_wait_s: SecondsOrZero
+    backoff_s: Seconds
+    max_backoff_s: Seconds
+    explicit_cache: bool
+    explicit_ttl_s: Seconds
+    explicit_renew_s: Seconds
+    explicit_retry_s: Seconds
+
+    # Measuring the cache: hit_rates.py.
+    learn_window: Count
+    miss_below: Share
+    warn_after_misses: Count

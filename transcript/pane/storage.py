@@ -1,0 +1,87 @@
+"""Storing a pane's state and its changes, and taking the pane up again after a restart."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from transcript.change import Change
+from transcript.engine.transcript import Transcript
+from transcript.pane.state import Calls, Comparison, Outage, PaneState, Reported, SinceCall, Stretch
+from transcript.store import timeline
+from transcript.store.database import Database
+from transcript.store.transcripts import Transcripts, update_pane
+
+
+class _Stored(TypedDict, total=False):
+    """The fields that outlast a restart. They are JSON, so any new part needs a default."""
+
+    at: float
+    changed_at: float
+    stretch: Stretch
+    since_call: SinceCall
+    calls: Calls
+    comparison: Comparison
+    outage: Outage | None
+
+
+_STORED = TypeAdapter(_Stored)
+
+
+def to_json(state: PaneState) -> str:
+    fields: Any = {name: getattr(state, name) for name in _Stored.__annotations__}
+    return _STORED.dump_json(fields).decode()
+
+
+def from_json(text: str) -> PaneState:
+    return PaneState(**_STORED.validate_json(text))
+
+
+def resume(database: Database, transcript: Transcript[Any]) -> PaneState:
+    epoch, answer = transcript.resume()
+    state = PaneState()
+    with suppress(ValueError):  # a damaged state costs one call, and the transcript is whole
+        state = from_json(Transcripts(database).pacing(transcript.pane))
+    # A process may have ended between an answer's commit and its step. It is then asked for again.
+    if not (answer and answer.at == state.comparison.at):
+        answer, state = None, replace(state, comparison=Comparison())
+    requested = (epoch.closed and bool(epoch.turns)) or bool(epoch.new_notes)
+    return replace(
+        state,
+        screen=epoch.checkpoint.screen,
+        calls=replace(state.calls, requested=int(requested)),
+        answer=answer,
+        reported=_reported(database, transcript.pane, state),
+    )
+
+
+def save(
+    database: Database, transcript: Transcript[Any], state: PaneState, changes: Sequence[Change]
+) -> bool:
+    """False, with nothing stored, if the pane has been forgotten since it was resumed."""
+    transcript.save()
+    values = {"pacing": to_json(state)} | ({"at": state.at} if changes else {})
+    with database.writing() as connection:
+        if kept := update_pane(connection, transcript.pane, transcript.times_forgotten, **values):
+            entries = timeline.entries_for(connection, transcript.pane, changes)
+            timeline.add(connection, transcript.pane, entries)
+    return kept
+
+
+def _reported(database: Database, pane: str, state: PaneState) -> Reported:
+    if not (entries := timeline.last_verdicts(database, pane)):
+        return Reported()
+    last, worked_s = entries[-1], 0.0
+    if last.activity == "running":
+        until = max(state.at, timeline.last_known_at(database, pane))
+        worked_s = max(0.0, until - (timeline.start_of_state(entries) or entries[0].at))
+    return Reported(
+        activity=last.activity or "",
+        subject=last.dialog,
+        headline=last.headline,
+        worked_s=worked_s,
+        events=tuple((event, entry.at) for entry in entries for event in entry.events),
+    )
