@@ -9,6 +9,7 @@ from typing import Any, Generic, Self, TypeVar, overload
 from weakref import WeakSet
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from transcript.config import DEFAULT, load_policy
 from transcript.connect import ProviderChoice, connect
@@ -124,7 +125,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             stack.callback(adapter.close)
             self.provider, self.model = adapter.name, adapter.model
             if from_rules and isinstance(adapter, Offline):
-                adapter.translate = replies.json_from_rules
+                adapter.translate = self._simulated_reply
             database = db if isinstance(db, Database) else stack.enter_context(Database(db))
             self._engine = engine = Engine(
                 database,
@@ -142,6 +143,10 @@ class Classifier(Generic[Model_co, Rules_co]):
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
         self._released = WeakSet[Pane[Model_co, Rules_co]]()  # a caller may still use them
         self._lock = threading.Lock()
+
+    def _simulated_reply(self, fields: _Json, id: str) -> Any:
+        last = answer.value if (answer := self.pane(id)._last_answer()) else None
+        return to_jsonable_python(self._shared.schema.from_rules(fields, last), by_alias=True)
 
     @property
     def cap_tokens(self) -> int:

@@ -37,8 +37,8 @@ class Offline(Adapter):
     ) -> None:
         self.caches = self._simulation = SimulatedCaches(behaviour, seed)
         self._agents, self._verbatim = policy.known_agents, policy.verbatim
-        # From the rules' fields and the pane's last reply to a reply in a caller's schema.
-        self.translate: Callable[[dict[str, Any], str | None], object] = lambda fields, _: fields
+        # From the rules' fields and the pane's id to a reply in a caller's schema.
+        self.translate: Callable[[dict[str, Any], str], object] = lambda fields, _: fields
 
     def generate(self, request: Request) -> Reply:
         before, screen = deque(chain([Screen()], self._screens(request)), maxlen=2)
@@ -48,7 +48,7 @@ class Offline(Adapter):
         if request.schema == _SUMMARY:
             reply: object = {"summary": _summary(screen, verdict)}
         else:
-            reply = self.translate(verdict, request.history[-1].reply if request.history else None)
+            reply = self.translate(verdict, request.pane)
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return Reply(text, self._simulation.usage(request, text))
 

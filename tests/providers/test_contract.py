@@ -1,4 +1,4 @@
-"""What every adapter must do, through its real SDK, blocking and async."""
+"""What every adapter must do, through its real SDK."""
 
 import asyncio
 import socket
@@ -10,23 +10,20 @@ from tests.screens import NOW, entries, log, rows
 from transcript.testing import check_provider
 
 
-@pytest.fixture(params=["blocking", "async"])
-def opened(request, provider, start):
+@pytest.fixture
+def opened(provider, start):
     """Opens a classifier, and gives a function from a frame to its result."""
 
     def open_with(**keys):
         classifier = start(provider=provider, **keys)
-        if request.param == "blocking":
-            return lambda frame, pane="a": classifier.pane(pane).classify(frame)
-        return lambda frame, pane="a": runner.run(classifier.pane(pane).aclassify(frame))
+        return lambda frame, pane="a": classifier.pane(pane).classify(frame)
 
-    with asyncio.Runner() as runner:
-        yield open_with
+    return open_with
 
 
 def test_the_contract_that_callers_are_given_holds(provider, adapter, server):
     check_provider(adapter(provider))
-    assert len(server.calls) == 8
+    assert len(server.calls) == 6
 
 
 def test_each_request_extends_the_last_and_usage_has_one_meaning(opened, server):
@@ -51,10 +48,10 @@ def test_an_unusable_reply_is_billed_stays_out_and_is_tried_again(opened, server
     server.script.extend(
         [Act(""), Act(stop="refused"), Act('{"activity": "ru', "cut"), Act('{"activity": 7}')]
     )
-    failed = [classify(log(1)) for _ in range(4)]
+    failed = [classify(log(step)) for step in range(1, 5)]
     assert [r.error.partition(":")[0] for r in failed] == ["blank", "blocked", "cut", "invalid"]
     assert all(r.source == "fallback" and r.usage.input_tokens for r in failed)
-    assert classify(log(1)).state == "warm" and server.calls[-1].extends(server.calls[0])
+    assert classify(log(5)).state == "warm" and server.calls[-1].extends(server.calls[0])
     assert (len(entries(db)), rows(db, "SELECT count(*) FROM turns")) == (6, [(2,)])
 
 

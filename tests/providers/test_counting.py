@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.invariants import LINES, harsh_count
 from tests.loopback import Act, error
 from tests.screens import LONG_PROMPT, NOW, WORDS, log
-from tests.test_invariants import LINES, harsh_count
 from transcript import Classifier, Failure, Frame, Reply, Usage, load_policy
 from transcript.providers.base import Adapter
 

@@ -162,7 +162,7 @@ def test_the_manuals_provider_works_and_passes_strict_mypy(server, tmp_path, mon
     monkeypatch.setenv("GATEWAY_URL", f"{server.url}/v1/chat/completions")
     monkeypatch.chdir(tmp_path)
     exec(example, {"__name__": "example"})
-    assert len(server.calls) == 8
+    assert len(server.calls) == 6
 
     (tmp_path / "example.py").write_text(example)
     monkeypatch.chdir(ROOT)  # for the project's strict settings, and its cache

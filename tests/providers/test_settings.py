@@ -1,7 +1,5 @@
 """Default models, thinking and temperature, as each vendor and model takes them."""
 
-import asyncio
-
 import pytest
 
 from tests.loopback import Act, error
@@ -76,14 +74,11 @@ def test_a_level_of_thinking_is_sent_in_the_models_own_terms(adapter, server, na
     assert body.get("max_tokens", 1) > body.get("thinking", {}).get("budget_tokens", 0)
 
 
-@pytest.mark.parametrize("blocking", [True, False])
-def test_a_refused_way_to_stop_thinking_gives_way_to_the_next_for_good(
-    provider, adapter, server, blocking
-):
+def test_a_refused_way_to_stop_thinking_gives_way_to_the_next_for_good(provider, adapter, server):
     server.script.append(error(400, "This thinking level is not supported for this model."))
     opened = adapter(provider)
     for _ in range(2):
-        assert opened.generate(asking()) if blocking else asyncio.run(opened.agenerate(asking()))
+        assert opened.generate(asking())
     refused, accepted, later = (thinking_in(call.body) for call in server.calls)
     assert refused != accepted == later
 

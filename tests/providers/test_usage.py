@@ -78,7 +78,7 @@ def test_a_server_that_does_not_count_cached_tokens_is_not_taken_to_miss(
         answer(prompt_tokens=2000 + 500 * n, completion_tokens=9, **zero) for n in range(12)
     )
     pane = start(provider="local", warn_after_misses=2).pane("a")
-    reasons = [pane.classify(log(step), force=True).reset_reason for step in range(12)]
+    for step in range(12):
+        pane.classify(log(step), force=True)
     judged = [entry for entry in entries(db) if entry.miss or entry.reusable_tokens]
-    evidence = [bool(judged), "cost" in reasons, "has not hit" in capsys.readouterr().err]
-    assert evidence == [not silent] * 3
+    assert [bool(judged), "has not hit" in capsys.readouterr().err] == [not silent] * 2

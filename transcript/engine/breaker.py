@@ -50,6 +50,7 @@ class Breaker:
                 self._close()
             if error.failure is Failure.RATE_LIMITED:
                 self._back_off(at, error.retry_after_s)
+                error.retry_after_s = self._until - at  # as it is obeyed
 
     def succeeded(self) -> None:
         with self._lock:

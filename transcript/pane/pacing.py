@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from transcript.pane.settings import Pacing, PaneSettings
-from transcript.pane.state import Due, PaneState
+from transcript.pane.state import Due, Outage, PaneState
 from transcript.screen.difference import Difference
 
 QUICK_S = 5  # a dialog that lasts less than this before the next has been replaced quickly
@@ -100,9 +100,10 @@ def at_once(pane: PaneState, settings: PaneSettings) -> float:
 
 
 def after_backoff(pane: PaneState, settings: PaneSettings) -> float:
-    """After twice `backoff_s`, doubling up to `max_backoff_s`"""
-    wait_s = _doubled(settings.backoff_s, pane.outage.calls if pane.outage else 0)
-    return _called_at(pane) + min(wait_s, settings.max_backoff_s)
+    """When the provider says; or after twice `backoff_s`, doubling up to `max_backoff_s`"""
+    outage = pane.outage or Outage(0)
+    wait_s = min(_doubled(settings.backoff_s, outage.calls), settings.max_backoff_s)
+    return _called_at(pane) + (outage.retry_after_s or wait_s)
 
 
 def once_settled(pane: PaneState, settings: PaneSettings) -> float:

@@ -16,6 +16,7 @@ from typing import Any, Generic
 
 from transcript.change import Change
 from transcript.engine.machine import State, state_at
+from transcript.engine.transcript import Answer
 from transcript.pane import summaries
 from transcript.pane.open_pane import CHANGES_KEPT, OpenPane, Shared
 from transcript.pane.result import Model_co, Result, Rules_co
@@ -87,7 +88,7 @@ class Pane(Generic[Model_co, Rules_co]):
 
     def state_at(self, at: float) -> State:
         """Warm or cold, at a time in epoch seconds."""
-        answer = (self._open or self._opened()).state.answer
+        answer = self._last_answer()
         return state_at(at, answer.at if answer else None, self._engine.idle_s)
 
     def note(self, instruction: str) -> None:
@@ -162,6 +163,9 @@ class Pane(Generic[Model_co, Rules_co]):
             pane.step(Requested())
         pane.read(queued.frame, awaits_call=queued.awaits_call)
         return pane
+
+    def _last_answer(self) -> Answer[Any] | None:
+        return (self._open or self._opened()).state.answer  # an open pane is read with no lock
 
     def _opened(self) -> OpenPane:
         with self._reading:

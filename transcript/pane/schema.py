@@ -7,7 +7,7 @@ from copy import deepcopy
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json, to_json, to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from transcript.engine.carry_over import field
 from transcript.errors import ConfigError
@@ -99,10 +99,6 @@ class ReplySchema:
             return self.parse(ours.model_dump_json(exclude_unset=True, exclude=_SELECTED))
         except CallError:
             return ours
-
-    def json_from_rules(self, fields: dict[str, Any], last_reply: str | None) -> Any:
-        last = self.parse(last_reply) if last_reply else None
-        return to_jsonable_python(self.from_rules(fields, last), by_alias=True)
 
     def activity(self, verdict: object) -> str | None:
         found = self._activity_of(verdict) if self._activity_of else field(verdict, "activity")

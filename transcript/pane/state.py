@@ -55,6 +55,7 @@ class Outage:
     # A provider's message may quote the screen, so it is not stored.
     error: Annotated[str, _NOT_STORED] = "the last call before a restart failed"
     fix: str | None = None
+    retry_after_s: float | None = None  # where the provider has named a pause
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,7 +67,7 @@ def step(
             state = _answered(_after_call(state, input.about, input.lines_left, settings), input)
         case Failed(about, error):
             calls = state.outage.calls + 1 if state.outage else 1
-            outage = Outage(calls, error.failure, error.message, error.fix)
+            outage = Outage(calls, error.failure, error.message, error.fix, error.retry_after_s)
             state = replace(_after_call(state, about, False, settings), outage=outage)
 
     reported, changes = news.report(state, settings, answered=isinstance(input, Answered))
