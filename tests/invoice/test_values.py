@@ -15,6 +15,8 @@ from transcript.invoice.values import dates, numbers
         ("1’250.50", 1250.5),
         ("1 250,5", 1250.5),
         ("1,250.", 1250),
+        ("0,125", 0.125),
+        ("1234,567", 1234.567),
         ("+1,250.5", 1250.5),
         ("0.05- USD", -0.05),
         ("-5.000E-02", -0.05),
@@ -24,7 +26,10 @@ def test_a_number_with_one_reading_needs_no_option(text, value):
     assert numbers(None).read(text, 1) == value
 
 
-@pytest.mark.parametrize("text", ["nan", "inf", "1_000", "1,2,3", "1.5.", "1,0e999", "(-5)", "-"])
+@pytest.mark.parametrize(
+    "text",
+    ["nan", "inf", "1_000", "1,2,3", "1.5.", "1,0e999", "(-5)", "-", "12.50.000", "1234,567.5"],
+)
 def test_what_is_no_number_is_refused(text):
     with pytest.raises(ConfigError, match="is not a number"):
         numbers(None).read(text, 1)
@@ -50,12 +55,12 @@ def test_no_part_of_a_date_is_guessed(text):
         dates(None).read(text, 1)
 
 
-def test_no_other_command_loads_the_number_and_date_libraries():
+def test_no_other_command_loads_the_date_library():
     script = """
 import sys
 from transcript.cli import COMMANDS, cli
 for name in COMMANDS.keys() - {"reconcile"}:
     cli.get_command(None, name)
-print(sorted({"babel", "dateutil", "transcript.invoice"} & sys.modules.keys()))
+print(sorted({"dateutil", "transcript.invoice"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

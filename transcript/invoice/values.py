@@ -5,15 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from babel import Locale
-from babel.numbers import get_group_symbol, parse_decimal
 from dateutil.parser import parse
 
 from transcript.invoice.notation import Notation
 
-# The locales to try, and the decimal mark of each. India writes 12,50,000.
-_LOCALES = {Locale("en"): "point", Locale("en", "IN"): "point", Locale("de"): "comma"}
-_NUMERALS = re.compile(r"[+-]?[\d., '’]+(e[+-]?\d{1,3})?")  # Babel also takes "nan" and "1_0"
+# Each decimal mark, and the mark that groups digits beside it.
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+# With a point and commas. Groups must be whole, since that is what tells 1,5 from 1,500.
+_UNGROUPED = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?"
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"
+_LAKHS = r"[+-]?[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}(\.[0-9]+)?"  # India writes 12,50,000
+_NUMBER = {"point": f"{_UNGROUPED}|{_THOUSANDS}|{_LAKHS}", "comma": f"{_UNGROUPED}|{_THOUSANDS}"}
 _LARGEST = 1e18  # so that no sum overflows
 
 # Days are read by format, because dateutil fills in a missing part and swaps a day and a month.
@@ -46,11 +48,10 @@ def _number_readings(text: str) -> dict[str, float]:
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text)  # accountants write (5) or 5- for -5
     text = re.sub(r"(?<=\d[.,])$", "0", text)  # the format #,##0.## writes "1,250."
     found = {}
-    for locale, mark in _LOCALES.items():
-        if mark not in found and _NUMERALS.fullmatch(text):
-            grouped = re.sub("[ '’]", get_group_symbol(locale), text.removeprefix("+"))
-            with suppress(ValueError, ArithmeticError):
-                found[mark] = float(parse_decimal(grouped, locale, strict=True))
+    for mark, (decimal, group) in _MARKS.items():
+        usual = text.translate(str.maketrans(f"{decimal}{group} '’", ".,,,,"))
+        if re.fullmatch(_NUMBER[mark], usual):
+            found[mark] = float(usual.replace(",", ""))
     return {mark: value for mark, value in found.items() if abs(value) < _LARGEST}
 
 
