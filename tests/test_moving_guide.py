@@ -2,9 +2,7 @@
 
 import importlib
 import json
-import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -99,26 +97,3 @@ def test_its_evals_run(cli, rung):
     (command,) = re.findall(r"^transcript (.*)", rung, re.MULTILINE)
     ran = cli(*command.replace("$yours", yours).split(), recording("prompts"))
     assert ran.code == 0 and "Accuracy" in ran.out, ran.err
-
-
-def test_it_passes_strict_mypy_and_the_verdict_has_the_callers_type():
-    Path("typed.py").write_text(
-        "from typing import Any, assert_type\n"
-        "from daemon import classifier\n"
-        "from mine import Report\n"
-        "from transcript import Classifier, Result, Verdict\n"
-        "assert_type(classifier.pane('a').classify(''), Result[Report, Report])\n"
-        "assert_type(classifier.pane('a').classify('').verdict, Report)\n"
-        "released: Classifier[Report] = Classifier(schema=Report)\n"
-        "assert_type(released.pane('a').classify('').verdict, Report | Verdict)\n"
-        "plain = Classifier(schema={'type': 'object'}, from_rules=Verdict.model_dump)\n"
-        "assert_type(plain.pane('a').classify('').verdict, dict[str, Any])\n"
-    )
-    cache = ["--cache-dir", ROOT / ".mypy_cache/guide", "--follow-imports=silent"]
-    ran = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", *cache, "daemon.py", "mine.py", "typed.py"],
-        env=os.environ | {"MYPYPATH": str(ROOT)},
-        capture_output=True,
-        text=True,
-    )
-    assert ran.returncode == 0, ran.stdout

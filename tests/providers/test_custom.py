@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from google import genai
 from google.oauth2.credentials import Credentials
-from mypy import api as mypy
 
 from tests.loopback import SHORT_TIMEOUT_S, error
 from tests.screens import NOW, entries, log
@@ -156,18 +155,13 @@ def test_the_contract_check_names_what_a_provider_gets_wrong(answer, fault):
         check_provider(Mine(answer))
 
 
-def test_the_manuals_provider_works_and_passes_strict_mypy(server, tmp_path, monkeypatch):
+def test_the_manuals_provider_works(server, tmp_path, monkeypatch):
     page = (ROOT / "docs/providers.md").read_text()
     example = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     monkeypatch.setenv("GATEWAY_URL", f"{server.url}/v1/chat/completions")
     monkeypatch.chdir(tmp_path)
     exec(example, {"__name__": "example"})
     assert len(server.calls) == 8
-
-    (tmp_path / "example.py").write_text(example)
-    monkeypatch.chdir(ROOT)  # for the project's strict settings, and its cache
-    report, _, status = mypy.run([str(tmp_path / "example.py")])
-    assert status == 0, report
 
 
 @pytest.fixture(params=["gemini", "vertex"])
