@@ -3,12 +3,15 @@ from textwrap import fill
 import click
 from rich.text import Text
 
-from transcript import ResetReason
+from transcript import ResetReason, load_policy
 from transcript.cli.output import percent, progress, say, table, usd
-from transcript.cli.replay import report
+from transcript.cli.replay import replay
 from transcript.lab import demo
+from transcript.lab.bench import Bench
 from transcript.lab.recordings import Recordings
+from transcript.lab.runner import Run
 from transcript.lab.task import Task
+from transcript.paths import shipped
 
 _POLICIES = {
     "stateless": "the prompt and three whole frames",
@@ -17,6 +20,7 @@ _POLICIES = {
     "hybrid": "the transcript, over a cached prompt",
     "paced": "hybrid, if the free rules need help",
 }
+_COMPARED = ("opencode", "aider", "build", "pytest")  # all twelve would take three times as long
 _NEXT = [
     ("transcript demo --policy paced", "every recorded pane, with its verdicts"),
     ("transcript bench", "all recordings, under better and worse caches"),
@@ -39,9 +43,8 @@ def command(db: str | None, policy: str | None, provider: str, as_json: bool) ->
     With an option, replay all the shipped recordings instead, as `replay` does.
     """
     if db or policy or provider != "offline" or as_json:
-        task = Task()
-        with task.classifier(db or ":memory:", policy or "paced", provider) as classifier:
-            report(classifier, task, Recordings(), as_json=as_json)
+        run = Run(load_policy(policy or "paced"), Recordings())
+        replay(run, provider, db or ":memory:", as_json=as_json)
     else:
         _print_story(demo.story())
         _print_bills()
@@ -113,25 +116,20 @@ def _print_story(story: demo.Story) -> None:
 
 
 def _print_bills() -> None:
-    with progress("Simulating", len(_POLICIES)) as advance:
-        bills = demo.bills(list(_POLICIES), advance)
+    recordings = Recordings([shipped("recordings") / f"{name}.jsonl.gz" for name in _COMPARED])
+    # Recordings are redacted as they are made, and doing it again would take half of the time.
+    bills = Bench(recordings, Task(), progress).table(list(_POLICIES), ["probed"], redact=False)
     say(Text("Five policies, one set of recordings\n", "bold"))
     _paragraph("That agent, another, a build and a test run, under the same simulated cache:")
     rows = [
-        (
-            name,
-            _POLICIES[name],
-            bill.stats["calls"],
-            usd(bill.stats["cost_usd"]),
-            percent(bill.share, 1),
-        )
-        for name, bill in bills.items()
+        (name, _POLICIES[name], b.stats["calls"], usd(b.stats["cost_usd"]), percent(b.share, 1))
+        for (name, _), b in bills.items()
     ]
     say(table(("Policy", "A call sends", "Calls", "Bill", "Of stateless"), rows, left=2))
     say()
     _paragraph(
-        "The plain transcript pays dearly for each miss, so `hybrid` also compacts as soon as"
-        " history stops paying. `paced` saves most by calling less."
+        "The plain transcript pays dearly for each miss, so `hybrid` compacts after a few turns,"
+        " once history stops paying. `paced` saves most by calling less."
     )
     say(table(("", ""), _NEXT, left=2))
 

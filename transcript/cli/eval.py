@@ -24,6 +24,7 @@ from transcript.config import load_policy
 from transcript.errors import TranscriptError
 from transcript.lab.evaluate import LIFT_BUDGET, Candidate, Quote, evaluate, quote, shortfalls
 from transcript.lab.recordings import Recordings
+from transcript.lab.runner import Run
 from transcript.lab.score import NO_VERDICT
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
 from transcript.lab.timeliness import PROMPT_S
@@ -65,20 +66,18 @@ def command(
     Repeat --policy, --provider, --model or --prompt to compare each combination. The exit code
     is 1 if any of them misses a threshold.
     """
-    recordings, compare = Recordings(files, limit), not no_agreement
+    recordings = Recordings(files, limit)
     candidates = [
-        _candidate(task, *choice)
+        Candidate.of(*_named_run(recordings, task, *choice), compare=not no_agreement)
         for choice in product(
             policies or ["hybrid"], providers or [None], models or [None], prompts or [None]
         )
     ]
-    _ask_first(candidates, recordings, compare=compare, yes=yes)
+    if paid := [candidate for candidate in candidates if not candidate.simulated]:
+        ask_to_spend(_what_it_costs(paid), yes=yes)
 
     with progress("Evaluating", len(recordings) * len(candidates)) as advance:
-        scores = [
-            evaluate(candidate, recordings, compare=compare, advance=advance)
-            for candidate in candidates
-        ]
+        scores = [evaluate(candidate, advance) for candidate in candidates]
     missed = [problem for score in scores for problem in shortfalls(score, **thresholds)]
     if as_json:
         say_json({"passed": not missed, "shortfalls": missed, "candidates": scores})
@@ -88,23 +87,24 @@ def command(
         raise TranscriptError("; ".join(missed))
 
 
-def _candidate(
-    task: Task, policy: str, provider: str | None, model: str | None, prompt: Path | None
-) -> Candidate:
+def _named_run(
+    recordings: Recordings,
+    task: Task,
+    policy: str,
+    provider: str | None,
+    model: str | None,
+    prompt: Path | None,
+) -> tuple[str, Run]:
     chosen = {key: value for key, value in {"provider": provider, "model": model}.items() if value}
     name = " ".join([Path(policy).stem, *chosen.values(), *([prompt.name] if prompt else [])])
     text = options.read_prompt(prompt) if prompt else None
-    return Candidate.of(name, load_policy(policy, **chosen), replace(task, prompt=text))
+    return name, Run(load_policy(policy, **chosen), recordings, replace(task, prompt=text))
 
 
-def _ask_first(
-    candidates: list[Candidate], recordings: Recordings, *, compare: bool, yes: bool
-) -> None:
-    quotes = [quote(candidate, recordings, compare=compare) for candidate in candidates]
+def _what_it_costs(candidates: list[Candidate]) -> str:
+    quotes = list(map(quote, candidates))
     likely, most = (_in_words(each) for each in zip(*quotes, strict=True))
-    if all(candidate.simulated for candidate in candidates):
-        return
-    task, lines = candidates[0].task, [f"This makes {likely} if no cache hits."]
+    task, lines = candidates[0].run.task, [f"This makes {likely} if no cache hits."]
     if most != likely:
         lines.append(f"A model that keeps contradicting the rules would get {most}.")
     if not task.can_be_simulated:
@@ -113,12 +113,12 @@ def _ask_first(
     if declared and not task.activity_of and "activity" not in declared.get("properties", ()):
         lines.append(f"Only cost and latency may be measured, since {NEEDS_ACTIVITY_OF}.")
     for candidate, (_, highest) in zip(candidates, quotes, strict=True):
-        budget = candidate.policy.daily_budget_usd
+        budget = candidate.run.policy.daily_budget_usd
         if budget is not None and candidate.rates and (highest.usd or math.inf) > budget:
             lines.append(
                 f"{candidate.name} stops if it spends ${budget:g}; to go on, {LIFT_BUDGET}."
             )
-    ask_to_spend(" ".join(lines), yes=yes)
+    return " ".join(lines)
 
 
 def _in_words(quotes: Sequence[Quote]) -> str:

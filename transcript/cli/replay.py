@@ -7,7 +7,6 @@ import click
 from pydantic_core import to_json, to_jsonable_python
 from rich.text import Text
 
-from transcript.classifier import Classifier
 from transcript.cli import options
 from transcript.cli.output import (
     COLOURS,
@@ -21,10 +20,12 @@ from transcript.cli.output import (
     table,
     usd,
 )
+from transcript.config import load_policy
 from transcript.errors import TranscriptError
 from transcript.lab.recordings import Recordings
-from transcript.lab.replay import Step, replay
-from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
+from transcript.lab.runner import Run, Runner
+from transcript.lab.step import Step
+from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
 from transcript.verdict import Verdict
 
 _WIDTH = 68
@@ -57,8 +58,8 @@ class _PaneReplay:
     verdict: Any = None
     activity: str | None = None
 
-    def add(self, cell: int, step: Step, activity: str | None) -> None:
-        result = step.result
+    def add(self, cell: int, step: Step) -> None:
+        result, activity = step.result, step.activity
         self.verdict, self.activity = result.verdict, activity
         self.frames += step.recorded
         self.activities.update([activity] if activity and step.recorded else [])
@@ -105,30 +106,27 @@ def command(
     as_json: bool,
 ) -> None:
     """Feed recordings through the classifier, into the database."""
-    recordings, task = Recordings(files), replace(task, prompt=prompt)
-    with task.classifier(db, policy, provider) as classifier:
-        report(classifier, task, recordings, as_json=as_json)
+    run = Run(load_policy(policy), Recordings(files), replace(task, prompt=prompt))
+    replay(run, provider, db, as_json=as_json)
 
 
-def report(
-    classifier: Classifier[Any, Any], task: Task, recordings: Recordings, *, as_json: bool
-) -> None:
-    panes, replies, error = defaultdict[str, _PaneReplay](_PaneReplay), task.replies(), None
-    with progress("Replaying", len(recordings)) as advance:
-        for step in replay(classifier, recordings, task):
+def replay(run: Run, provider: str | None, db: str | None, *, as_json: bool) -> None:
+    panes, recordings, error = defaultdict[str, _PaneReplay](_PaneReplay), run.recordings, None
+    with Runner(run, provider, db) as runner, progress("Replaying", len(recordings)) as advance:
+        for step in runner:
             cell = min(_WIDTH - 1, int(step.tick.t / (recordings.duration_s + 1) * _WIDTH))
-            panes[step.tick.pane].add(cell, step, activity_in(step.result.verdict, replies))
+            panes[step.tick.pane].add(cell, step)
             error = step.result.error or error
             if step.recorded:
                 advance()
-    stats, hours = classifier.stats(), recordings.pane_hours
+        stats, hours = runner.classifier.stats(), recordings.pane_hours
     hourly = stats["cost_usd"] / hours if hours and stats["cost_usd"] is not None else None
     stats |= {"pane_hours": hours, "usd_per_pane_hour": hourly, "last_error": error}
     if as_json:
         say_json(stats | {"panes": {pane: replayed.as_json() for pane, replayed in panes.items()}})
     else:
         _print_panes(panes)
-        if not task.activity_of and any(s.activities.total() < s.frames for s in panes.values()):
+        if runner.score.unscored:
             say(f"Verdicts are left blank where {NEEDS_ACTIVITY_OF}.\n")
         _print_bill(stats)
     if error and not any(replayed.states for replayed in panes.values()):

@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,16 +5,14 @@ import click
 import yaml
 
 from transcript.cli import options
-from transcript.cli.output import percent, plain, progress, say, say_json, table
+from transcript.cli.bench import bench_options
+from transcript.cli.output import percent, plain, say, say_json, table
 from transcript.config import policy_as_written, shipped_policies
 from transcript.errors import ConfigError, StoreError
-from transcript.lab.bench import Bill, Run, forced_settings, prompt_of_size, simulate_all
-from transcript.lab.recordings import Recordings
-from transcript.lab.task import Task
-from transcript.lab.tune import MIN_WARM, Point, observed, search
-from transcript.prompt_files import shipped_prompt
+from transcript.lab.bench import Bench, forced_settings
+from transcript.lab.observed import observed
+from transcript.lab.tune import MIN_WARM, Point, search
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
-from transcript.screen import tokens
 from transcript.store import ledger
 from transcript.store.database import Database
 
@@ -26,7 +22,6 @@ _SCORES = ("accuracy", "wait_delay_max_s", "stops", "stops_read", "longest_unsen
 
 
 @click.command("tune")
-@options.recordings
 @click.option("--cache", type=click.Choice(BEHAVIOURS), help="[default: what the ledger shows]")
 @click.option(
     "--min-warm",
@@ -45,13 +40,10 @@ _SCORES = ("accuracy", "wait_delay_max_s", "stops", "stops_read", "longest_unsen
 @click.option("--force", is_flag=True, help="Overwrite that file.")
 @options.db
 @options.policy
-@options.prompt
-@options.prompt_tokens
-@options.task
-@options.seed
+@bench_options
 @options.as_json
 def command(
-    files: tuple[Path, ...],
+    bench: Bench,
     cache: str | None,
     min_warm: float | None,
     max_delay: float,
@@ -59,10 +51,6 @@ def command(
     force: bool,
     db: str | None,
     policy: str,
-    prompt: str | None,
-    prompt_tokens: int | None,
-    task: Task,
-    seed: int,
     as_json: bool,
 ) -> None:
     """Sweep a policy's thresholds over FILES or the shipped recordings, and write the best."""
@@ -73,15 +61,9 @@ def command(
         )
     if out.exists() and out.stat().st_size and not force:
         raise ConfigError(f"{out} exists; pass --force to overwrite it, or another --out")
-    behaviour, source = (
-        (BEHAVIOURS[cache], f"the {cache} cache") if cache else _from_ledger(db, base)
-    )
-    prompt = (
-        prompt_of_size(prompt_tokens) if prompt_tokens else prompt or shipped_prompt("classifier")
-    )
-    start, task = policy_as_written(base, **forced_settings()), replace(task, prompt=prompt)
-    run = Run(start, behaviour, Recordings(files), task, seed, scored=start.is_paced)
-    points, chosen, limits = search(run, tokens.estimate(prompt), min_warm, max_delay, _simulate)
+    behaviour, source = (BEHAVIOURS[cache], f"the {cache} cache") if cache else _from_ledger(db)
+    start = policy_as_written(base, **forced_settings())
+    points, chosen, min_warm = search(bench, start, behaviour, min_warm, max_delay)
 
     result = f"{percent(chosen.bill.share, 1)} of the stateless bill, simulated under {source}"
     keys = yaml.safe_dump({"extends": base, **chosen.changes}, sort_keys=False)
@@ -93,23 +75,18 @@ def command(
     top = max(point.bill.share for point in points) or 1
     rows = [_row(point, top, point is chosen) for point in points]
     say(table(("", "Setting", "Ruled out", "", "Bill", "Calls", "Extend", "Cut"), rows, left=4))
-    say(f"\n* The cheapest that is not ruled out. {percent(limits.min_warm)} of calls must extend.")
-    if not run.scored:
+    say(f"\n* The cheapest that is not ruled out. {percent(min_warm)} of calls must extend.")
+    if not start.is_paced:
         say("This policy calls on each change. With --policy paced, the pacing keys are tried too.")
     say(plain(f"Wrote {out}: {result}."))
 
 
-def _simulate(runs: Sequence[Run]) -> list[Bill]:
-    with progress("Simulating", len(runs)) as advance:
-        return simulate_all(runs, advance)
-
-
 def _as_json(point: Point) -> dict[str, Any]:
-    scores = {name: point.bill.score.get(name) for name in _SCORES}
+    scores = {name: point.bill.score[name] if point.bill.paced else None for name in _SCORES}
     return {"changes": point.changes, "ruled_out": point.fault, **point.bill.as_json(), **scores}
 
 
-def _from_ledger(db: str | None, base: str) -> tuple[Behaviour, str]:
+def _from_ledger(db: str | None) -> tuple[Behaviour, str]:
     try:
         with Database(db, create=False) as database:
             rows = ledger.latest_models_verdicts(database, _CALLS_READ)
@@ -117,7 +94,7 @@ def _from_ledger(db: str | None, base: str) -> tuple[Behaviour, str]:
         raise ConfigError(
             f"{error}; or name a cache with --cache: {', '.join(BEHAVIOURS)}"
         ) from None
-    behaviour, calls = observed(rows, policy_as_written(base))
+    behaviour, calls = observed(rows)
     kind = "simulated calls" if rows[-1].simulated else "calls"
     return behaviour, f"the cache that {calls:,} {kind} in the ledger show"
 

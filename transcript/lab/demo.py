@@ -1,20 +1,15 @@
-"""The demo's two simulations: one pane's calls, and the bills of the shipped policies."""
+"""The demo's story: one pane's calls, up to the cap and through a pause."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from transcript import Classifier, ResetReason, Result, Verdict
+from transcript import ResetReason, Result, Verdict
 from transcript.config import policy_as_written
-from transcript.lab.bench import Bill, Run, baseline, simulate_all
-from transcript.lab.recordings import Recordings
-from transcript.lab.task import Task
+from transcript.lab.recordings import Recordings, Tick
+from transcript.lab.runner import Run, Runner
 from transcript.paths import shipped
-from transcript.providers.simulation import BEHAVIOURS
 
-_AGENT = "opencode"
-_COMPARED = (_AGENT, "aider", "build", "pytest")  # all twelve would take three times as long
-
+_RECORDING = "opencode.jsonl.gz"
 
 Call = Result[Verdict]
 
@@ -34,37 +29,28 @@ class Story(NamedTuple):
         return [self.to_the_cap, self.after_the_cap, self.after_the_pause]
 
 
+class _Delayed(Recordings):
+    delay_s = 0.0  # of the ticks that are still to be read
+
+    def __iter__(self) -> Iterator[Tick]:
+        return (tick.model_copy(update={"t": tick.t + self.delay_s}) for tick in super().__iter__())
+
+
 def story() -> Story:
     """No recording has a long pause, so one is put in where the agent first rests past the cap."""
-    ticks = iter(_recordings(_AGENT))
-    with Classifier(":memory:", policy_as_written("transcript"), "offline") as classifier:
-        pane, pause_s = classifier.pane(_AGENT), 2 * classifier.idle_s
+    recording = _Delayed([shipped("recordings") / _RECORDING])
+    with Runner(Run(policy_as_written("transcript"), recording), "offline") as runner:
+        answered = (step.result for step in runner if step.answered)
+        lifetime_s, cap_tokens = runner.classifier.idle_s, runner.classifier.cap_tokens
 
-        def calls(until: Callable[[Call], bool], start: float = 0) -> Iterator[Call]:
-            for tick in ticks:
-                if (result := pane.classify(tick.frame(start))).usage.input_tokens:
-                    yield result
-                    if until(result):
-                        return
+        def calls(until: Callable[[Call], bool]) -> Iterator[Call]:
+            for call in answered:
+                yield call
+                if until(call):
+                    return
 
         *first, compaction = calls(until=lambda call: call.reset_reason == ResetReason.CAP)
         second = [compaction, *calls(until=lambda call: call.verdict.activity == "idle")]
-        third = [*calls(until=lambda call: call.usage.cached_tokens > 0, start=pause_s)]
-        return Story(first, second, third, pause_s, classifier.idle_s, classifier.cap_tokens)
-
-
-def bills(policies: Sequence[str], advance: Callable[[], None]) -> dict[str, Bill]:
-    """Each policy's bill, by the method of `transcript bench`. The first must be `stateless`."""
-    recordings = _recordings(*_COMPARED)
-    runs = [baseline(recordings, Task())]
-    runs += [
-        Run(policy_as_written(name), BEHAVIOURS["probed"], recordings) for name in policies[1:]
-    ]
-    # Recordings are redacted as they are made, and doing it again would take half of the time.
-    runs = [replace(run, policy=run.policy.model_copy(update={"redact": False})) for run in runs]
-    found = simulate_all(runs, advance)
-    return {name: bill.against(found[0]) for name, bill in zip(policies, found, strict=True)}
-
-
-def _recordings(*names: str) -> Recordings:
-    return Recordings([shipped("recordings") / f"{name}.jsonl.gz" for name in names])
+        recording.delay_s = 2 * lifetime_s
+        third = [*calls(until=lambda call: call.usage.cached_tokens > 0)]
+        return Story(first, second, third, recording.delay_s, lifetime_s, cap_tokens)

@@ -2,23 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
+from transcript import Usage
 from transcript.connect import connect
 from transcript.cost.prices import cost_of, rates_of
 from transcript.engine.forecast import Rates
-from transcript.lab.bench import Bill, Run, simulate_all, without_budget
-from transcript.lab.recordings import Recordings
-from transcript.lab.replay import RateLimitWaiter, replay
-from transcript.lab.score import Score
+from transcript.lab.runner import Run, Runner
+from transcript.lab.simulation import Bill, Simulation, simulate, without_budget
 from transcript.lab.task import Task
-from transcript.policy import Policy, without_rules
-from transcript.providers.request import Failure, Usage
 from transcript.providers.simulation import BEHAVIOURS
 
 LIFT_BUDGET = "raise daily_budget_usd in a policy file, or set it to null"
+_WHOLE_FRAME = {"history": False, "whole_frames": 1, "pacing": "none"}
 _STATS = (
     *("simulated", "calls", "held_frames", "cost_usd", "saved_by_pacing_usd"),
     *("latency_p50_ms", "latency_p95_ms"),
@@ -28,53 +26,37 @@ _STATS = (
 @dataclass(frozen=True, slots=True)
 class Candidate:
     name: str
-    policy: Policy
-    task: Task
+    run: Run
     simulated: bool
     rates: Rates | None
 
     @classmethod
-    def of(cls, name: str, policy: Policy, task: Task) -> "Candidate":
-        with closing(connect(None, policy)) as provider:
-            simulated, rates = provider.simulated, rates_of(provider, policy, time.time())
-        return cls(name, without_budget(policy) if simulated else policy, task, simulated, rates)
-
-    @property
-    def whole_frame(self) -> Policy:
-        budget = self.policy.daily_budget_usd if self.rates else None
-        changes = {"history": False, "whole_frames": 1, "pacing": "none"}
-        return self.policy.model_copy(update=changes | {"daily_budget_usd": budget})
+    def of(cls, name: str, run: Run, *, compare: bool) -> "Candidate":
+        with closing(connect(None, run.policy)) as provider:
+            simulated, rates = provider.simulated, rates_of(provider, run.policy, time.time())
+        policy = without_budget(run.policy) if simulated else run.policy
+        whole = (policy if rates else without_budget(policy)).model_copy(update=_WHOLE_FRAME)
+        run = replace(run, policy=policy, reference=whole if compare else None)
+        return cls(name, run, simulated, rates)
 
 
-def evaluate(
-    candidate: Candidate, recordings: Recordings, *, compare: bool, advance: Callable[[], None]
-) -> dict[str, Any]:
+def evaluate(candidate: Candidate, advance: Callable[[], None]) -> dict[str, Any]:
     """In a database of its own, so that no candidate starts with what another has learnt."""
-    score, waiter, stopped = Score(candidate.task), RateLimitWaiter(), None
-    with ExitStack() as stack:
-        ours, reference = (
-            stack.enter_context(candidate.task.classifier(":memory:", policy))
-            for policy in (candidate.policy, candidate.whole_frame)
-        )
-        for step in replay(ours, recordings, candidate.task):
-            last = step.result
-            if last.failure is not Failure.BUDGET:
-                score.add(step)
-            if compare and step.answered and not score.unscored:
-                last = waiter.classify(reference.pane(step.tick.pane), step.frame, force=True)
-                score.compare(step, last)
-            if last.failure is Failure.BUDGET:
-                scored = f"{score.readings:,} of {len(recordings):,} ticks"
+    stopped = None
+    with Runner(candidate.run) as runner:
+        for step in runner:
+            if step.over_budget:
+                scored = f"{runner.score.readings:,} of {len(candidate.run.recordings):,} ticks"
                 stopped = f"the policy's budget ran out after {scored}; {LIFT_BUDGET}"
                 break
             if step.recorded:
                 advance()
-        stats = ours.stats()
+        stats = runner.classifier.stats()
         return {
             "candidate": candidate.name,
-            **score.as_json(),
+            **runner.score.as_json(),
             **{name: stats[name] for name in _STATS},
-            "comparison_usd": reference.stats()["cost_usd"],
+            "comparison_usd": runner.reference.stats()["cost_usd"] if runner.reference else 0.0,
             "stopped": stopped,
         }
 
@@ -85,33 +67,33 @@ class Quote:
     usd: float | None
 
 
-def quote(candidate: Candidate, recordings: Recordings, *, compare: bool) -> tuple[Quote, Quote]:
-    """From dry runs, priced as if no cache ever hit.
+def quote(candidate: Candidate) -> tuple[Quote, Quote]:
+    """From the same run simulated, and priced as if no cache ever hit.
 
     Under pacing the calls depend on the answers, so there are two quotes: for a model that agrees
     with the rules, and for one that never does.
     """
-    if candidate.simulated:
-        return Quote(0, 0.0), Quote(0, 0.0)
-    policy, task = candidate.policy, candidate.task
-    if not task.can_be_simulated:
-        # Our own replies stand in for theirs.
-        task = Task(task.prompt)
-        policy = without_rules(policy)
-    run = Run(policy, BEHAVIOURS["exact"], recordings, task)
-    runs = [run, replace(run, contradicts=True)] if policy.is_paced else [run]
-    quotes = [_quote(candidate, bill, compare) for bill in simulate_all(runs)]
+    run, rates = candidate.run, candidate.rates
+    if not run.task.can_be_simulated:  # our own replies stand in for theirs, and give no price
+        run, rates = replace(run, task=Task(run.task.prompt)), None
+    if run.reference:
+        offline = without_budget(run.reference).model_copy(update={"provider": "offline"})
+        run = replace(run, reference=offline)
+    models = [False, True] if run.policy.is_paced else [False]
+    bills = simulate([Simulation(run, BEHAVIOURS["exact"], contradicts=each) for each in models])
+    quotes = [_quote(bill, rates) for bill in bills]
     return quotes[0], max(quotes, key=lambda each: each.calls)
 
 
-def _quote(candidate: Candidate, bill: Bill, compare: bool) -> Quote:
-    stats, calls_each = bill.stats, 1 + compare
-    size = stats["cached_tokens"] + stats["written_tokens"] + stats["fresh_tokens"]
-    size += bill.whole_frame_tokens if compare else 0
+def _quote(bill: Bill, rates: Rates | None) -> Quote:
+    def total(*names: str) -> int:
+        both = filter(None, (bill.stats, bill.reference_stats))
+        return sum(stats[name] for stats in both for name in names)
+
+    size = total("cached_tokens", "written_tokens", "fresh_tokens")
     # A model's replies run to about twice the rules'.
-    usage = Usage(size, written_tokens=size, output_tokens=2 * calls_each * stats["output_tokens"])
-    rates = candidate.rates if candidate.task.can_be_simulated else None
-    return Quote(calls_each * stats["calls"], cost_of(usage, rates) if rates else None)
+    usage = Usage(size, written_tokens=size, output_tokens=2 * total("output_tokens"))
+    return Quote(total("calls"), cost_of(usage, rates) if rates else None)
 
 
 def shortfalls(

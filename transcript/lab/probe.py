@@ -202,5 +202,5 @@ def recommendation(measurements: Sequence[Measurement]) -> tuple[str, str]:
     if stacked.tries and not stacked.hits:
         return "adaptive", "history is not discounted on top of the explicit cache"
     if kind == "dead-zone":
-        return "hybrid", "history is discounted, and the stop-loss handles the sizes that miss"
+        return "hybrid", "history is discounted, and it is dropped once it stops paying"
     return "hybrid", "history is discounted, so the model can keep it cheaply"

@@ -1,17 +1,13 @@
 """Scoring verdicts: against labels, and against a whole-frame call on the same tick."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
-from transcript.engine.replies import parse_reply
+from transcript import Result
 from transcript.lab.recordings import Tick
-from transcript.lab.replay import Step
-from transcript.lab.task import NEEDS_ACTIVITY_OF, Task, activity_in
+from transcript.lab.step import Step
+from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
 from transcript.lab.timeliness import Timeliness
-from transcript.pane.result import Result
-from transcript.providers.request import Reply
 from transcript.rules.finding import Grade
 
 NO_VERDICT = "none"  # the rules' fallback is not the candidate's work, and earns it nothing
@@ -20,64 +16,43 @@ _DEEPEST = "20+"
 _Kind = tuple[Grade, str, tuple[str, ...]]  # of reading: its grade, activity and evidence
 
 
-@dataclass(slots=True)
-class _Pane:
-    depth: int = 0
-    label: str | None = None
-    unnoticed: int | None = None  # ticks since the label changed, until a verdict agrees
-
-
 class Score:
-    """With `rules_label`, a tick that has no label takes the rules' reading, if they are sure."""
-
-    def __init__(self, task: Task, *, rules_label: bool = False) -> None:
-        self._task, self._replies, self._rules_label = task, task.replies(), rules_label
-        self._panes = defaultdict[str, _Pane](_Pane)
+    def __init__(self, task: Task, *, rules_label: bool) -> None:
+        self._task, self._rules_label = task, rules_label
+        self._turns = Counter[str]()  # by pane, in its epoch
         self.timeliness = Timeliness()
         self.confusion = Counter[tuple[str, str]]()
         self.compared, self.agreed = Counter[str](), Counter[str]()  # by depth into the epoch
-        self.delays: list[int] = []
         self.disagreements: list[dict[str, Any]] = []
-        self.changes = self.fallbacks = self.readings = self.sure_readings = 0
+        self.fallbacks = self.readings = self.sure_readings = 0
         self.sure_labelled = Counter[bool]()  # by whether the reading was right
         self.by_evidence = defaultdict[_Kind, Counter[bool]](Counter)  # likewise
         self.last_error: str | None = None
         self.unscored: str | None = None  # why the verdicts cannot be scored
 
     def add(self, step: Step) -> None:
-        tick, result, pane = step.tick, step.result, self._panes[step.tick.pane]
-        said = NO_VERDICT if result.source == "fallback" else self._activity(result.verdict)
+        tick, result = step.tick, step.result
+        said = NO_VERDICT if result.source == "fallback" else self._said(step.activity)
         label = self._label(step) if step.recorded else None
         self.fallbacks += step.recorded and result.source == "fallback"
         self.last_error = result.error or self.last_error
         self.timeliness.add(step, label, said)
         if step.answered:
-            pane.depth = 1 if result.reset_reason else pane.depth + 1
+            self._turns[tick.pane] = 1 if result.reset_reason else self._turns[tick.pane] + 1
         if label:
             self.confusion[label, said] += 1
             self._check(tick, said, "label", label)
-            if pane.label not in (None, label):
-                self.changes += 1
-                pane.unnoticed = 0
-            pane.label = label
-        if pane.unnoticed is not None and said == pane.label:
-            self.delays.append(pane.unnoticed)
-            pane.unnoticed = None
-        elif pane.unnoticed is not None:
-            pane.unnoticed += step.recorded
 
     def compare(self, step: Step, whole: Result[Any, Any]) -> None:
         """The model's two answers, even where the rules' verdict stood in the first one's place."""
         if whole.source == "model":
-            _, verdict = parse_reply(Reply(step.result.raw_reply or ""), self._replies)
-            said, expected = self._activity(verdict), self._activity(whole.verdict)
-            turn = self._panes[step.tick.pane].depth
+            said, expected = map(self._said, (step.result.model_activity, whole.model_activity))
+            turn = self._turns[step.tick.pane]
             depth = next((name for name, most in _DEPTHS.items() if turn <= most), _DEEPEST)
             self.compared[depth] += 1
             self.agreed[depth] += self._check(step.tick, said, "whole frame", expected)
 
-    def _activity(self, verdict: object) -> str:
-        activity = activity_in(verdict, self._replies)
+    def _said(self, activity: str | None) -> str:
         if activity is None and not self._task.activity_of:
             self.unscored = NEEDS_ACTIVITY_OF
         return activity or NO_VERDICT
@@ -112,9 +87,6 @@ class Score:
             "accuracy": _ratio(right, self.confusion.total()),
             "waiting_recall": _ratio(self.confusion["waiting", "waiting"], waiting),
             "confusion": confusion,
-            "changes": self.changes,
-            "changes_missed": self.changes - len(self.delays),
-            "ticks_to_notice": fmean(self.delays) if self.delays else None,
             "agreement": _ratio(self.agreed.total(), self.compared.total()),
             "agreement_by_depth": {
                 depth: {"calls": calls, "agreement": self.agreed[depth] / calls}

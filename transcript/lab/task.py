@@ -2,6 +2,7 @@
 
 import json
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
@@ -17,10 +18,9 @@ from pydantic_core import to_json
 
 from transcript.classifier import Classifier
 from transcript.connect import ProviderChoice
-from transcript.engine.history import digest
 from transcript.errors import ConfigError
 from transcript.offline import Offline
-from transcript.pane.schema import ReplySchema, takes_last
+from transcript.pane.schema import ReplySchema
 from transcript.policy import Policy
 from transcript.providers.request import CallError
 from transcript.screen.frame import Frame
@@ -28,7 +28,7 @@ from transcript.store.database import Location
 from transcript.verdict import Activity, Verdict
 
 MAX_SCHEMA_BYTES = 1_000_000
-NEEDS_FROM_RULES = (
+_NEEDS_FROM_RULES = (
     "a simulation cannot write a reply in your schema, or count its tokens, without --from-rules:"
     " name a function that turns the rules' Verdict into your reply"
 )
@@ -77,7 +77,7 @@ class Task:
         )
         if made.provider == Offline.name and not self.can_be_simulated:
             made.close()
-            raise ConfigError(NEEDS_FROM_RULES)
+            raise ConfigError(_NEEDS_FROM_RULES)
         return made
 
     def prepared(self, frame: Frame) -> Frame:
@@ -152,7 +152,7 @@ def _load(flag: str, reference: str) -> Any:
 @cache
 def _module_at(path: Path) -> ModuleType:
     """Under a name of its own, since the file may be called `types.py`."""
-    name = f"{path.stem}_{digest(str(path))[:8]}"
+    name = f"{path.stem}_{zlib.crc32(bytes(path)):x}"
     module = sys.modules[name] = ModuleType(name)  # pydantic looks annotations up there
     module.__file__ = str(path)
     exec(SourceFileLoader(name, str(path)).source_to_code(path.read_bytes(), path), vars(module))
@@ -175,11 +175,9 @@ def _function(flag: str, reference: str) -> Callable[..., Any]:
 def _reply_function(reference: str, schema: object) -> Callable[..., Any]:
     """Through JSON, since a file that is named twice, or also imported, has its classes twice."""
     function, replies = _function("--from-rules", reference), ReplySchema(schema)
-    wants_last = takes_last(_load("--from-rules", reference))
 
     def call(verdict: Verdict, last: Any) -> Any:
-        made = function(verdict, last) if wants_last else function(verdict)
-        reply = to_json(made, by_alias=True, serialize_unknown=True)
+        reply = to_json(function(verdict, last), by_alias=True, serialize_unknown=True)
         try:
             return replies.parse(reply.decode())
         except CallError as error:

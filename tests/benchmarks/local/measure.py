@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from tests.benchmarks.local.server import Server
-from transcript import Classifier
 from transcript.config import policy_as_written
 from transcript.lab.recordings import Recordings
-from transcript.lab.replay import replay
+from transcript.lab.runner import Run, Runner
+from transcript.lab.task import Task
 from transcript.pane.result import Result
 from transcript.paths import shipped
 from transcript.verdict import Activity
@@ -58,9 +58,11 @@ def measure(
     settings = policy_as_written(policy, base_url=server.api, timeout_s=TIMEOUT_S, **overrides)
     calls: list[Call] = []
     sizes: dict[str, int] = {}
-    with Classifier(":memory:", settings, "local", schema=schema) as classifier:
+    task = Task(schema=f"{schema.__module__}:{schema.__qualname__}")
+    with Runner(Run(settings, recordings, task), "local") as runner:
         before = server.counters()
-        for tick, _, result, _ in replay(classifier, recordings):
+        for step in runner:
+            tick, result = step.tick, step.result
             if result.source == "unchanged":
                 continue
             after = server.counters()
