@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test tokenizer lint docs measurements bench bench-local crash mutants install-check lowest-versions agents test-newest-tmux
+.PHONY: demo test tokenizer lint docs measurements bench bench-local gate crash mutants install-check lowest-versions agents test-newest-tmux
 
 demo: .venv/installed
 	$(BIN)/transcript demo
@@ -40,6 +40,9 @@ bench: .venv/installed-dev
 
 bench-local: .venv/installed-bench-local
 	$(BIN)/python -m tests.benchmarks.local
+
+gate: .venv/installed-dev
+	$(BIN)/transcript eval --provider offline --min-accuracy 0.9 --min-waiting-recall 0.95 --min-agreement 0.99
 
 crash: .venv/installed-dev
 	$(BIN)/python -m tests.crashing 200

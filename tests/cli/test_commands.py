@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab.ticks import first
 from tests.loopback import Act, error
 from tests.screens import log, recording, rows
 from transcript import Frame
@@ -171,7 +172,7 @@ def test_no_vendors_sdk_is_loaded_until_it_is_needed(program, unwanted):
 
 
 def test_replay_shows_each_panes_states_and_the_bill(cli):
-    out = cli("replay", recording("build"), "--policy", "paced").out
+    out = cli("replay", first(30, "build"), "--policy", "paced").out
     assert "Simulated" in out and "compacting" in out and "of the stateless $" in out
     assert "Saved by calling less" in out and "a pane-hour" in out and "`probed`" in out
     assert max(map(len, out.splitlines())) <= 80

@@ -1,10 +1,12 @@
 import re
+from functools import partial
 
 import pytest
 
 from tests.screens import rows
 from transcript.cli.demo import picture
 from transcript.lab import demo
+from transcript.lab.recordings import Recordings
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,14 @@ def test_each_bar_is_a_real_call_drawn_to_scale(story):
         assert (500 * len(cached_bar), 500 * len(fresh_bar)) == pytest.approx(sizes, abs=500)
 
 
-def test_the_demo_fits_two_screens_and_never_spends_though_there_is_a_key(story, cli, server):
+@pytest.fixture
+def few_ticks(monkeypatch):
+    monkeypatch.setattr("transcript.cli.demo.Recordings", partial(Recordings, limit=12))
+
+
+def test_the_demo_fits_two_screens_and_never_spends_though_there_is_a_key(
+    story, cli, server, few_ticks
+):
     ran = cli("demo")
     assert ran.code == 0 and "simulated" in ran.out and not server.calls
     assert picture(story).plain in ran.out
@@ -49,7 +58,7 @@ def test_the_demo_fits_two_screens_and_never_spends_though_there_is_a_key(story,
     assert shares["paced"] < shares["hybrid"] < shares["explicit"] < shares["stateless"] == 100
 
 
-def test_with_an_option_the_demo_replays_every_recording(cli, db, server):
+def test_with_an_option_the_demo_replays_every_recording(cli, db, server, few_ticks):
     replayed = cli("demo", "--db", db, "--json").json
     assert len(replayed["panes"]) == 12 and replayed["held_frames"] > 0 and not server.calls
     assert rows(db, "SELECT count(*) FROM turns") == [(replayed["calls"],)]

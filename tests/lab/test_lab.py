@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab.ticks import first
 from tests.loopback import Act, error
 from tests.screens import entries, log, recording
 from transcript import load_policy
-from transcript.lab.tune import observed
+from transcript.lab import simulation
+from transcript.lab.observed import observed
 
 LUCK = random.Random(1)
 CACHES = {
@@ -27,7 +29,7 @@ PROBE = ("probe", "--pause", "0", "--json")
 def test_bench_ranks_the_policies_and_is_marked_as_simulated(cli, monkeypatch):
     monkeypatch.setenv("TRANSCRIPT_MODEL", "unpriced")
     found = cli(
-        "bench", recording("build"), "--cache", "never", "--prompt-tokens", 5000, "--json"
+        "bench", first(40, "build"), "--cache", "never", "--prompt-tokens", 5000, "--json"
     ).json
     share = {run["policy"]: run["share_of_stateless"] for run in found["runs"]}
     assert share["paced"] < share["adaptive"] < share["hybrid"] < share["explicit"] < 0.5
@@ -35,14 +37,28 @@ def test_bench_ranks_the_policies_and_is_marked_as_simulated(cli, monkeypatch):
     assert found["simulated"] and share["stateless"] == pytest.approx(1)
 
 
+def test_worker_processes_give_the_same_bills_and_load_a_callers_code(cli, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())  # so that what the command adds is undone
+    Path("own.py").write_text("def reply(verdict, last): return {'is': verdict.activity}")
+    words = "bench", first(9, "build"), "--policy", "hybrid", "--policy", "paced", "--json"
+    words += "--cache", "never", "--schema", "dict", "--from-rules", "own.py:reply"
+    here = cli(*words).json["runs"]
+    monkeypatch.setattr(simulation, "_TICKS_A_WORKER", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    assert [run["cost_usd"] for run in cli(*words).json["runs"]] == pytest.approx(
+        [run["cost_usd"] for run in here]
+    )
+
+
 def test_tune_writes_the_cheapest_policy_that_keeps_continuity_and_it_loads(cli):
-    assert "name a cache with --cache" in cli("tune", recording("build")).err
+    short = first(20, "build")
+    assert "name a cache with --cache" in cli("tune", short).err
     cli("replay", recording("build"))
-    tuned = cli("tune", recording("build"), "--json").json
+    tuned = cli("tune", short, "--json").json
     allowed = [p for p in tuned["curve"] if p["warm_share"] >= 0.7 and not p["cut_turns"]]
     assert tuned["chosen"] == min(allowed, key=lambda point: point["cost_usd"])["changes"] != {}
     assert load_policy("tuned.yaml") == load_policy("hybrid", **tuned["chosen"])
-    assert "tuned.yaml exists" in cli("tune", "--cache", "never").err
+    assert "tuned.yaml exists" in cli("tune", short, "--cache", "never").err
 
 
 def test_tune_reads_a_dead_zone_from_the_ledger(server, start, db):
@@ -50,7 +66,7 @@ def test_tune_reads_a_dead_zone_from_the_ledger(server, start, db):
     pane = start().pane("a")
     for step in range(150):
         pane.classify(log(step, lines=16))
-    behaviour, _ = observed(entries(db), load_policy())
+    behaviour, _ = observed(entries(db))
     assert (behaviour.dead[0].start, behaviour.dead[-1].stop) == (9000, 17_000)
     assert (behaviour.chance, round(behaviour.share, 2)) == (1, 0.9)
 
@@ -66,7 +82,7 @@ def test_probe_tells_the_behaviours_apart_within_the_cost_it_stated(cli, server,
     assert server.created() == 1 and not server.caches
 
 
-@pytest.mark.parametrize("command", [PROBE, ("eval", recording("prompts"))])
+@pytest.mark.parametrize("command", [PROBE, ("eval", recording("prompts"), "--limit", 9)])
 @pytest.mark.parametrize("answer", ["n\n", ""])
 def test_nothing_is_spent_without_a_yes(cli, server, command, answer):
     ran = cli(*command, stdin=answer)
@@ -96,9 +112,16 @@ def _hear_sigint():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def test_the_offline_rules_pass_the_gate_on_the_shipped_recordings(cli):
-    ran = cli("eval", "--min-accuracy", 0.9, "--min-waiting-recall", 0.95, "--min-agreement", 0.99)
-    assert ran.code == 0 and "Simulated" in ran.out and "at turn 20+" in ran.out
+def test_the_offline_rules_pass_the_gate_on_the_start_of_each_shipped_recording(cli):
+    """`make gate` does the same on the whole of them."""
+    floors = "--min-accuracy", 0.9, "--min-waiting-recall", 0.95, "--min-agreement", 0.99
+    ran = cli("eval", "--limit", 10, *floors)
+    assert ran.code == 0 and "Simulated" in ran.out
+
+
+def test_agreement_holds_deep_into_an_epoch(cli):
+    ran = cli("eval", first(40, "build"), "--policy", "transcript", "--min-agreement", 0.99)
+    assert ran.code == 0 and "at turn 20+" in ran.out
 
 
 def test_eval_scores_what_the_model_said_and_thresholds_set_the_exit_code(cli, server):

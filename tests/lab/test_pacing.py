@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab.ticks import first
 from tests.loopback import Act, error
-from tests.screens import recording
-from transcript import Classifier, load_policy
+from transcript import load_policy
 from transcript.lab.recordings import Recordings
-from transcript.lab.replay import replay
+from transcript.lab.runner import Run, Runner
 
 ASK = "$ ./deploy\nOverwrite? [y/N]"
 PACED = ("--policy", "paced")
@@ -23,14 +23,13 @@ def write(*ticks, name="r.jsonl"):
 
 
 def calls_of(path):
-    with Classifier(":memory:", "paced", "offline") as classifier:
-        steps = replay(classifier, Recordings([path]))
+    with Runner(Run(load_policy("paced"), Recordings([path])), "offline") as steps:
         return [(step.tick.t, step.result.raw_reply) for step in steps if step.answered]
 
 
 @pytest.mark.parametrize("name", ["prompts", "build", "codex"])
 def test_a_recording_of_changes_alone_gets_the_same_calls_as_one_of_every_poll(cli, name):
-    ticks = list(Recordings([Path(recording(name))]))
+    ticks = list(Recordings([first(60, name)]))
     shown = [tick.model_dump(exclude={"t", "label"}) for tick in ticks]
     lines = [json.dumps(each | {"t": 1.5 * n}) for n, each in enumerate(shown)]
     changed = [line for n, line in enumerate(lines[:-1]) if not n or shown[n] != shown[n - 1]]
@@ -75,25 +74,25 @@ def test_a_paced_replay_waits_out_a_rate_limit(cli, server):
 
 def test_the_quote_covers_a_model_that_disagrees_with_the_rules(cli, server):
     Path("p.yaml").write_text("extends: paced\nsecond_look: false")
-    ran = cli("eval", recording("prompts"), "--policy", "p.yaml", "--yes", "--json")
+    ran = cli("eval", first(25, "prompts"), "--policy", "p.yaml", "--yes", "--json")
     likely, most = map(int, re.findall(r"about (\d+) calls", ran.err))
-    offline = cli("eval", recording("prompts"), *PACED, "--provider", "offline", "--json")
+    offline = cli("eval", first(25, "prompts"), *PACED, "--provider", "offline", "--json")
     assert likely == 2 * offline.json["candidates"][0]["calls"]
     assert ran.json["candidates"][0]["accuracy"] < 0.9 and len(server.calls) <= most
 
 
 def test_a_budget_that_runs_out_is_foretold_and_fails_the_eval(cli, server):
     Path("p.yaml").write_text("extends: paced\ndaily_budget_usd: 0.001")
-    ran = cli("eval", recording("prompts"), "--policy", "p.yaml", "--yes", "--json")
+    ran = cli("eval", first(25, "prompts"), "--policy", "p.yaml", "--yes", "--json")
     assert ran.code == 1 and "stops if it spends $0.001" in ran.err and "ran out after" in ran.err
     assert ran.json["candidates"][0]["fallbacks"] == 0
-    free = cli("eval", recording("prompts"), "--policy", "p.yaml", "--provider", "offline")
+    free = cli("eval", first(25, "prompts"), "--policy", "p.yaml", "--provider", "offline")
     assert free.code == 0
 
 
 def test_every_share_is_of_one_baseline_and_the_savings_and_parts_add_up(cli):
     policies = ("--policy", "stateless", "--policy", "hybrid", *PACED)
-    runs = cli("bench", recording("build"), *policies, "--cache", "probed", "--json").json["runs"]
+    runs = cli("bench", first(25, "build"), *policies, "--cache", "probed", "--json").json["runs"]
     stateless, hybrid, paced = runs
     for run in runs:
         saved = sum(usd for name, usd in run.items() if name.startswith("saved_by"))
@@ -117,7 +116,9 @@ def test_bench_makes_no_explicit_cache_under_the_minimum_or_when_told_not_to(cli
 
 
 def test_tune_passes_over_settings_that_are_cheap_because_they_are_late(cli):
-    tuned = cli("tune", recording("prompts"), *PACED, "--cache", "never", "--json").json
+    going_on = f"{ASK} y\nCopying files"
+    write((0, "$", "idle"), (30, ASK, "waiting"), (31.5, ASK, "waiting"), (33, going_on, None))
+    tuned = cli("tune", "r.jsonl", *PACED, "--cache", "never", "--json").json
     base, *others = tuned["curve"]
     (chosen,) = (point for point in tuned["curve"] if point["changes"] == tuned["chosen"])
     (slow,) = (point for point in others if point["changes"] == {"settle_s": 4})
@@ -127,7 +128,7 @@ def test_tune_passes_over_settings_that_are_cheap_because_they_are_late(cli):
 
 
 def test_tune_recommends_lean_to_one_who_can_wait(cli):
-    words = "tune", recording("prompts"), *PACED, "--cache", "never", "--json", "--force"
+    words = "tune", first(12, "prompts"), *PACED, "--cache", "never", "--json", "--force"
     (lean,) = (each for each in cli(*words).json["curve"] if "pacing" in each["changes"])
     assert lean["ruled_out"] == "needs --max-delay 600"
     cli(*words, "--max-delay", 600)

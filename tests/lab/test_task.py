@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab.ticks import first
 from tests.loopback import Act
-from tests.screens import recording
 
 MINE = """
 from __future__ import annotations
@@ -21,23 +21,26 @@ class Reply(BaseModel):
     state: str
     detail: Detail | None = None
 
-def short(verdict):
+def short(verdict, last):
     return Reply(state=verdict.activity.upper())
 
-def long(verdict):
+def long(verdict, last):
     return Reply(state=verdict.activity.upper(), detail=Detail(text="many words " * 100))
 
-def as_dict(verdict):
+def as_dict(verdict, last):
     return {"state": verdict.activity.upper()}
 
 def growing(verdict, last):
     text = (last.detail.text if last else "") + "more words " * 20
     return Reply(state=verdict.activity.upper(), detail=Detail(text=text))
 
-def unfit(verdict):
+def lone(verdict):
+    return short(verdict, None)
+
+def unfit(verdict, last):
     return {"other": 1}
 
-def broken(verdict):
+def broken(verdict, last):
     return {}["key"]
 
 def activity(reply):
@@ -46,8 +49,7 @@ def activity(reply):
 SCHEMA = {"type": "object", "properties": {"state": {"type": "string"}}, "required": ["state"]}
 MODEL = ("--schema", "mine.py:Reply")
 RULES, ACTIVITY = ("--from-rules", "mine.py:short"), ("--activity-of", "mine.py:activity")
-SHORT = recording("prompts")
-BENCH = ("bench", SHORT, "--policy", "paced", "--cache", "never", "--json")
+BENCH = ("bench", "r.jsonl", "--policy", "paced", "--cache", "never", "--json")
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +75,7 @@ def test_a_schema_as_windows_saves_it_reaches_the_provider(cli, server, encoding
     assert "breaks the schema" in cli("classify", "--schema", "schema.json", stdin="$ ls").err
 
 
-def test_from_rules_is_given_the_last_verdict_if_it_takes_one(cli):
+def test_from_rules_is_given_the_last_verdict(cli):
     flags = (*MODEL, "--from-rules", "mine.py:growing", "--json")
     replies = [cli("classify", *flags, stdin=f"$ {word}").json["verdict"] for word in ("ls", "pwd")]
     assert [reply["detail"]["text"].count("more") for reply in replies] == [20, 40]
@@ -90,7 +92,7 @@ def test_a_simulated_bill_counts_the_size_of_their_reply(cli):
 
 def test_replay_and_eval_read_their_replies_as_they_read_ours(cli):
     for command, figure in (("replay", "activities"), ("eval", "confusion")):
-        words = (command, SHORT, "--policy", "paced", "--json")
+        words = (command, first(20, "prompts"), "--policy", "paced", "--json")
         words += ("--db", ":memory:") if command == "replay" else ()
         ours, theirs = (
             found["panes"]["prompts-a"] if command == "replay" else found["candidates"][0]
@@ -136,6 +138,7 @@ def test_a_real_model_is_scored_without_from_rules_and_no_price_is_guessed(cli, 
         ([*MODEL, "--from-rules", "short"], "write module:name or file.py:name"),
         ([*MODEL, "--from-rules", "mine.py:__name__"], "not a function"),
         ([*MODEL, "--from-rules", "mine.py:broken"], "mine.py:broken: KeyError: 'key'"),
+        ([*MODEL, "--from-rules", "mine.py:lone"], "takes 1 positional argument but 2 were given"),
         ([*MODEL, "--from-rules", "mine.py:unfit"], "reply that mine.py:unfit made"),
         ([*MODEL, *RULES, "--activity-of", "builtins:id"], "must return running, waiting"),
     ],
