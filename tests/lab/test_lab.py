@@ -54,10 +54,10 @@ def test_tune_writes_the_cheapest_policy_that_keeps_continuity_and_it_loads(cli)
     short = first(20, "build")
     assert "name a cache with --cache" in cli("tune", short).err
     cli("replay", recording("build"))
-    tuned = cli("tune", short, "--json").json
+    tuned = cli("tune", short, "--policy", "transcript", "--json").json
     allowed = [p for p in tuned["curve"] if p["warm_share"] >= 0.7 and not p["cut_turns"]]
     assert tuned["chosen"] == min(allowed, key=lambda point: point["cost_usd"])["changes"] != {}
-    assert load_policy("tuned.yaml") == load_policy("hybrid", **tuned["chosen"])
+    assert load_policy("tuned.yaml") == load_policy("transcript", **tuned["chosen"])
     assert "tuned.yaml exists" in cli("tune", short, "--cache", "never").err
 
 

@@ -30,7 +30,7 @@ from transcript.verdict import Activity, Verdict
 MAX_SCHEMA_BYTES = 1_000_000
 _NEEDS_FROM_RULES = (
     "a simulation cannot write a reply in your schema, or count its tokens, without --from-rules:"
-    " name a function that turns the rules' Verdict into your reply"
+    " name a function that turns the rules' Verdict, and the last reply or None, into your reply"
 )
 NEEDS_ACTIVITY_OF = (
     "your replies have no `activity` of running, waiting, idle or error:"
