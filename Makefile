@@ -15,7 +15,7 @@ test-newest-tmux: .venv/installed-dev
 	rm -rf .cache/tmux
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/tmux" --channel conda-forge tmux
 	.cache/tmux/bin/tmux -V
-	PATH="$(CURDIR)/.cache/tmux/bin:$$PATH" $(BIN)/pytest -q -n auto tests/daemon tests/cli tests/test_tutorial.py
+	PATH="$(CURDIR)/.cache/tmux/bin:$$PATH" $(BIN)/pytest -q -n auto tests/tmux tests/watch tests/act tests/cli tests/test_tutorial.py
 
 tokenizer: .venv/installed-dev
 	$(BIN)/python -m tests.tokenizer

@@ -10,7 +10,7 @@ from tests.agents import sandbox, script
 from tests.agents.catalog import AGENTS, CACHE
 from tests.agents.model import FAILURE, Model, Turn
 from tests.tmux import Daemon, Tmux, eventually
-from transcript.daemon.self_report import OPTION
+from transcript.tmux.self_report import OPTION
 
 REFUSED, ASKED, FAILED = 1, 6, 7
 WORK_S = 4  # more than a turn must last to count as finished work

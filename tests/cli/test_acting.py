@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemon.test_actions import MENU
+from tests.act.test_actions import MENU
 from tests.tmux import SHELL, Daemon, Tmux, eventually
-from transcript.daemon import status_file
 from transcript.screen.redact.line import REDACTED
 from transcript.store.database import Database
 from transcript.store.schema import timeline
+from transcript.watch import status_file
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 

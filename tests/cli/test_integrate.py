@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemon.test_self_report import report_of, reports
 from tests.tmux import Daemon, eventually
-from transcript.daemon.self_report import OPTION
+from tests.tmux.test_self_report import report_of, reports
+from transcript.tmux.self_report import OPTION
 
 
 @dataclass

@@ -10,13 +10,13 @@ import pytest
 from pydantic import BaseModel
 from sqlalchemy import event
 
-from tests.daemon.fake_tmux import WatchedFake
 from tests.screens import NOW, Scripted, log, recording
+from tests.watch.fake_tmux import WatchedFake
 from transcript import Frame, StoreError, Usage
-from transcript.daemon import status_file
 from transcript.providers.request import Reply
 from transcript.store import retention
 from transcript.store.database import Database
+from transcript.watch import status_file
 
 ASKING = "$ make clean\nRemove the build folder? [y/N] "
 ASKING_MORE = "$ make clean\nRemove the build folder? [y/N] y\nRemove the café too? [y/N] "

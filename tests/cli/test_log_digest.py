@@ -4,12 +4,12 @@ import time
 
 import pytest
 
-from transcript.daemon import status_file
 from transcript.store import timeline
 from transcript.store.database import Database
 from transcript.store.schema import timeline as table
 from transcript.store.timeline import Entry
 from transcript.store.transcripts import ensure_pane
+from transcript.watch import status_file
 
 NOON = time.mktime((2025, 12, 1, 12, 0, 0, 0, 0, -1))
 

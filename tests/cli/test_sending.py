@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from tests.tmux import eventually
-from transcript.daemon import agent_turn, sending
+from transcript.act import agent_turn, sending
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
-AGENT = Path(__file__).parents[1] / "daemon/agent.py"
+AGENT = Path(__file__).parents[1] / "act/agent.py"
 REPLY = "I read {} lines.\n\n    indented\n\nShall I go on?\n"
 LONG = "\n\n".join(f"Paragraph {n}." for n in range(1, 151)) + "\n"
 

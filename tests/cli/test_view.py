@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemon.fake_tmux import WatchedFake
 from tests.loopback import Act
+from tests.watch.fake_tmux import WatchedFake
 from transcript.cli.view import footer, selection
 from transcript.cli.view.app import View
 from transcript.providers.failures import Fix

@@ -12,7 +12,7 @@ import pytest
 from tests.agents import script
 from tests.agents.catalog import CODEX, GEMINI, OPENCODE, PI
 from transcript import Frame
-from transcript.daemon.agent_turn import _LAYOUT
+from transcript.act.agent_turn import _LAYOUT
 from transcript.rules import reply
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner

@@ -3,7 +3,7 @@ import threading
 import pytest
 from sqlalchemy import event
 
-from tests.daemon.fake_tmux import WatchedFake
+from tests.watch.fake_tmux import WatchedFake
 from transcript import StoreError
 from transcript.store import names
 

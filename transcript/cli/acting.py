@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
+from transcript.act.agent_turn import START_S, Turn
+from transcript.act.control import PaneControl, RefusedError, UnconfirmedError
 from transcript.cli import options
 from transcript.cli.exit_codes import ExitError
-from transcript.daemon import naming, status_file
-from transcript.daemon.actions import PaneControl, RefusedError, UnconfirmedError
-from transcript.daemon.agent_turn import START_S, Turn
-from transcript.daemon.tmux import TmuxServer
+from transcript.tmux import naming
+from transcript.tmux.server import TmuxServer
 
 UNCONFIRMED, ASKED, FAILED, NOT_STARTED, TIMED_OUT = 3, 6, 7, 8, 124
 
@@ -30,7 +30,7 @@ def on_a_pane(act: Callable[..., None]) -> Callable[..., None]:
     def command(
         name: str, socket: str | None, policy: str | None, db: str | None, **others: Any
     ) -> None:
-        server = TmuxServer(status_file.socket_path(socket))
+        server = TmuxServer(socket)
         key = naming.open_pane(name, asyncio.run(server.panes()))
         try:
             act(asyncio.run(PaneControl.open(server, key, policy, db)), **others)

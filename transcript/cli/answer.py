@@ -3,13 +3,13 @@ import sys
 
 import click
 
+from transcript.act import answering, shown_dialog
+from transcript.act.control import PaneControl
 from transcript.cli import acting
-from transcript.daemon import answering, shown_dialog
-from transcript.daemon.actions import PaneControl
-from transcript.daemon.dialog import numbers
-from transcript.daemon.fingerprint import fingerprint
 from transcript.rules.finding import Question
 from transcript.screen.escapes import printable
+from transcript.watch.dialog import numbers
+from transcript.watch.fingerprint import fingerprint
 
 
 @click.command("answer")

@@ -8,7 +8,7 @@ from rich.padding import Padding
 
 from transcript.cli.output import console, plain, say, say_json, usd
 from transcript.cli.view import footer, pane_list, words
-from transcript.daemon.rows import PaneEvent, Status, rank
+from transcript.watch.rows import PaneEvent, Status, rank
 
 
 class Display:

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import click
 
+from transcript.act.control import PaneControl
+from transcript.act.explanation import Explanation, explain
 from transcript.cli import options
 from transcript.cli.output import COLOURS, plain, say, say_json, table
-from transcript.daemon import naming, status_file
-from transcript.daemon.actions import PaneControl
-from transcript.daemon.explanation import Explanation, explain
-from transcript.daemon.rows import ACTIVITY_ORDER, Status, span
-from transcript.daemon.tmux import TmuxServer
 from transcript.lab.recorder import save_case
+from transcript.tmux import naming
+from transcript.tmux.server import TmuxServer
+from transcript.watch import status_file
+from transcript.watch.rows import ACTIVITY_ORDER, Status, span
 
 _WINNERS = {"rules": "the rules", "model": "the model", "both": "both, since they agree"}
 
@@ -42,7 +43,7 @@ def command(
     """
     if (save is None) != (label is None):
         raise click.UsageError("--save and --label go together")
-    server = TmuxServer(status_file.socket_path(socket))
+    server = TmuxServer(socket)
     key = naming.open_pane(name, asyncio.run(server.panes()))
     control = asyncio.run(PaneControl.open(server, key, policy))
     status = status_file.read(server.socket)

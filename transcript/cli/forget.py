@@ -2,9 +2,9 @@ import click
 
 from transcript.cli import options
 from transcript.cli.output import plain, say, say_json
-from transcript.daemon import stored_panes
 from transcript.store import retention
 from transcript.store.database import Database
+from transcript.watch import stored_panes
 
 
 @click.command("forget")

@@ -8,10 +8,10 @@ import click
 
 from transcript.cli import log_digest, options
 from transcript.cli.log_lines import JsonLog, LogLines
-from transcript.daemon import status_file, stored_panes
 from transcript.store.database import Database
 from transcript.store.timeline_digest import digests
 from transcript.store.timeline_search import Found, Search
+from transcript.watch import status_file, stored_panes
 
 _NEWEST = 1000
 _POLL_S = 0.5

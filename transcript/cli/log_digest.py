@@ -10,10 +10,10 @@ from rich.text import Text
 from transcript.cli.log_lines import span
 from transcript.cli.output import COLOURS, console, counts, plain, say, say_json
 from transcript.cli.view import words
-from transcript.daemon.stored_panes import labels
 from transcript.store import names
 from transcript.store.database import Database
 from transcript.store.timeline_digest import Digest, Item
+from transcript.watch.stored_panes import labels
 
 _ITEMS_SHOWN = 4
 _LEAST_ROOM = 20

@@ -9,12 +9,12 @@ from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 
 from transcript.cli.output import COLOURS, console
-from transcript.daemon.stored_panes import labels
 from transcript.screen.escapes import printable
 from transcript.store import names
 from transcript.store.database import Database
 from transcript.store.timeline import ACTIONS, ENDINGS, Entry, EntryKind
 from transcript.store.timeline_search import Found
+from transcript.watch.stored_panes import labels
 
 _NOTICES: dict[str, str] = {
     EntryKind.RESUMED: "Watched again, with no change.",

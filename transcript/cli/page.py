@@ -10,11 +10,11 @@ import jinja2
 
 from transcript.cli.stats_lines import advice, facts
 from transcript.cost.totals import Totals
-from transcript.daemon import stored_panes
 from transcript.store.database import Database
 from transcript.store.ledger import Selection, last_answers
 from transcript.store.ledger_row import LedgerRow
 from transcript.store.ledger_sums import dollars_over_time
+from transcript.watch import stored_panes
 
 _WIDTH, _HEIGHT = 1000, 100  # a chart's own units; the page stretches it
 _CALLS_SHOWN = 500  # of a pane, beyond which its bars would be thinner than a pixel

@@ -3,9 +3,9 @@ import math
 
 import click
 
+from transcript.act import agent_turn
+from transcript.act.control import PaneControl
 from transcript.cli import acting, options
-from transcript.daemon import agent_turn
-from transcript.daemon.actions import PaneControl
 
 
 @click.command("read")

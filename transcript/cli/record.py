@@ -7,13 +7,12 @@ from transcript.cli import options
 from transcript.cli.output import plain, say
 from transcript.cli.signals import until_signal
 from transcript.config import load_policy
-from transcript.daemon.naming import NoSuchPaneError, open_pane
-from transcript.daemon.pane_info import PaneInfo
-from transcript.daemon.poller import Exclusions, Poller
-from transcript.daemon.status_file import socket_path
-from transcript.daemon.tmux import TmuxServer
 from transcript.errors import ConfigError
 from transcript.lab.recorder import Recorder
+from transcript.tmux.naming import NoSuchPaneError, open_pane
+from transcript.tmux.pane_info import PaneInfo
+from transcript.tmux.poller import Exclusions, Poller
+from transcript.tmux.server import TmuxServer
 
 
 @click.command("record")
@@ -42,7 +41,7 @@ def command(
     if file.exists():
         raise ConfigError(f"{file} exists; name a new file")
     loaded, exclusions = load_policy(policy), Exclusions(exclude_session, exclude_command)
-    server = TmuxServer(socket_path(socket))
+    server = TmuxServer(socket)
     listed = asyncio.run(server.panes())
     poller = Poller(server, exclusions, loaded.scrollback_lines)
     recorder = Recorder(poller, [_tmux_id(name, listed) for name in panes], loaded.cleaning)

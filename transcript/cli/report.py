@@ -1,6 +1,6 @@
 import click
 
-from transcript.daemon import self_report
+from transcript.tmux import self_report
 
 
 # click exits with 2 on a usage error, and that blocks an agent, so it is left nothing to refuse.

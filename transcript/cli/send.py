@@ -4,9 +4,9 @@ import sys
 
 import click
 
+from transcript.act import agent_turn, sending
+from transcript.act.control import PaneControl
 from transcript.cli import acting, options
-from transcript.daemon import agent_turn, sending
-from transcript.daemon.actions import PaneControl
 
 
 @click.command("send")

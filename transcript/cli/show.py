@@ -7,13 +7,13 @@ import click
 from transcript.cli import options
 from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
 from transcript.cost.totals import Totals
-from transcript.daemon import stored_panes
 from transcript.engine.machine import state_at
 from transcript.errors import ConfigError
 from transcript.store.database import Database
 from transcript.store.ledger import Selection
 from transcript.store.ledger_sums import add_up
 from transcript.store.transcripts import Transcripts
+from transcript.watch import stored_panes
 
 _EPOCHS_SHOWN = 10
 

@@ -24,14 +24,14 @@ from transcript.cli.output import (
 )
 from transcript.cli.stats_lines import advice, agreement, facts
 from transcript.cost.totals import Totals
-from transcript.daemon import stored_panes
-from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
 from transcript.pane import pacing
 from transcript.screen.escapes import printable
 from transcript.store.database import Database
 from transcript.store.ledger import Disagreement, Selection, disagreements, has_rows
 from transcript.store.ledger_sums import GROUPS, add_up
+from transcript.tmux.naming import NoSuchPaneError
+from transcript.watch import stored_panes
 
 _Stats = dict[str, Any]  # the fields of `Totals.as_json`
 

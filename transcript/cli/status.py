@@ -5,8 +5,8 @@ from collections import Counter
 import click
 
 from transcript.cli import options
-from transcript.daemon import status_file
-from transcript.daemon.rows import ACTIVITY_ORDER, Status, state_word
+from transcript.watch import status_file
+from transcript.watch.rows import ACTIVITY_ORDER, Status, state_word
 
 _PANES_NAMED = 3
 _PUBLIC = ("problem", "panes", "stats")

@@ -5,10 +5,10 @@ import click
 
 from transcript.cli import options
 from transcript.cli.exit_codes import ExitError
-from transcript.daemon import waiting
-from transcript.daemon.naming import NoSuchPaneError
-from transcript.daemon.tmux import NoServerError
 from transcript.screen.escapes import printable
+from transcript.tmux.naming import NoSuchPaneError
+from transcript.tmux.server import NoServerError
+from transcript.watch import waiting
 
 _EXIT_CODES = {
     waiting.PaneFailedError: 3,

@@ -11,12 +11,12 @@ from transcript.cli import options
 from transcript.cli.displays import Display, JsonLines, PlainLines, Snapshot
 from transcript.cli.queued_output import queued_output
 from transcript.cli.signals import until_signal
-from transcript.daemon import status_file
-from transcript.daemon.marks import Marks
-from transcript.daemon.notifier import Notifier
-from transcript.daemon.poller import Exclusions
-from transcript.daemon.service import Service, Work, daemon_policy
-from transcript.daemon.tmux import TmuxServer, own_pane_ignored
+from transcript.tmux.poller import Exclusions
+from transcript.tmux.server import TmuxServer, own_pane_ignored
+from transcript.watch import status_file
+from transcript.watch.marks import Marks
+from transcript.watch.notifier import Notifier
+from transcript.watch.service import Service, Work, daemon_policy
 
 if TYPE_CHECKING:
     from transcript.cli.view.display import Interactive
@@ -62,7 +62,7 @@ def command(
         raise click.UsageError("--skip-current needs --on-change")
     if mark_panes and once:
         raise click.UsageError("--mark-panes clears its marks on exit, so it cannot go with --once")
-    server = TmuxServer(status_file.socket_path(sockets[-1] if sockets else None))
+    server = TmuxServer(sockets[-1] if sockets else None)
     if any(status_file.socket_path(other) != server.socket for other in sockets):
         only = f"only {server.socket} is watched; run a `transcript watch` for each socket"
         click.echo(f"transcript: {only}", err=True)

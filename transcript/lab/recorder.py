@@ -10,15 +10,15 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from transcript.daemon.actions import PaneControl
-from transcript.daemon.pane_info import PaneInfo
-from transcript.daemon.poller import Capture, Poller
-from transcript.daemon.tmux import NoServerError, StalledServerError
+from transcript.act.control import PaneControl
 from transcript.errors import ConfigError, TranscriptError
 from transcript.lab.recordings import Recordings, ends_with_newline, open_recording
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Frame
 from transcript.screen.line_cleaning import LineCleaning
+from transcript.tmux.pane_info import PaneInfo
+from transcript.tmux.poller import Capture, Poller
+from transcript.tmux.server import NoServerError, StalledServerError
 
 _CASE_SCROLLBACK = 200  # as the shipped policies'
 

@@ -12,15 +12,15 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from transcript import TranscriptError
+from transcript.act import answering, sending
+from transcript.act.control import PaneControl
 from transcript.cli.output import plain
 from transcript.cli.view import detail, footer, keys, pane_list, words
 from transcript.cli.view.driver import Driver
 from transcript.cli.view.selection import Selection
 from transcript.cli.view.widgets import Help, TextBlock
-from transcript.daemon import actions, answering, sending
-from transcript.daemon.actions import PaneControl
-from transcript.daemon.rows import PaneRow, Status
-from transcript.daemon.tmux import Tmux
+from transcript.tmux.server import TmuxServer
+from transcript.watch.rows import PaneRow, Status
 
 _STDERR = 2
 _NOTICE_S = 8
@@ -35,7 +35,7 @@ class View(App[None]):
     ENABLE_COMMAND_PALETTE = ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [*keys.BINDINGS]
 
-    def __init__(self, tmux: Tmux, *, in_popup: bool = False) -> None:
+    def __init__(self, tmux: TmuxServer, *, in_popup: bool = False) -> None:
         super().__init__(Driver, ansi_color=True)  # the terminal's own colours, light or dark
         self.theme = "ansi-dark"
         self._tmux, self._in_popup = tmux, in_popup
@@ -248,7 +248,7 @@ class View(App[None]):
         if (row := self._selection.row) is None:
             return
         try:
-            shown = await actions.jump(self._tmux, row["id"])
+            shown = await self._tmux.jump(await self._tmux.pane(row["id"]))
         except TranscriptError as error:
             self.tell(str(error), "bold red")
             return

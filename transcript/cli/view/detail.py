@@ -7,7 +7,7 @@ from rich.text import Text
 
 from transcript.cli.output import plain
 from transcript.cli.view import words
-from transcript.daemon.rows import DialogRow, PaneRow, span
+from transcript.watch.rows import DialogRow, PaneRow, span
 
 _SCREEN_WIDTH = 123  # a pane of 120 columns, and its margin
 _SIDE_BY_SIDE = _SCREEN_WIDTH + 40

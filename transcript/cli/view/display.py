@@ -6,15 +6,15 @@ import os
 from transcript import TranscriptError
 from transcript.cli.displays import Display
 from transcript.cli.view.app import View
-from transcript.daemon import status_file
-from transcript.daemon.rows import Status
-from transcript.daemon.tmux import Tmux
+from transcript.tmux.server import TmuxServer
+from transcript.watch import status_file
+from transcript.watch.rows import Status
 
 _LOOK_EVERY_S = 0.5
 
 
 class Interactive(Display):
-    def __init__(self, tmux: Tmux, miss_usd: float | None = None) -> None:
+    def __init__(self, tmux: TmuxServer, miss_usd: float | None = None) -> None:
         super().__init__(miss_usd)
         in_popup = "TMUX" in os.environ and "TMUX_PANE" not in os.environ
         self._view = View(tmux, in_popup=in_popup)

@@ -7,7 +7,7 @@ from rich.text import Text
 from transcript import Failure
 from transcript.cli.output import percent, plain, usd
 from transcript.cli.view import words
-from transcript.daemon.rows import PaneRow, Status
+from transcript.watch.rows import PaneRow, Status
 
 _BUDGET_FIX = "Calls resume at midnight. To spend more, raise daily_budget_usd in a policy."
 

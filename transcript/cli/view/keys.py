@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.binding import Binding
 
-from transcript.daemon.rows import PaneRow
+from transcript.watch.rows import PaneRow
 
 _ACTIONS = {
     "down,j": "move(1)",

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from transcript.cli.output import COLOURS, plain
 from transcript.cli.view import words
-from transcript.daemon.rows import PaneRow, Status, rank, state_word
+from transcript.watch.rows import PaneRow, Status, rank, state_word
 
 _STYLES = COLOURS | {"finished": "bold cyan"}
 _GAUGE = 5

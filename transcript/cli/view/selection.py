@@ -3,7 +3,7 @@
 import time
 
 from transcript.cli.view import pane_list
-from transcript.daemon.rows import PaneRow, rank
+from transcript.watch.rows import PaneRow, rank
 
 # A key that comes sooner than this after a question was meant for the one before it.
 READING_S = 0.6

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from transcript.cli.output import plain
-from transcript.daemon.rows import PaneRow, QuestionRow, span
+from transcript.watch.rows import PaneRow, QuestionRow, span
 
 _WRAPPER = Console()  # wrapping needs one, and prints nothing
 

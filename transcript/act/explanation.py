@@ -1,0 +1,69 @@
+"""Why a live pane is said to be doing what it is: the rules' reading, the model's, and who won."""
+
+from typing import Literal, TypedDict
+
+from transcript.act.control import PaneControl
+from transcript.watch.rows import PaneRow, ReadingRow, Status, reading_row
+
+
+class Explanation(TypedDict):
+    """The fields of `explain --json`. Those that a row has too mean the same here."""
+
+    pane: str
+    id: str
+    place: str
+    watched: bool  # if not, the reading was made just now, from one frame
+    activity: str
+    headline: str
+    report: str | None
+    reading: ReadingRow
+    model_said: str | None
+    winner: Literal["rules", "model", "both"]
+    call_at: float | None
+    due_for: str | None
+    error: str | None
+    simulated: bool
+
+
+def explain(control: PaneControl, status: Status | None) -> Explanation:
+    """What the daemon holds of the pane, or else what the rules read on it now."""
+    pane, reading = control.pane, control.reading
+    alone = Explanation(
+        pane=pane.id,
+        id=pane.key,
+        place=pane.place,
+        watched=False,
+        activity=reading.activity,
+        headline=reading.headline,
+        report=reading.screen.report or None,
+        reading=reading_row(reading),
+        model_said=None,
+        winner="rules",
+        call_at=None,
+        due_for=None,
+        error=None,
+        simulated=False,
+    )
+    rows = status["panes"] if status and not status["problem"] else []
+    # A daemon from before an upgrade may still be running, and its rows have no `reading`.
+    if not (row := next((r for r in rows if r["id"] == pane.key and "reading" in r), None)):
+        return alone
+    return {
+        **alone,
+        "watched": True,
+        "activity": row["activity"],
+        "headline": row["headline"],
+        "reading": row["reading"],
+        "model_said": row["model_said"],
+        "winner": _winner(row),
+        "call_at": row["call_at"],
+        "due_for": row["due_for"],
+        "error": row["error"],
+        "simulated": row["simulated"],
+    }
+
+
+def _winner(row: PaneRow) -> Literal["rules", "model", "both"]:
+    if row["activity"] != row["reading"]["activity"]:
+        return "model"
+    return "both" if row["model_said"] == row["activity"] else "rules"

@@ -1,1 +1,0 @@
-"""The daemon: watching real tmux through the public API alone."""

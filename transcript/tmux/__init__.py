@@ -1,0 +1,1 @@
+"""Talking to tmux, and to its panes' terminals."""

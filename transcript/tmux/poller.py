@@ -1,0 +1,92 @@
+"""Which panes to watch, and their latest text, capturing only those that may have changed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from transcript.screen.frame import Frame
+from transcript.tmux import terminal
+from transcript.tmux.pane_info import PaneInfo
+from transcript.tmux.server import TmuxServer
+
+# A screen can change with no output, as by `clear-history`, so all are captured now and then.
+_RECAPTURE_S = 60
+_SILENT_S = 10  # more than the blur of a terminal's time
+
+
+@dataclass(frozen=True, slots=True)
+class Exclusions:
+    sessions: Sequence[str] = ()  # shell patterns, as are the commands
+    commands: Sequence[str] = ()
+
+    def cover(self, pane: PaneInfo) -> bool:
+        return (
+            pane.ignored
+            or _is_own(pane)
+            or any(fnmatchcase(pane.session, pattern) for pattern in self.sessions)
+            or any(fnmatchcase(pane.command, pattern) for pattern in self.commands)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    pane: PaneInfo
+    text: str
+    at: float
+
+    def frame(self, at: float) -> Frame:
+        pane = self.pane
+        return Frame(
+            self.text,
+            pane.command,
+            pane.rows or None,
+            at,
+            cursor_row=pane.cursor_row,
+            title=pane.title,
+            exit_status=pane.exit_status,
+            reads=pane.reads,
+            report=pane.report,
+        )
+
+
+class Poller:
+    def __init__(self, tmux: TmuxServer, exclusions: Exclusions, scrollback: int) -> None:
+        self._tmux, self._exclusions, self._scrollback = tmux, exclusions, scrollback
+        self._last: dict[str, Capture] = {}
+        self.excluded: set[str] = set()  # the keys of the panes that the last poll left out
+
+    async def poll(self, now: float) -> dict[str, Capture]:
+        """Every pane that is watched, by its key. Raises `NoServerError`."""
+        listed = await self._tmux.panes()
+        self.excluded = {pane.key for pane in listed if self._exclusions.cover(pane)}
+        panes = {pane.key: pane for pane in listed if pane.key not in self.excluded}
+        stale = [pane for pane in panes.values() if self._may_have_changed(pane, now)]
+        texts = await self._tmux.capture(stale, self._scrollback)
+        self._last = {
+            key: Capture(panes[key], last.text, last.at) if last.pane == panes[key] else last
+            for key, last in self._last.items()
+            if key in panes
+        }
+        self._last |= {key: Capture(panes[key], text, now) for key, text in texts.items()}
+        return self._last
+
+    def is_silent(self, since: float) -> bool:
+        """Whether no pane has printed since a while before then. This does not ask tmux."""
+        panes = [last.pane for last in self._last.values() if last.pane.exit_status is None]
+        times = (max(pane.active_at, terminal.written_at(pane.tty)) for pane in panes)
+        return bool(panes) and all(at < since - _SILENT_S for at in times)
+
+    def _may_have_changed(self, pane: PaneInfo, now: float) -> bool:
+        last = self._last.get(pane.key)
+        if last is None or last.pane != pane or abs(now - last.at) > _RECAPTURE_S:
+            return True
+        # Activity is in whole seconds: output in the second of the capture may have come after it.
+        return not 0 < pane.active_at < int(last.at)
+
+
+def _is_own(pane: PaneInfo) -> bool:
+    if pane.id != os.environ.get("TMUX_PANE"):
+        return False
+    socket, _, rest = os.environ.get("TMUX", "").partition(",")
+    return socket == pane.socket and pane.server.endswith(f".{rest.partition(',')[0]}")

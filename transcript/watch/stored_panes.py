@@ -1,0 +1,87 @@
+"""Finding a stored pane by what a user would type, and saying which pane an id is."""
+
+import asyncio
+import os
+import socket
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from transcript.errors import TranscriptError
+from transcript.store import names
+from transcript.store.database import Database
+from transcript.store.transcripts import Transcripts
+from transcript.tmux import naming
+from transcript.tmux.naming import NamedPane, NoSuchPaneError
+from transcript.tmux.server import TmuxServer
+
+
+def find(
+    database: Database, name: str, *, prefer_open: bool = True, prefixes: tuple[str, ...] = ()
+) -> str:
+    """The id of the one stored pane that has this name. Raises `NoSuchPaneError` if none has.
+
+    tmux gives a closed pane's names out again. With `prefer_open`, they mean the pane that has
+    them now. With `prefixes`, only the panes whose ids start with one are meant.
+    """
+    stored = [pane for pane in _stored(database) if pane.id.startswith(prefixes or "")]
+    live = _open(stored)
+    panes = [live.get(pane.id, pane) for pane in stored]
+    found = [pane for pane in panes if pane.is_called(name)]
+    if any(pane.id == name for pane in found):  # `build` is not short for `ci:build` as well
+        found = [pane for pane in found if pane.id == name or pane.server]
+    if prefer_open and any(pane.id in live for pane in found):
+        found = [pane for pane in found if pane.id in live or not pane.server]
+    if found:
+        return naming.only(name, found, panes)
+    known = f"the newest are {naming.choices(panes, panes)}" if panes else "it has none"
+    raise NoSuchPaneError(f"no pane {name!r} in {database.name}; {known}")
+
+
+def id_prefixes(database: Database, path: str, watched: Iterable[str]) -> tuple[str, ...]:
+    """How the ids start of the panes at this socket. `watched` are ids that are known to be such.
+
+    An id has the socket as it was spelled when its server started, maybe through a link.
+    """
+    here, real = socket.gethostname(), os.path.realpath(path)
+    servers = {(here, real), *filter(None, (NamedPane(each).server for each in watched))}
+    for host, spelled in set(filter(None, (pane.server for pane in _stored(database)))):
+        # A laptop's name can change, and only PostgreSQL is shared between hosts.
+        if (host == here or database.is_sqlite) and os.path.realpath(spelled) == real:
+            servers.add((host, spelled))
+    return tuple(f"{host}:{spelled}:" for host, spelled in servers)
+
+
+def labels(database: Database, ids: Iterable[str]) -> dict[str, str]:
+    """What to call each of these in a report. Two that would look alike get their ids too."""
+    known = names.load(database)
+    panes = [_named(each, known.get(each)) for each in set(ids)]
+    uses = Counter(pane.label for pane in panes)
+    return {
+        pane.id: f"{pane.label} {pane.short_id}"
+        if pane.places and uses[pane.label] > 1
+        else pane.label
+        for pane in panes
+    }
+
+
+def _stored(database: Database) -> list[NamedPane]:
+    """The newest first."""
+    known = names.load(database)
+    return [_named(each, known.get(each)) for each in reversed(Transcripts(database).last_calls())]
+
+
+def _named(pane: str, name: names.PaneName | None) -> NamedPane:
+    return NamedPane(pane, (name.place,), name.window) if name else NamedPane(pane)
+
+
+def _open(stored: Iterable[NamedPane]) -> dict[str, NamedPane]:
+    """The panes that this host's watched servers have now, under the names that they have now."""
+    found: dict[str, NamedPane] = {}
+    for host, path in set(filter(None, (pane.server for pane in stored))):
+        with suppress(TranscriptError, OSError):  # then its stored names will do
+            if host == socket.gethostname() and Path(path).is_socket():
+                listed = asyncio.run(TmuxServer(path).panes())
+                found |= {pane.id: pane for pane in naming.named(listed)}
+    return found

@@ -1,0 +1,192 @@
+"""The daemon's loop: poll tmux, read the panes that have changed, and make the calls that are due.
+
+Reading and calling are separate tasks, so a question is reported however slow the provider is.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from transcript import Change, Classifier, Frame, Result, StoreError, Verdict
+from transcript.threads import in_thread, off_loop
+from transcript.tmux.poller import Capture, Exclusions, Poller
+from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
+from transcript.watch.pane_writer import PaneWriter, SavePanes
+from transcript.watch.retention import enforce_retention
+from transcript.watch.rows import ChangeRow, EventKind, PaneEvent, PaneRow, Status
+from transcript.watch.watched import WatchedPane
+
+_Job = Callable[[], Coroutine[Any, Any, None]]
+
+
+class Watcher:
+    def __init__(
+        self,
+        classifier: Classifier[Verdict],
+        tmux: TmuxServer,
+        exclusions: Exclusions,
+        on_event: Callable[[PaneEvent], None],
+        clock: Callable[[], float] = time.time,
+        save_panes: SavePanes = lambda *_: None,
+    ) -> None:
+        self._classifier, self._policy, self._tmux = classifier, classifier.policy, tmux
+        self._poller = Poller(tmux, exclusions, self._policy.scrollback_lines)
+        self._on_event, self._clock = on_event, clock
+        self._writer = PaneWriter(save_panes)
+        self._watched: dict[str, WatchedPane] = {}
+        self._calls = asyncio.Semaphore(self._policy.concurrency)
+        self._summaries = asyncio.Semaphore(1)  # their own, so that they never hold up a verdict
+        self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._polled_at = 0.0
+        self._problem: str | None = None
+        self.changed = asyncio.Event()  # set whenever `status` may have something new
+
+    async def once(self) -> None:
+        """Classify each pane once. Raises `NoServerError`."""
+        self._update(await self._poller.poll(self._clock()))
+        await asyncio.gather(self._writer.write(), *map(self._classify, self._watched.values()))
+
+    async def run(self) -> None:
+        """Until cancelled. It outlives the server, and takes up the next one on its socket."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(enforce_retention(self._classifier, self._tmux))
+                while True:
+                    started = time.monotonic()
+                    await self.poll(group)
+                    await asyncio.sleep(self._policy.poll_s - (time.monotonic() - started))
+                    # Asking tmux is most of a quiet daemon's cost, so it skips every other poll.
+                    if self._poller.is_silent(self._polled_at):
+                        await asyncio.sleep(self._policy.poll_s)
+        finally:
+            await self._writer.stop(self._clock())
+
+    async def poll(self, group: asyncio.TaskGroup) -> None:
+        """Capture the panes, and start the work that is due in `group`."""
+        started = self._clock()
+        try:
+            self._update(await self._poller.poll(started))
+            self._polled_at, self._problem = started, None
+        except NoServerError as error:
+            self._update({})
+            self._polled_at, self._problem = started, str(error)
+        except StalledServerError as error:  # its panes are still there
+            self._problem = str(error)
+            self.changed.set()
+            return
+        self._start(group, ("", "forget"), self._drop_forgotten)
+        if self._writer.has_unsaved:
+            self._start(group, ("", "write"), self._writer.write)
+        now = self._clock()
+        for key, watched in self._watched.items():
+            if watched.needs_reading(now):
+                self._start(group, (key, "read"), partial(self._read, watched, group))
+            if watched.needs_a_summary(now):
+                self._start(group, (key, "summary"), partial(self._summarize, watched))
+        self.changed.set()
+
+    def status(self) -> Status:
+        now, classifier = self._clock(), self._classifier
+        rows: list[PaneRow] = [
+            {**row, "pending": watched.is_pending(now)}
+            for watched in self._watched.values()
+            if (row := watched.row(now))
+        ]
+        return {
+            "polled_at": self._polled_at,
+            "poll_s": self._policy.poll_s,
+            "problem": self._problem,
+            "model": f"{classifier.provider} {classifier.model}",
+            "cap_tokens": classifier.cap_tokens,
+            "stats": classifier.stats(),
+            "panes": rows,
+            "unclassified": len(self._watched) - len(rows),
+        }
+
+    def _update(self, captures: dict[str, Capture]) -> None:
+        panes = (capture.pane for capture in captures.values())
+        self._writer.update(panes, self._poller.excluded, self._clock())
+        for key in self._watched.keys() - captures.keys():
+            for job in ("read", "call", "summary"):
+                if task := self._tasks.pop((key, job), None):
+                    task.cancel()
+            self._emit("closed", self._watched.pop(key))
+            in_thread(partial(self._classifier.release, key))
+        for key, capture in captures.items():
+            if key not in self._watched:
+                self._watched[key] = WatchedPane(self._classifier.pane(key), capture, self._policy)
+            self._watched[key].update(capture)
+
+    def _start(self, group: asyncio.TaskGroup, name: tuple[str, str], work: _Job) -> None:
+        """Unless a task of that name is still running."""
+        if name not in self._tasks or self._tasks[name].done():
+            self._tasks[name] = group.create_task(work())
+
+    async def _read(self, watched: WatchedPane, group: asyncio.TaskGroup) -> None:
+        await self._load_summary(watched)
+        capture = watched.capture
+        result = await watched.pane.aread(capture.frame(self._clock()))
+        watched.unread = watched.capture.frame(0) != capture.frame(0)
+        self._take(watched, result, called=False)
+        if watched.needs_a_call:
+            self._start(group, (watched.pane.id, "call"), partial(self._call, watched))
+
+    async def _call(self, watched: WatchedPane) -> None:
+        while watched.needs_a_call:
+            async with self._calls:
+                if not (result := await watched.pane.acall()):
+                    return
+            self._take(watched, result, called=True)
+
+    async def _classify(self, watched: WatchedPane) -> None:
+        await self._load_summary(watched)
+        async with self._calls:
+            result = await watched.pane.aclassify(watched.capture.frame(self._clock()))
+        self._take(watched, result, called=True)
+
+    def _take(self, watched: WatchedPane, result: Result[Verdict], *, called: bool) -> None:
+        watched.take(result)
+        forgotten = any(change.kind == "forgotten" for change in result.changes)
+        if forgotten or result.reset_reason == "first_call":
+            self._writer.name_again(watched.pane.id)
+        if called or result.changes:
+            self._emit("verdict", watched, result.changes)
+        self.changed.set()
+
+    async def _load_summary(self, watched: WatchedPane) -> None:
+        if watched.result is None:
+            with suppress(StoreError):
+                watched.summary = await off_loop(lambda: watched.pane.summary)
+
+    async def _drop_forgotten(self) -> None:
+        before = {key: watched.times_forgotten for key, watched in self._watched.items()}
+        with suppress(StoreError):
+            for key in await off_loop(self._classifier.drop_forgotten):
+                # A result may have brought the same news meanwhile, and a newer frame with it.
+                watched = self._watched.get(key)
+                if watched and watched.times_forgotten == before.get(key):
+                    watched.forget()
+                    self.changed.set()
+
+    async def _summarize(self, watched: WatchedPane) -> None:
+        async with self._summaries:
+            now, pane = self._clock(), watched.capture.pane
+            watched.summarized_at = now
+            texts = await self._tmux.capture([pane], self._policy.summary_lines)
+            if pane.key not in texts:
+                return
+            summary = await watched.pane.asummarize(
+                Frame(texts[pane.key], pane.command, pane.rows, now)
+            )
+        if summary:
+            watched.summary = summary
+            self._emit("summary", watched)
+
+    def _emit(self, event: EventKind, watched: WatchedPane, changes: Sequence[Change] = ()) -> None:
+        if row := watched.row(self._clock()):
+            listed = [ChangeRow(kind=each.kind, previous=each.previous) for each in changes]
+            self._on_event({"event": event, **row, "changes": listed})
+        self.changed.set()
