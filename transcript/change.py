@@ -1,12 +1,19 @@
-"""One piece of news about a pane."""
+"""The one event type, from a pane's step to the log, the daemon's rows and the view."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from transcript.verdict import Question
 
-ChangeKind = Literal["activity", "question", "finished", "words", "resumed", "forgotten"]
+# What a pane's step finds. Only these are in a `Result`.
+_Found = Literal["activity", "question", "finished", "words", "resumed", "forgotten"]
+# What `answer` or `send` did. The headline is the answer, or the prompt.
+Action = Literal["answered", "sent"]
+# Why watching ended. It is the daemon that `stopped`, and one that is killed cannot say so.
+Ending = Literal["closed", "excluded", "stopped"]
+ChangeKind = _Found | Action | Ending
 
+ACTIONS, ENDINGS = get_args(Action), get_args(Ending)
 SHORTEST_WORK_S = 2  # anything quicker is a redraw, or a command that the user watched
 
 

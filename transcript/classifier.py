@@ -57,7 +57,7 @@ class Classifier(Generic[Model_co, Rules_co]):
     @overload
     def __init__(
         self: "Classifier[Verdict]",
-        db: Location = None,
+        db: Location | Database = None,
         policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
@@ -69,7 +69,7 @@ class Classifier(Generic[Model_co, Rules_co]):
     @overload
     def __init__(
         self: "Classifier[_Model, _Model]",
-        db: Location = None,
+        db: Location | Database = None,
         policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
@@ -83,7 +83,7 @@ class Classifier(Generic[Model_co, Rules_co]):
     @overload
     def __init__(
         self: "Classifier[_Model]",
-        db: Location = None,
+        db: Location | Database = None,
         policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
@@ -96,7 +96,7 @@ class Classifier(Generic[Model_co, Rules_co]):
     @overload
     def __init__(
         self: "Classifier[_Json, _Json]",
-        db: Location = None,
+        db: Location | Database = None,
         policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
@@ -110,7 +110,7 @@ class Classifier(Generic[Model_co, Rules_co]):
     @overload
     def __init__(
         self: "Classifier[_Json]",
-        db: Location = None,
+        db: Location | Database = None,
         policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
@@ -122,7 +122,7 @@ class Classifier(Generic[Model_co, Rules_co]):
 
     def __init__(
         self,
-        db: Location = None,
+        db: Location | Database = None,
         policy: _Source = None,
         provider: ProviderChoice = None,
         system_prompt: str | None = None,
@@ -142,7 +142,7 @@ class Classifier(Generic[Model_co, Rules_co]):
             self.provider, self.model = provider.name, provider.model
             if from_rules and isinstance(provider, Offline):
                 provider.translate = partial(self._simulated_reply, replies)
-            self._database = stack.enter_context(Database(db))
+            self._database = db if isinstance(db, Database) else stack.enter_context(Database(db))
             self._ledger = LedgerWriter(self._database, provider, self.policy)
             stack.callback(self._ledger.close)
             unnamed = schema is None and system_prompt is not None

@@ -4,11 +4,12 @@ import time
 
 import pytest
 
+from transcript import Change
 from transcript.store import timeline
 from transcript.store.database import Database
 from transcript.store.schema import timeline as table
-from transcript.store.timeline import Entry
 from transcript.store.transcripts import ensure_pane
+from transcript.verdict import Question
 from transcript.watch import status_file
 
 NOON = time.mktime((2025, 12, 1, 12, 0, 0, 0, 0, -1))
@@ -30,15 +31,16 @@ def write(db):
 
 def entry(at, what, text="", answer=""):
     if what == "answered":
-        return Entry(at=at, kind=what, question=text, headline=answer)
+        return Change(at=at, kind=what, question=Question(prompt=text), headline=answer)
     if what == "waiting":
-        return Entry(at=at, source="rules", activity=what, question=text, options=("a", "b"))
+        asked = Question(prompt=text, options=["a", "b"])
+        return Change(at=at, kind="question", activity=what, question=asked)
     if what in ("running", "idle", "error"):
-        return Entry(at=at, source="rules", activity=what, headline=text)
-    kind, _, activity = what.partition(" while ")
-    source, events = "model" if kind == "update" else None, tuple(answer.split())
-    return Entry(
-        at=at, kind=kind, source=source, activity=activity or None, headline=text, events=events
+        return Change(at=at, kind="activity", activity=what, headline=text)
+    kind, _, activity = what.replace("update", "words").partition(" while ")
+    events = tuple(answer.split())
+    return Change(
+        at=at, kind=kind, source="model", activity=activity or None, headline=text, events=events
     )
 
 

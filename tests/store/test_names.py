@@ -14,7 +14,7 @@ def daemon(start, any_db):
 
 
 def stored(daemon):
-    return list(names.load(daemon.classifier._database).values())
+    return list(names.load(daemon.database).values())
 
 
 def test_a_pane_keeps_its_last_name_after_it_closes(daemon):
@@ -41,7 +41,7 @@ def test_a_name_is_written_only_when_it_changes_and_never_on_the_event_loop(star
 
     for _restart in range(2):
         daemon = WatchedFake(start("paced", "offline", db=any_db))
-        event.listen(daemon.classifier._database.engine, "before_cursor_execute", note_the_thread)
+        event.listen(daemon.database.engine, "before_cursor_execute", note_the_thread)
         for step in range(3):
             daemon.poll(f"$ echo {'x' * step}", window_name="shell")
     assert len(threads) == 1 and threads != [threading.current_thread()]

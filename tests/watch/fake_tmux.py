@@ -2,10 +2,8 @@
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 
 from tests.screens import NOW
-from transcript.store.watched import save_watched
 from transcript.tmux.pane_info import PaneInfo
 from transcript.tmux.poller import Exclusions
 from transcript.tmux.server import Keyboard, TmuxServer
@@ -63,13 +61,14 @@ class FakeTmux(TmuxServer):
 class WatchedFake:
     def __init__(self, classifier):
         self.classifier, self.tmux, self.events, self.now = classifier, FakeTmux(), [], NOW
+        self.database = classifier._database
         self.watcher = Watcher(
             classifier,
+            self.database,
             self.tmux,
             Exclusions(),
-            self.events.append,
+            [self.events.append],
             lambda: self.now,
-            partial(save_watched, classifier._database),
         )
 
     def poll(self, text=None, **info):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.loopback import Act
 from tests.watch.fake_tmux import WatchedFake
+from transcript import Change
 from transcript.act.jump_order import in_need
 from transcript.cli.status import line
 from transcript.store.watched import save_watched
@@ -162,7 +163,7 @@ def test_a_locked_database_holds_up_neither_polls_nor_the_status(daemon, db):
 def test_work_from_before_a_restart_still_counts_and_the_gap_does_not(start, goes_on_s, worked_s):
     first = WatchedFake(start("paced", "offline"))
     lasts(first, "building", 41.5)
-    save_watched(first.classifier._database, {}, [(first.row()["id"], "stopped", first.now)])
+    save_watched(first.database, {}, [(first.row()["id"], Change(kind="stopped", at=first.now))])
     first.classifier.close()
     second = WatchedFake(start("paced", "offline"))
     second.now = first.now + 900

@@ -15,7 +15,7 @@ from transcript.watch.retention import apply_retention
 def kept_of(classifier, keys, tmux=None):
     for key in keys:
         classifier.pane(key).classify(Frame("text", at=1e9))
-    asyncio.run(apply_retention(classifier, tmux or FakeTmux()))
+    asyncio.run(apply_retention(classifier, classifier._database, tmux or FakeTmux()))
     return [key for key in keys if key in classifier.panes()]
 
 

@@ -17,7 +17,7 @@ from transcript import Reply, Usage
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 
-@pytest.mark.parametrize("pacing", ["full", "throttle"])
+@pytest.mark.parametrize("pacing", ["full", "none"])
 def test_a_question_is_in_the_status_after_one_poll_however_many_calls_hang(start, pacing):
     class Hung(Scripted):
         async def agenerate(self, request):
@@ -51,7 +51,7 @@ def test_a_countdown_is_one_change(start):
     for left in range(90, 30, -3):
         daemon.now += 3 - POLL_S
         daemon.poll(f"Restarting in {left} seconds. Continue? [y/N]")
-    kinds = [change["kind"] for event in daemon.events for change in event["changes"]]
+    kinds = [change.kind for event in daemon.events for change in event["changes"]]
     assert kinds.count("question") == 1
 
 

@@ -13,20 +13,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from transcript import Frame, Policy, load_policy
+from transcript.change import Action, Change
 from transcript.errors import StoreError, TranscriptError
 from transcript.log import log
 from transcript.paths import data_dir
 from transcript.rules.reader import NOTHING_READ, read
-from transcript.screen.clean import Cleaner
+from transcript.screen.clean import Cleaner, one_line
 from transcript.threads import off_loop
 from transcript.tmux import input_queue
 from transcript.tmux.input_queue import InputQueue
 from transcript.tmux.pane_info import PaneInfo
 from transcript.tmux.poller import Capture
 from transcript.tmux.server import Key, NoServerError, StalledServerError, TmuxServer
+from transcript.verdict import Question
 from transcript.watch import status_file
 
 LOOK_EVERY_S = 0.04
@@ -35,6 +37,7 @@ ENTER_AFTER_S = 0.3  # Codex takes an Enter within 120 ms of other text for a ne
 
 _STEADY_LOOKS = 3  # one look may catch a screen that is half drawn
 _REDRAW_S = 1.0
+_LOGGED_CHARS = 400
 _CLOSED = Frame("", exit_status=0)
 
 
@@ -62,11 +65,11 @@ class PaneControl:
     ) -> Self:
         """With the running daemon's policy and database, unless others are named."""
         status = status_file.read(tmux.socket)
-        if status and "policy" in status and not policy:
+        if status and not policy:
             chosen = Policy.model_validate(status["policy"])
         else:
             chosen = load_policy(policy or "paced")
-        daemons_db = status.get("db") if status else None
+        daemons_db = status["db"] if status else None
         control = cls(tmux, await tmux.pane(key), chosen, db or daemons_db)
         await control.look()
         return control
@@ -167,25 +170,21 @@ class PaneControl:
                 await asyncio.sleep(LOOK_EVERY_S)  # tmux may hold the rest of a long paste
         return not taken_back
 
-    async def add_to_log(
-        self, kind: Literal["answered", "sent"], at: float, question: str, text: str
-    ) -> None:
+    async def add_to_log(self, kind: Action, at: float, question: str, text: str) -> None:
         """The keys have been sent, so a failure here is only a warning."""
+        said = one_line(self.cleaning.without_own_secrets(text), _LOGGED_CHARS)
+        asked = Question(prompt=one_line(question, _LOGGED_CHARS))
         if not self.pane.ignored:
             try:
-                await off_loop(
-                    self._store, kind, at, question, self.cleaning.without_own_secrets(text)
-                )
+                await off_loop(self._store, Change(kind=kind, at=at, headline=said, question=asked))
             except (StoreError, OSError) as error:
                 log.warning("this is not in the pane's log", reason=str(error))
 
-    def _store(self, kind: str, at: float, question: str, text: str) -> None:
+    def _store(self, change: Change) -> None:
         # SQLAlchemy is slow to load, and the keys should not wait for it.
         from transcript.store.database import Database
-        from transcript.store.timeline import EntryKind, add_action
         from transcript.store.watched import save_watched
 
         pane = self.pane
         with Database(self._db) as database:
-            add_action(database, pane.key, EntryKind(kind), at, question, text)
-            save_watched(database, {pane.key: (pane.place, pane.window_name)}, [])
+            save_watched(database, {pane.key: (pane.place, pane.window_name)}, [(pane.key, change)])

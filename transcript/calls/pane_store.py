@@ -64,7 +64,7 @@ class PaneStore:
             worked_s = max(0.0, until - (timeline.start_of_state(entries) or entries[0].at))
         return Reported(
             activity=last.activity or "",
-            subject=last.dialog,
+            subject=last.question_id,
             headline=last.headline,
             worked_s=worked_s,
             events=tuple((event, entry.at) for entry in entries for event in entry.events),
@@ -87,8 +87,7 @@ class PaneStore:
         checkpoint = checkpoint.model_copy(update={"pane": kept})
         with self.database.writing() as connection:
             if appended := append_turn(connection, old, turn, checkpoint, row):
-                entries = timeline.entries_for(connection, old.pane, changes)
-                timeline.add(connection, old.pane, entries)
+                timeline.add(connection, old.pane, changes)
         return appended
 
     def write(
@@ -103,10 +102,10 @@ class PaneStore:
             self.transcripts.save_checkpoint(stored, checkpoint)
         if changes:
             with self.database.writing() as connection:
-                entries = timeline.entries_for(connection, pane, changes)
-                is_kept = not entries or touch(connection, pane, state.at, state.times_forgotten)
+                no_news = all(change.kind == "resumed" for change in changes)
+                is_kept = no_news or touch(connection, pane, state.at, state.times_forgotten)
                 if is_kept:
-                    timeline.add(connection, pane, entries)
+                    timeline.add(connection, pane, changes)
             if not is_kept:
                 return retention.times_forgotten(self.database, [pane])[pane]
         return state.times_forgotten

@@ -8,7 +8,7 @@ from rich.padding import Padding
 
 from transcript.cli.output import console, plain, say, say_json, usd
 from transcript.cli.view import footer, pane_list, words
-from transcript.watch.rows import PaneEvent, Status, rank
+from transcript.watch.rows import PaneEvent, Status, event_json, rank
 
 
 class Display:
@@ -44,7 +44,7 @@ class Display:
 
 class JsonLines(Display):
     def event(self, row: PaneEvent) -> None:
-        say_json(row)
+        say_json(event_json(row))
 
     def finish(self, status: Status) -> None:
         """Every line is a pane's."""

@@ -43,7 +43,7 @@ def command(
         raise click.UsageError("--digest does not go with --grep or --follow")
     status = status_file.read(socket)
     watched = {row["id"] for row in status["panes"]} if status else set()
-    daemons_db = status.get("db") if socket and status else None
+    daemons_db = status["db"] if socket and status else None
     with Database(db or daemons_db, create=False) as database:
         prefixes = stored_panes.id_prefixes(database, socket, watched) if socket else ()
         pane = stored_panes.find(database, name, prefixes=prefixes) if name else None
@@ -77,7 +77,7 @@ def _print_entries(
 def _print_digest(search: Search, since: float | None, watched: set[str], *, as_json: bool) -> bool:
     if since is None:
         # By time and not by count, so that a pane that has waited since before is still told of.
-        since = min((found.entry.at for found in _newest(search)), default=0)
+        since = min((found.change.at for found in _newest(search)), default=0)
     found = digests(search.database, chain.from_iterable(_since(search, since, watched)))
     if as_json:
         log_digest.print_json(found, search.database)

@@ -3,21 +3,20 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict
 
 from rich.text import Text
 
+from transcript.change import Change
 from transcript.cli.log_lines import span
 from transcript.cli.output import COLOURS, console, counts, plain, say, say_json
 from transcript.cli.view import words
 from transcript.store import names
 from transcript.store.database import Database
-from transcript.store.timeline_digest import Digest, Item
+from transcript.store.timeline_digest import Digest, answer, text, word
 from transcript.watch.stored_panes import labels
 
-_ITEMS_SHOWN = 4
+_CHANGES_SHOWN = 4
 _LEAST_ROOM = 20
-_STYLES = COLOURS | {"finished": "bold cyan"}
 _ENDINGS = {"closed": "closed at", "excluded": "excluded at", "stopped": "not watched since"}
 
 
@@ -30,11 +29,16 @@ def print_json(digests: Sequence[Digest], database: Database) -> None:
                 "id": digest.pane,
                 "place": name and name.place,
                 "window": name and name.window,
-                "state": digest.state and asdict(digest.state),
+                "state": digest.state and _as_json(digest.state),
                 "ending": ending and {"at": ending.at, "kind": ending.kind},
-                "history": list(map(asdict, digest.history)),
+                "history": list(map(_as_json, digest.history)),
             }
         )
+
+
+def _as_json(change: Change) -> dict[str, object]:
+    said = {"text": text(change), "options": _options(change), "answer": answer(change)}
+    return {"at": change.at, "kind": word(change), **said}
 
 
 def print_paragraphs(
@@ -56,40 +60,46 @@ def print_paragraphs(
 def _standing(digest: Digest, watched: Collection[str]) -> Text:
     parts = []
     if state := digest.state:
-        word, ago = ("at", " ago") if state.kind == "finished" else ("since", "")
-        when = f" {word} {_clock(state.at)}"
+        since, ago = ("at", " ago") if state.kind == "finished" else ("since", "")
+        when = f" {since} {_clock(state.at)}"
         if digest.pane in watched:
             when += f" ({span(time.time() - state.at)}{ago})"
-        style = "" if digest.is_gone else _STYLES.get(state.kind, "")
-        parts.append(Text.assemble(plain(state.kind, style), when))
+        style = "" if digest.is_gone else COLOURS.get(word(state), "")
+        parts.append(Text.assemble(plain(word(state), style), when))
     if ending := digest.ending:
         parts.append(Text(f"{_ENDINGS[ending.kind]} {_clock(ending.at)}", "dim"))
     return Text("; ").join(parts)
 
 
-def _history(items: Sequence[Item], width: int, *, whole: bool) -> Iterator[Text]:
+def _history(changes: Sequence[Change], width: int, *, whole: bool) -> Iterator[Text]:
     """The newest first. Unless it is wanted whole, only the last few, each cut to one line."""
-    count = len(items) if whole else _ITEMS_SHOWN
-    for item in reversed(items[-count:]):
-        lead = f"  {_clock(item.at)} {_verb(item):8} "
-        answer = plain("" if item.answer is None else f" -> {item.answer}")
-        text = plain(item.text)
+    count = len(changes) if whole else _CHANGES_SHOWN
+    for change in reversed(changes[-count:]):
+        lead = f"  {_clock(change.at)} {_verb(change):8} "
+        said, given = plain(text(change)), plain(_arrow(change))
         if not whole:
-            room = max(_LEAST_ROOM, width - len(lead) - answer.cell_len)
-            text.truncate(room, overflow="ellipsis")
-        yield Text.assemble((lead, "dim"), text, answer)
-    if earlier := Counter(map(_verb, items[:-count])):
+            said.truncate(max(_LEAST_ROOM, width - len(lead) - given.cell_len), overflow="ellipsis")
+        yield Text.assemble((lead, "dim"), said, given)
+    if earlier := Counter(map(_verb, changes[:-count])):
         yield Text(f"  Earlier: {counts(earlier)}", "dim")
 
 
-def _verb(item: Item) -> str:
-    return {"waiting": "asked", "error": "failed"}.get(item.kind, item.kind)
+def _verb(change: Change) -> str:
+    return {"waiting": "asked", "error": "failed"}.get(word(change), word(change))
 
 
-def _words(state: Item) -> str:
-    if state.answer is not None:
-        return f"{state.text} -> {state.answer}"
-    return words.question({"prompt": state.text, "options": list(state.options)})
+def _words(state: Change) -> str:
+    if given := _arrow(state):
+        return text(state) + given
+    return words.question({"prompt": text(state), "options": _options(state)})
+
+
+def _arrow(change: Change) -> str:
+    return "" if answer(change) is None else f" -> {answer(change)}"
+
+
+def _options(change: Change) -> list[str]:
+    return change.question.options if change.question else []
 
 
 def _clock(at: float) -> str:

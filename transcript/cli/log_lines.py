@@ -8,20 +8,23 @@ from textwrap import wrap
 from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 
+from transcript.change import ACTIONS, ENDINGS, Change
 from transcript.cli.output import COLOURS, console
 from transcript.screen.escapes import printable
 from transcript.store import names
 from transcript.store.database import Database
-from transcript.store.timeline import ACTIONS, ENDINGS, Entry, EntryKind
+from transcript.store.timeline import as_row, begins_a_state
 from transcript.store.timeline_search import Found
+from transcript.verdict import Question
 from transcript.watch.stored_panes import labels
 
-_NOTICES: dict[str, str] = {
-    EntryKind.RESUMED: "Watched again, with no change.",
-    EntryKind.CLOSED: "The pane closed.",
-    EntryKind.EXCLUDED: "The pane was excluded from watching.",
-    EntryKind.STOPPED: "The daemon stopped.",
+_NOTICES = {
+    "resumed": "Watched again, with no change.",
+    "closed": "The pane closed.",
+    "excluded": "The pane was excluded from watching.",
+    "stopped": "The daemon stopped.",
 }
+_NO_QUESTION = Question(prompt="")
 _STATE_WIDTH = len("waiting 59m 59s+")
 _LEAST_ROOM = 24
 
@@ -30,20 +33,21 @@ class JsonLog:
     def of(self, entries: Sequence[Found], database: Database) -> Iterator[str]:
         known = names.load(database)
         for found in entries:
-            entry, name = found.entry, known.get(found.pane)
-            question = {"prompt": entry.question, "options": entry.options}
+            change, name = found.change, known.get(found.pane)
+            row, asked = as_row(found.pane, change), change.question or _NO_QUESTION
+            question = {"prompt": asked.prompt, "options": asked.options}
             fields = {
-                "at": entry.at,
+                "at": change.at,
                 "id": found.pane,
                 "place": name and name.place,
                 "window": name and name.window,
-                "kind": entry.kind,
-                "activity": entry.activity,
+                "kind": row["kind"],
+                "activity": change.activity,
                 "lasted_s": found.lasted_s,
-                "headline": entry.headline or None,
-                "question": question if entry.question else None,
-                "events": entry.events,
-                "source": entry.source,
+                "headline": change.headline or None,
+                "question": question if asked.prompt else None,
+                "events": change.events,
+                "source": row["source"],
             }
             yield json.dumps(fields) + "\n"
 
@@ -64,14 +68,14 @@ class LogLines:
         called = {pane: printable(label) for pane, label in called.items()}
         width = 0 if self._one_pane else max(map(cell_len, called.values())) + 2
         for found in entries:
-            moment = time.localtime(found.entry.at)
+            moment = time.localtime(found.change.at)
             if (day := time.strftime("%a %Y-%m-%d", moment)) != self._day:
                 self._day = day
                 title = f"{day}  {called[found.pane]}" if self._one_pane else day
                 yield self._styled(title, "bold") + "\n"
             lead = time.strftime("%H:%M:%S  ", moment) + set_cell_size(called[found.pane], width)
             state = self._state(found).ljust(_STATE_WIDTH)
-            margin = lead + self._styled(state, _style(found.entry))
+            margin = lead + self._styled(state, _style(found.change))
             indent = cell_len(lead + state)
             for text in self._wrapped(self._texts(found), indent + 2) or [""]:
                 yield f"{margin}  {text}".rstrip() + "\n"
@@ -86,47 +90,48 @@ class LogLines:
         return [part for line in lines for part in wrap(line, room, subsequent_indent="  ")]
 
     def _state(self, found: Found) -> str:
-        entry = found.entry
-        if entry.kind in (*ACTIONS, *ENDINGS):
-            return entry.kind
-        activity = printable(entry.activity or "-")
+        change = found.change
+        if change.kind in (*ACTIONS, *ENDINGS):
+            return change.kind
+        activity = printable(change.activity or "-")
         if found.lasted_s is not None:
             return f"{activity:7} {span(found.lasted_s)}"
-        if entry.kind != EntryKind.UPDATE and found.pane in self._watched:
-            return f"{activity:7} {span(time.time() - entry.at)}+"
+        if change.kind != "words" and found.pane in self._watched:
+            return f"{activity:7} {span(time.time() - change.at)}+"
         return activity
 
     def _texts(self, found: Found) -> Iterator[str]:
-        entry, pane = found.entry, found.pane
-        if entry.kind in ACTIONS:
-            yield " -> ".join(filter(None, (entry.question, entry.headline)))
+        change, pane = found.change, found.pane
+        question = change.question or _NO_QUESTION
+        if change.kind in ACTIONS:
+            yield " -> ".join(filter(None, (question.prompt, change.headline)))
             return
-        before, self._headlines[pane] = self._headlines.get(pane), entry.headline
-        is_state = entry.kind == EntryKind.STATE
-        asked = entry.question if is_state else ""
-        if entry.kind in _NOTICES:
-            yield _NOTICES[entry.kind]
-        elif (is_state or entry.headline != before) and entry.headline not in asked:
-            yield entry.headline
+        before, self._headlines[pane] = self._headlines.get(pane), change.headline
+        is_state = begins_a_state(change)
+        asked = question.prompt if is_state else ""
+        if change.kind in _NOTICES:
+            yield _NOTICES[change.kind]
+        elif (is_state or change.headline != before) and change.headline not in asked:
+            yield change.headline
         if asked:
             yield f"? {asked}"
-        if asked and entry.options:
-            yield f"  [{' / '.join(entry.options)}]"
-        yield from (f"- {event}" for event in entry.events)
-        if entry.kind != EntryKind.UPDATE:
+        if asked and question.options:
+            yield f"  [{' / '.join(question.options)}]"
+        yield from (f"- {event}" for event in change.events)
+        if change.kind != "words":
             if (began := self._open_waits.pop(pane, None)) is not None:
-                yield f"(It waited {span(entry.at - began)}.)"
-            if entry.activity == "waiting" and found.until is None:
-                self._open_waits[pane] = entry.at
+                yield f"(It waited {span(change.at - began)}.)"
+            if change.activity == "waiting" and found.until is None:
+                self._open_waits[pane] = change.at
 
     def _styled(self, text: str, style: str) -> str:
         return Style.parse(style).render(text) if self._colour and style else text
 
 
-def _style(entry: Entry) -> str:
-    if entry.kind in ACTIONS:
+def _style(change: Change) -> str:
+    if change.kind in ACTIONS:
         return "cyan"
-    return "dim" if entry.kind == EntryKind.UPDATE else COLOURS.get(entry.activity or "", "")
+    return "dim" if change.kind == "words" else COLOURS.get(change.activity or "", "")
 
 
 def span(seconds: float) -> str:

@@ -16,6 +16,7 @@ from transcript.errors import TranscriptError
 from transcript.screen.escapes import printable
 
 COLOURS = {"waiting": "bold yellow", "error": "bold red", "running": "green", "idle": "dim"}
+COLOURS["finished"] = "bold cyan"
 SIMULATED = "Simulated: rules gave the verdicts, and no provider was called or paid."
 
 

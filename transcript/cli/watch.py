@@ -1,22 +1,25 @@
 import asyncio
 import os
 import sys
+from collections.abc import Coroutine
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from transcript import Classifier
+from transcript import Classifier, Verdict, load_policy
 from transcript.cli import options
 from transcript.cli.displays import Display, JsonLines, PlainLines, Snapshot
 from transcript.cli.queued_output import queued_output
 from transcript.cli.signals import until_signal
+from transcript.store.database import Database
 from transcript.tmux.poller import Exclusions
 from transcript.tmux.server import TmuxServer, own_pane_ignored
+from transcript.tmux.sockets import socket_path
 from transcript.watch import status_file
 from transcript.watch.marks import Marks
 from transcript.watch.notifier import Notifier
-from transcript.watch.service import Service, Work, daemon_policy
+from transcript.watch.watcher import Watcher
 
 if TYPE_CHECKING:
     from transcript.cli.view.display import Interactive
@@ -63,10 +66,13 @@ def command(
     if mark_panes and once:
         raise click.UsageError("--mark-panes clears its marks on exit, so it cannot go with --once")
     server = TmuxServer(sockets[-1] if sockets else None)
-    if any(status_file.socket_path(other) != server.socket for other in sockets):
+    if any(socket_path(other) != server.socket for other in sockets):
         only = f"only {server.socket} is watched; run a `transcript watch` for each socket"
         click.echo(f"transcript: {only}", err=True)
-    loaded = daemon_policy(policy, interval, summaries=not no_summaries)
+    flags = ({"poll_s": interval} if interval else {}) | (
+        {"summaries": False} if no_summaries else {}
+    )
+    loaded = load_policy(policy, **flags)
     miss_usd = loaded.notice_miss_usd if misses else None
     in_terminal = sys.stdout.isatty() and not as_json
     interactive = in_terminal and os.isatty(0)
@@ -79,7 +85,8 @@ def command(
             view = _view(server)
             with own_pane_ignored():
                 return asyncio.run(until_signal(view.run(), view.follow(server.socket)))
-        classifier = stack.enter_context(Classifier(db, loaded, provider, prompt))
+        database = stack.enter_context(Database(db))
+        classifier = stack.enter_context(Classifier(database, loaded, provider, prompt))
         display: Display = JsonLines() if as_json else PlainLines(miss_usd)
         if once and in_terminal:
             display = Snapshot()
@@ -89,16 +96,30 @@ def command(
             stack.enter_context(queued_output())
         exclusions = Exclusions(exclude_session, exclude_command)
         notifier = Notifier(on_change, skip_current=skip_current) if on_change else None
-        marks = Marks(server) if mark_panes else None
-        service = Service(classifier, server, exclusions, display, notifier, marks)
-        asyncio.run(
-            _run(service, [*service.forever(post), display.run()] if post else service.once())
-        )
-        return display.finish(service.watcher.status())
+        listeners = [display.event, *([notifier.on_event] if notifier else [])]
+        watcher = Watcher(classifier, database, server, exclusions, listeners)
+        work = [notifier.run()] if notifier else []
+        if post:
+            sinks = [post, display.status]
+            if mark_panes:
+                marks = Marks(server)
+                sinks.append(marks.status)
+                work.append(marks.run())
+            work += [watcher.run(), watcher.publish(sinks), display.run()]
+        else:
+            work.append(_once(watcher, notifier))
+        asyncio.run(_run(classifier, work))
+        return display.finish(watcher.status())
 
 
-async def _run(service: Service, work: Work) -> None:
-    async with service.classifier:
+async def _once(watcher: Watcher, notifier: Notifier | None) -> None:
+    await watcher.once()
+    if notifier:
+        await notifier.drained()
+
+
+async def _run(classifier: Classifier[Verdict], work: list[Coroutine[Any, Any, None]]) -> None:
+    async with classifier:
         await until_signal(*work)
 
 

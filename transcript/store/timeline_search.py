@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
+from transcript.change import ACTIONS, Change
 from transcript.store.database import Database
 from transcript.store.schema import panes, timeline
-from transcript.store.timeline import ACTIONS, Entry, EntryKind, as_entry
+from transcript.store.timeline import as_change
 
 _PAGE = 2000  # entries in a transaction, so that a pager left open does not hold up `forget`
 # On PostgreSQL an entry can commit after one with a higher id, so recent ids are read again.
 _POLLS_READ_AGAIN = 20
 
-_OPENS_A_STATE = timeline.c.kind.in_((EntryKind.STATE, EntryKind.RESUMED))
-_WITHIN_A_STATE = (EntryKind.UPDATE, *ACTIONS)
+_OPENS_A_STATE = timeline.c.kind.in_(("state", "resumed"))
+_WITHIN_A_STATE = ("update", *ACTIONS)
 _later = timeline.alias("later")
 _NEXT_CHANGE = (
     select(_later.c.at)
@@ -36,12 +37,12 @@ _TEXT = (func.coalesce(timeline.c.activity, "") + "\n" + timeline.c.headline + "
 class Found(NamedTuple):
     id: int
     pane: str
-    entry: Entry
+    change: Change
     until: float | None  # when the state that it opens ended, if it has
 
     @property
     def lasted_s(self) -> float | None:
-        return None if self.until is None else max(0.0, self.until - self.entry.at)
+        return None if self.until is None else max(0.0, self.until - self.change.at)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ class Search:
         page = self._read(timeline.c.at >= start, limit=_PAGE)
         while page:
             yield page
-            at, id = page[-1].entry.at, page[-1].id
+            at, id = page[-1].change.at, page[-1].id
             rest = (timeline.c.at >= at) & ((timeline.c.at > at) | (timeline.c.id > id))
             page = self._read(rest, limit=_PAGE)
 
@@ -100,7 +101,7 @@ class Search:
         query = query.order_by(*([timeline.c.at] if by_time else []), timeline.c.id).limit(limit)
         with self.database.reading() as connection:
             rows = connection.execute(query).mappings().all()
-        return [Found(row["id"], row["pane"], as_entry(row), row["until"]) for row in rows]
+        return [Found(row["id"], row["pane"], as_change(row), row["until"]) for row in rows]
 
     def _matching(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
         if self.pane is not None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from transcript.log import log
 from transcript.threads import off_loop
-from transcript.watch.rows import PaneEvent, span
+from transcript.watch.rows import PaneEvent, event_json, span
 
 _TIMEOUT_S = 30
 _WAITING = 100  # changes kept while the command is slow; older ones are dropped
@@ -27,10 +27,10 @@ class Notifier:
 
     def on_event(self, row: PaneEvent) -> None:
         """Queue a new activity or question. At first sight, only a question is worth telling."""
-        states = [change for change in row["changes"] if change["kind"] in _STATE_CHANGES]
+        states = [change for change in row["changes"] if change.kind in _STATE_CHANGES]
         if not states or (self._skip_current and row["looked_at"]):
             return
-        if (previous := states[0]["previous"]) or row["activity"] == "waiting":
+        if (previous := states[0].previous) or row["activity"] == "waiting":
             if self._queue.qsize() >= _WAITING:
                 self._queue.get_nowait()
                 self._queue.task_done()
@@ -52,13 +52,13 @@ class Notifier:
             "activity": row["activity"],
             "previous": previous,
             "headline": row["headline"],
-            "question": _prompt(row),
+            "question": row["question"]["prompt"] if row["question"] else "",
             "options": _options(row),
             "finished": "1" if row["finished"] else "",
             "worked": span(row["worked_s"]),
             "worked_s": str(int(row["worked_s"])),
         }
-        line = json.dumps({**row, "previous": previous}) + "\n"
+        line = json.dumps({**event_json(row), "previous": previous}) + "\n"
         variables = {
             f"TRANSCRIPT_{name.upper()}": _inert(text or "") for name, text in values.items()
         }
@@ -87,10 +87,6 @@ def _options(row: PaneEvent) -> str:
     dialog = row["dialog"]
     options = dialog["options"] if dialog and not dialog["obstacle"] else []
     return " / ".join(f"{option['number']} {option['label']}".strip() for option in options)
-
-
-def _prompt(row: PaneEvent) -> str:
-    return row["question"]["prompt"] if row["question"] else ""
 
 
 def _inert(text: str) -> str:

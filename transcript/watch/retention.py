@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from transcript import Classifier, StoreError, Verdict
+from transcript.store.database import Database
 from transcript.threads import off_loop
 from transcript.tmux.naming import NamedPane
 from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
@@ -15,14 +16,18 @@ from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
 _EVERY_S = 3600
 
 
-async def enforce_retention(classifier: Classifier[Verdict], tmux: TmuxServer) -> None:
+async def enforce_retention(
+    classifier: Classifier[Verdict], database: Database, tmux: TmuxServer
+) -> None:
     while True:
         with suppress(StoreError, StalledServerError):  # verdicts or polls already report these
-            await apply_retention(classifier, tmux)
+            await apply_retention(classifier, database, tmux)
         await asyncio.sleep(_EVERY_S)
 
 
-async def apply_retention(classifier: Classifier[Verdict], tmux: TmuxServer) -> None:
+async def apply_retention(
+    classifier: Classifier[Verdict], database: Database, tmux: TmuxServer
+) -> None:
     """Prune, and forget old panes that have closed, since pruning keeps each pane's last epoch."""
     if (days := classifier.policy.retention_days) is None:
         return
@@ -34,7 +39,7 @@ async def apply_retention(classifier: Classifier[Verdict], tmux: TmuxServer) -> 
             host, path = server
             # A file holds one machine's panes, whatever it was called then. On a database server,
             # another host's panes are left to that host's daemon.
-            if host == socket.gethostname() or classifier._database.is_sqlite:
+            if host == socket.gethostname() or database.is_sqlite:
                 old[path].add(key)
     for path, keys in old.items():
         with suppress(StalledServerError, PermissionError):  # its panes may still be open

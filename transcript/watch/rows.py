@@ -1,8 +1,10 @@
 """What the daemon says of its panes. These are the JSON fields of `watch`, `status` and `wait`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 if TYPE_CHECKING:  # `status` imports this module, and must start at once
+    from transcript.change import Change
     from transcript.rules.reader import Reading
 
 ACTIVITY_ORDER = ("waiting", "error", "idle", "running")  # by how much a pane needs its owner
@@ -42,11 +44,6 @@ class ReadingRow(TypedDict):
     sure: bool
     grade: str
     evidence: list[str]
-
-
-class ChangeRow(TypedDict):
-    kind: str
-    previous: str | None  # the activity before
 
 
 class PaneRow(TypedDict):
@@ -97,7 +94,7 @@ class PaneRow(TypedDict):
 
 class PaneEvent(PaneRow):
     event: EventKind  # `closed` repeats the pane's last verdict
-    changes: list[ChangeRow]
+    changes: "Sequence[Change]"
 
 
 class Status(TypedDict):
@@ -111,10 +108,16 @@ class Status(TypedDict):
     stats: dict[str, Any]
     panes: list[PaneRow]
     unclassified: int
-    # Only in the status file.
-    socket: NotRequired[str]
-    policy: NotRequired[dict[str, Any]]
-    db: NotRequired[str | None]
+    # Other commands read a pane with the daemon's policy, and log to its database.
+    socket: str
+    policy: dict[str, Any]
+    db: str | None
+
+
+def event_json(event: PaneEvent) -> dict[str, Any]:
+    """The row has the rest of what its changes say."""
+    changes = [{"kind": change.kind, "previous": change.previous} for change in event["changes"]]
+    return {**event, "changes": changes}
 
 
 def reading_row(reading: "Reading") -> ReadingRow:

@@ -1,6 +1,7 @@
 """The daemon's loop: poll tmux, read the panes that have changed, and make the calls that are due.
 
 Reading and calling are separate tasks, so a question is reported however slow the provider is.
+No function that is given events or statuses may wait, so a slow sink has a task of its own.
 """
 
 import asyncio
@@ -11,13 +12,16 @@ from functools import partial
 from typing import Any
 
 from transcript import Change, Classifier, Frame, Result, StoreError, Verdict
+from transcript.store.database import Database
 from transcript.threads import in_thread, off_loop
 from transcript.tmux.poller import Capture, Exclusions, Poller
 from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
-from transcript.watch.pane_writer import PaneWriter, SavePanes
+from transcript.watch.pane_writer import PaneWriter
 from transcript.watch.retention import enforce_retention
-from transcript.watch.rows import ChangeRow, EventKind, PaneEvent, PaneRow, Status
+from transcript.watch.rows import EventKind, PaneEvent, PaneRow, Status
 from transcript.watch.watched import WatchedPane
+
+_GATHER_S = 0.05  # news that comes together is drawn once
 
 _Job = Callable[[], Coroutine[Any, Any, None]]
 
@@ -26,23 +30,33 @@ class Watcher:
     def __init__(
         self,
         classifier: Classifier[Verdict],
+        database: Database,
         tmux: TmuxServer,
         exclusions: Exclusions,
-        on_event: Callable[[PaneEvent], None],
+        listeners: Sequence[Callable[[PaneEvent], None]],
         clock: Callable[[], float] = time.time,
-        save_panes: SavePanes = lambda *_: None,
     ) -> None:
         self._classifier, self._policy, self._tmux = classifier, classifier.policy, tmux
         self._poller = Poller(tmux, exclusions, self._policy.scrollback_lines)
-        self._on_event, self._clock = on_event, clock
-        self._writer = PaneWriter(save_panes)
+        self._listeners, self._clock = listeners, clock
+        self._database, self._writer = database, PaneWriter(database)
+        self._policy_json = self._policy.model_dump(mode="json")
         self._watched: dict[str, WatchedPane] = {}
         self._calls = asyncio.Semaphore(self._policy.concurrency)
         self._summaries = asyncio.Semaphore(1)  # their own, so that they never hold up a verdict
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._polled_at = 0.0
         self._problem: str | None = None
-        self.changed = asyncio.Event()  # set whenever `status` may have something new
+        self._changed = asyncio.Event()  # set whenever `status` may have something new
+
+    async def publish(self, sinks: Sequence[Callable[[Status], None]]) -> None:
+        """Give each sink the status whenever it may have changed, until cancelled."""
+        while await self._changed.wait():
+            await asyncio.sleep(_GATHER_S)
+            self._changed.clear()
+            status = self.status()
+            for sink in sinks:
+                sink(status)
 
     async def once(self) -> None:
         """Classify each pane once. Raises `NoServerError`."""
@@ -53,7 +67,7 @@ class Watcher:
         """Until cancelled. It outlives the server, and takes up the next one on its socket."""
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(enforce_retention(self._classifier, self._tmux))
+                group.create_task(enforce_retention(self._classifier, self._database, self._tmux))
                 while True:
                     started = time.monotonic()
                     await self.poll(group)
@@ -75,7 +89,7 @@ class Watcher:
             self._polled_at, self._problem = started, str(error)
         except StalledServerError as error:  # its panes are still there
             self._problem = str(error)
-            self.changed.set()
+            self._changed.set()
             return
         self._start(group, ("", "forget"), self._drop_forgotten)
         if self._writer.has_unsaved:
@@ -86,7 +100,7 @@ class Watcher:
                 self._start(group, (key, "read"), partial(self._read, watched, group))
             if watched.needs_a_summary(now):
                 self._start(group, (key, "summary"), partial(self._summarize, watched))
-        self.changed.set()
+        self._changed.set()
 
     def status(self) -> Status:
         now, classifier = self._clock(), self._classifier
@@ -104,6 +118,9 @@ class Watcher:
             "stats": classifier.stats(),
             "panes": rows,
             "unclassified": len(self._watched) - len(rows),
+            "socket": self._tmux.socket,
+            "policy": self._policy_json,
+            "db": self._database.shareable_location,
         }
 
     def _update(self, captures: dict[str, Capture]) -> None:
@@ -154,7 +171,7 @@ class Watcher:
             self._writer.name_again(watched.pane.id)
         if called or result.changes:
             self._emit("verdict", watched, result.changes)
-        self.changed.set()
+        self._changed.set()
 
     async def _load_summary(self, watched: WatchedPane) -> None:
         if watched.result is None:
@@ -169,7 +186,7 @@ class Watcher:
                 watched = self._watched.get(key)
                 if watched and watched.times_forgotten == before.get(key):
                     watched.forget()
-                    self.changed.set()
+                    self._changed.set()
 
     async def _summarize(self, watched: WatchedPane) -> None:
         async with self._summaries:
@@ -187,6 +204,6 @@ class Watcher:
 
     def _emit(self, event: EventKind, watched: WatchedPane, changes: Sequence[Change] = ()) -> None:
         if row := watched.row(self._clock()):
-            listed = [ChangeRow(kind=each.kind, previous=each.previous) for each in changes]
-            self._on_event({"event": event, **row, "changes": listed})
-        self.changed.set()
+            for listener in self._listeners:
+                listener({"event": event, **row, "changes": changes})
+        self._changed.set()

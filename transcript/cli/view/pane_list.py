@@ -10,7 +10,6 @@ from transcript.cli.output import COLOURS, plain
 from transcript.cli.view import words
 from transcript.watch.rows import PaneRow, Status, rank, state_word
 
-_STYLES = COLOURS | {"finished": "bold cyan"}
 _GAUGE = 5
 _ROOMY = 110  # columns, from which there is room for titles and gauges
 
@@ -31,7 +30,7 @@ def matches(row: PaneRow, wanted: str) -> bool:
 
 def counts(status: Status) -> Text:
     found = Counter(map(state_word, sorted(status["panes"], key=rank)))
-    parts = [Text(f"{count} {word}", _STYLES[word]) for word, count in found.items()]
+    parts = [Text(f"{count} {word}", COLOURS[word]) for word, count in found.items()]
     if status["unclassified"]:
         parts.append(Text(f"{status['unclassified']} being read", "dim"))
     return Text(", ").join(parts)
@@ -77,7 +76,7 @@ class Table:
             "PANE": plain(words.name(row)),
             "WINDOW": plain(row["window"]),
             "FOLDER": plain(_folder_name(row)),
-            "STATE": Text(_state(row), _STYLES[state_word(row)]),
+            "STATE": Text(_state(row), COLOURS[state_word(row)]),
             " FOR": Text(f"{words.age(row, now):>4}"),
             "DOING": plain(by_rules + words.headline(row, now)),
             "TITLE": plain(row["title"] or "", "dim"),
