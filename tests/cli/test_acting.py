@@ -238,7 +238,7 @@ def test_wait_takes_several_panes(tmux, run, watch):
     watch()
     tmux.type(slow, "sleep 600")
     assert run("wait", quick, "slow", "--any").out == f"{quick} idle\n"
-    late = run("wait", quick, "slow", "--all", "--timeout", 4)
+    late = run("wait", quick, "slow", "--timeout", 4)
     assert late.code == 124 and late.err.endswith("after 4 s: slow\n")
     tmux("send-keys", "-t", slow, "C-c")
     tmux.shows(slow, "^C\nme@host")
@@ -247,7 +247,6 @@ def test_wait_takes_several_panes(tmux, run, watch):
     tmux.type(slow, "y")
     assert run("wait", quick, "slow").code == 3
     assert run("wait", quick, "nowhere", "--any").code == 4
-    assert run("wait", quick, "--any", "--all").code == 2
 
 
 @pytest.mark.parametrize(

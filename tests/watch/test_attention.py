@@ -56,7 +56,7 @@ def test_finished_work_is_unseen_until_a_visit_and_its_time_leaves_out_questions
     lasts(daemon, "building", 40), lasts(daemon, "Go on? [y/N]", 900), lasts(daemon, "linking", 20)
     lasts(daemon, f"built\n{PROMPT}", 9000), daemon.poll()
     assert flags(daemon) == ("idle", True, True) and daemon.row()["worked_s"] == 60
-    assert line(daemon.watcher.status()) == "0 idle; 1 finished"
+    assert line(daemon.watcher.status()) == "1 finished"
     for looked_at in (True, False):
         daemon.poll(f"built\n{PROMPT}", looked_at=looked_at)
     assert flags(daemon) == ("idle", True, False)

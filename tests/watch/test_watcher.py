@@ -10,25 +10,22 @@ from transcript.cli.displays import PlainLines
 
 @pytest.fixture
 def daemon(start):
-    return WatchedFake(start(provider="offline", pacing="throttle"))
+    return WatchedFake(start("paced", "offline"))
 
 
-def test_an_endless_log_is_throttled_and_yet_every_line_is_sent(server, start):
-    daemon = WatchedFake(start(pacing="throttle"))
+def test_a_policy_with_no_pacing_calls_on_each_change_and_on_no_other_poll(start):
+    daemon = WatchedFake(start("hybrid", "offline"))
+    assert [daemon.poll(log(step // 2).text) for step in range(8)] == [1, 0] * 4
+
+
+def test_an_endless_log_gets_few_calls_and_yet_every_line_is_sent(server, start):
+    daemon = WatchedFake(start(pacing="full"))
     called = [daemon.poll(log(step, lines=20, kept=0).text) for step in range(22)]
-    assert [step for step, call in enumerate(called) if call] == [0, 7, 14, 21]
+    assert sum(called) < 5 and daemon.poll("Overwrite? [y/N]") + daemon.poll() + daemon.poll()
     assert sum(text.count("compiling") for text in server.calls[-1].texts[1:]) >= 22 * 20
 
 
-def test_a_slow_log_is_throttled_too_but_not_a_question_that_follows_it(daemon):
-    called = [daemon.poll(log(step // 2).text) for step in range(80)]
-    assert sum(called[10:]) == 10
-    while not daemon.poll(log(99).text):
-        pass
-    assert daemon.poll("Which way?\n❯ 1. north\n  2. south")
-
-
-def test_a_log_whose_lines_may_end_in_a_colon_is_still_throttled(daemon):
+def test_a_log_whose_lines_may_end_in_a_colon_is_still_paced(daemon):
     endings = ["", "", "", "\nRequest headers:"]
     assert sum(daemon.poll(log(step).text + endings[step % 4]) for step in range(70)) < 70 / 4
 
@@ -56,13 +53,13 @@ def test_a_spinner_does_not_hide_a_frozen_agent(daemon):
 
 def test_retries_on_a_still_screen_thin_out(server, start):
     server.script.extend([Act("")] * 99)
-    daemon = WatchedFake(start(pacing="throttle"))
+    daemon = WatchedFake(start(pacing="full"))
     assert sum(daemon.poll("the same") for _ in range(400)) == 6
 
 
 @pytest.mark.parametrize("summaries", [True, False])
 def test_a_summary_is_made_after_work_but_not_too_often_and_slowly_otherwise(start, summaries):
-    daemon = WatchedFake(start(provider="offline", summaries=summaries, pacing="throttle"))
+    daemon = WatchedFake(start(provider="offline", summaries=summaries, pacing="full"))
 
     def made(text, after_s=0):
         """How many summaries two polls of this text bring."""

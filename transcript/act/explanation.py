@@ -1,6 +1,6 @@
 """Why a live pane is said to be doing what it is: the rules' reading, the model's, and who won."""
 
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, cast
 
 from transcript.act.control import PaneControl
 from transcript.watch.rows import PaneRow, ReadingRow, Status, reading_row
@@ -45,22 +45,10 @@ def explain(control: PaneControl, status: Status | None) -> Explanation:
         simulated=False,
     )
     rows = status["panes"] if status and not status["problem"] else []
-    # A daemon from before an upgrade may still be running, and its rows have no `reading`.
-    if not (row := next((r for r in rows if r["id"] == pane.key and "reading" in r), None)):
+    if not (row := next((row for row in rows if row["id"] == pane.key), None)):
         return alone
-    return {
-        **alone,
-        "watched": True,
-        "activity": row["activity"],
-        "headline": row["headline"],
-        "reading": row["reading"],
-        "model_said": row["model_said"],
-        "winner": _winner(row),
-        "call_at": row["call_at"],
-        "due_for": row["due_for"],
-        "error": row["error"],
-        "simulated": row["simulated"],
-    }
+    shared = {name: value for name, value in row.items() if name in alone}
+    return cast(Explanation, {**alone, **shared, "watched": True, "winner": _winner(row)})
 
 
 def _winner(row: PaneRow) -> Literal["rules", "model", "both"]:

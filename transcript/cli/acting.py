@@ -30,14 +30,20 @@ def on_a_pane(act: Callable[..., None]) -> Callable[..., None]:
     def command(
         name: str, socket: str | None, policy: str | None, db: str | None, **others: Any
     ) -> None:
-        server = TmuxServer(socket)
-        key = naming.open_pane(name, asyncio.run(server.panes()))
         try:
-            act(asyncio.run(PaneControl.open(server, key, policy, db)), **others)
+            act(open_control(name, socket, policy, db), **others)
         except UnconfirmedError as error:
             raise ExitError(UNCONFIRMED, str(error)) from None
 
     return command
+
+
+def open_control(
+    name: str, socket: str | None, policy: str | None, db: str | None = None
+) -> PaneControl:
+    server = TmuxServer(socket)
+    key = naming.open_pane(name, asyncio.run(server.panes()))
+    return asyncio.run(PaneControl.open(server, key, policy, db))
 
 
 def piped(what: str, most_bytes: int) -> str:

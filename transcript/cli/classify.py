@@ -15,6 +15,7 @@ from transcript.rules.reader import Reading
 from transcript.screen.clean import MAX_FRAME_CHARS
 from transcript.screen.frame import Frame, Reads
 from transcript.verdict import Verdict
+from transcript.watch.rows import reading_row
 
 
 @click.command("classify")
@@ -60,7 +61,8 @@ def command(
     reading = result.reading if explain else None
     if as_json:
         say_json(
-            _result_json(pane, result, task) | ({"rules": _as_json(reading)} if reading else {})
+            _result_json(pane, result, task)
+            | ({"rules": reading.fields() | reading_row(reading)} if reading else {})
         )
     else:
         _print_verdict(result.verdict, task)
@@ -91,11 +93,6 @@ def _print_verdict(verdict: object, task: Task) -> None:
     if isinstance(verdict, Verdict) and verdict.question:
         for option in verdict.question.options:
             say(plain(f"  - {option}"))
-
-
-def _as_json(reading: Reading) -> dict[str, Any]:
-    trust = {"sure": reading.sure, "grade": reading.grade.name.lower()}
-    return reading.fields() | trust | {"evidence": list(reading.evidence)}
 
 
 def _explain(reading: Reading) -> None:

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import click
 
-from transcript.act.control import PaneControl
 from transcript.act.explanation import Explanation, explain
 from transcript.cli import options
+from transcript.cli.acting import open_control
 from transcript.cli.output import COLOURS, plain, say, say_json, table
 from transcript.lab.recorder import save_case
-from transcript.tmux import naming
-from transcript.tmux.server import TmuxServer
 from transcript.watch import status_file
 from transcript.watch.rows import ACTIVITY_ORDER, Status, span
 
@@ -43,10 +41,8 @@ def command(
     """
     if (save is None) != (label is None):
         raise click.UsageError("--save and --label go together")
-    server = TmuxServer(socket)
-    key = naming.open_pane(name, asyncio.run(server.panes()))
-    control = asyncio.run(PaneControl.open(server, key, policy))
-    status = status_file.read(server.socket)
+    control = open_control(name, socket, policy)
+    status = status_file.read(control.tmux.socket)
     found = explain(control, None if policy else status)
     if save and label:
         asyncio.run(save_case(control, save, label))

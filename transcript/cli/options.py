@@ -111,6 +111,13 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes = click.option("--yes", "-y", is_flag=True, help="Spend without asking.")
 recordings = click.argument("files", nargs=-1, type=FILE)
 socket = click.option("--socket", metavar="PATH", help="The tmux server's socket.")
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0),
+    default=3600,
+    show_default=True,
+    help="How many seconds to wait; 0 waits for ever.",
+)
 interval = click.option(
     "--interval",
     type=click.FloatRange(0.01, 3600),

@@ -11,13 +11,7 @@ from transcript.cli import acting, options
 
 @click.command("send")
 @click.option("--wait", is_flag=True, help="Wait for that turn to end, and print the reply.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0),
-    default=3600,
-    show_default=True,
-    help="For --wait, in seconds; 0 waits for ever.",
-)
+@options.timeout
 @options.as_json
 @acting.on_a_pane
 @click.argument("prompt", required=False)

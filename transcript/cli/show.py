@@ -5,7 +5,17 @@ from typing import Any
 import click
 
 from transcript.cli import options
-from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
+from transcript.cli.output import (
+    COLOURS,
+    SIMULATED,
+    clock,
+    counts,
+    plain,
+    say,
+    say_json,
+    table,
+    usd,
+)
 from transcript.cost.totals import Totals
 from transcript.engine.machine import state_at
 from transcript.errors import ConfigError
@@ -55,7 +65,7 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
     _print(shown)
     for turn in shown["turns"] if with_turns or epoch else ():
         say()
-        say(plain(f"Turn {turn['number']}, {_clock(turn['at'])}", "bold"))
+        say(plain(f"Turn {turn['number']}, {clock(turn['at'])}", "bold"))
         for line in turn["content"].split("\n"):
             say(plain(line, "cyan" if line.startswith("@") else ""))
         say(plain(turn["reply"], "magenta"))
@@ -80,7 +90,7 @@ def _print(shown: dict[str, Any]) -> None:
     ]
     say(table(("", ""), facts, left=2))
     rows = [
-        (each["number"], _clock(each["at"]), each["reason"], each["model"], each["turns"])
+        (each["number"], clock(each["at"]), each["reason"], each["model"], each["turns"])
         for each in epochs[-_EPOCHS_SHOWN:]
     ]
     say("", table(("Epoch", "Opened", "Why", "Model", "Turns"), rows, left=4))
@@ -88,7 +98,3 @@ def _print(shown: dict[str, Any]) -> None:
         say(f"and {len(epochs) - _EPOCHS_SHOWN:,} before those, which --json lists")
     if stats["simulated"]:
         say(SIMULATED)
-
-
-def _clock(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))

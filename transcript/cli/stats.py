@@ -1,7 +1,6 @@
 import csv
 import re
 import sys
-import time
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TextIO
@@ -14,6 +13,7 @@ from transcript.cli import options
 from transcript.cli.output import (
     COLOURS,
     SIMULATED,
+    clock,
     counts,
     percent,
     plain,
@@ -190,9 +190,8 @@ def _list_disagreements(database: Database, selection: Selection, *, as_json: bo
 
 def _print_disagreement(disagreement: Disagreement, name: str) -> None:
     call, turn = disagreement
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call.at))
     where = "epoch {epoch}, turn {number}".format(**turn) if turn else "its turn is no longer kept"
-    say(plain(f"{when}  {name}", "bold") + plain(f"  {where}"))
+    say(plain(f"{clock(call.at)}  {name}", "bold") + plain(f"  {where}"))
     rules, model = (
         plain(activity, COLOURS.get(activity or "", ""))
         for activity in (call.rules_activity, call.model_activity)

@@ -31,15 +31,13 @@ def line(status: Status | None) -> str:
         return "transcript: not running"
     if status["problem"]:
         return "transcript: no tmux server" if not status["panes"] else "transcript: not responding"
-    # A daemon from before an upgrade may still be running, and its rows have no `unseen`.
-    counts = Counter(state_word(r) if "unseen" in r else r["activity"] for r in status["panes"])
+    counts = Counter(map(state_word, status["panes"]))
     parts = [f"{counts[activity]} {activity}" for activity in ACTIVITY_ORDER if counts[activity]]
     if counts["waiting"]:
         places = [row["place"] for row in status["panes"] if row["activity"] == "waiting"]
         names = " ".join(re.sub(r"[^\w:.-]", "_", place)[-20:] for place in places[:_PANES_NAMED])
         parts[0] += f" ({names})"
-    said = ", ".join(parts) or "no panes"
-    if counts["finished"]:  # scripts expect it after a semicolon, and after another count
-        said = f"{said if parts else '0 idle'}; {counts['finished']} finished"
+    finished = f"{counts['finished']} finished" if counts["finished"] else ""
+    said = "; ".join(filter(None, (", ".join(parts), finished))) or "no panes"
     by_rules = any(row["source"] == "fallback" for row in status["panes"])
     return said + (" [rules]" if by_rules else "")

@@ -1,5 +1,4 @@
 import json
-import re
 
 import click
 
@@ -20,7 +19,7 @@ _EXIT_CODES = {
 
 
 def _states(_context: object, _option: object, values: tuple[str, ...]) -> set[str]:
-    wanted = {word for value in values for word in re.split(r"[|,]", value.lower())}
+    wanted = {word for value in values for word in value.lower().split(",")}
     if not wanted <= set(waiting.STATES):
         raise click.BadParameter(f"use one or more of {', '.join(waiting.STATES)}")
     return wanted
@@ -36,21 +35,13 @@ def _states(_context: object, _option: object, values: tuple[str, ...]) -> set[s
     help="Any of idle, waiting, running, error and finished, with commas. [default: idle,waiting]",
 )
 @click.option("--any", "any_one", is_flag=True, help="Of several panes, one is enough.")
-@click.option("--all", "every", is_flag=True, help="All must be, at once. [default]")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0),
-    default=3600,
-    show_default=True,
-    help="In seconds; 0 waits for ever.",
-)
+@options.timeout
 @options.socket
 @options.as_json
 def command(
     names: tuple[str, ...],
     until: set[str],
     any_one: bool,
-    every: bool,
     timeout: float,
     socket: str | None,
     as_json: bool,
@@ -64,8 +55,6 @@ def command(
                 5    `transcript watch` is not running
                 124  the time ran out
     """
-    if any_one and every:
-        raise click.UsageError("choose one of --any and --all")
     try:
         met = waiting.wait(names, until, socket, timeout, any_one=any_one)
     except tuple(_EXIT_CODES) as error:

@@ -40,7 +40,7 @@ def wait(
     A timeout of 0 is none.
     """
     began, clock = time.time(), time.monotonic()
-    socket = _status(socket).get("socket", socket)
+    socket = _status(socket)["socket"]
     listed = asyncio.run(TmuxServer(socket).panes())
     # A name can pass to another pane, and a key cannot.
     panes = {naming.open_pane(name, listed): name for name in names}

@@ -32,8 +32,6 @@ class Interactive(Display):
     async def follow(self, socket: str) -> None:
         """Show the running daemon's status, and buy nothing twice."""
         for status in status_file.following(socket):
-            if status and any("reading" not in row for row in status["panes"]):
-                raise TranscriptError("an older `transcript watch` is running; restart it")
             if status:
                 self.status(status)
             await asyncio.sleep(_LOOK_EVERY_S)

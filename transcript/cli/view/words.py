@@ -18,11 +18,8 @@ def name(row: PaneRow) -> str:
 
 def folder(row: PaneRow) -> str:
     path = Path(row["folder"])
-    return (
-        str("~" / path.relative_to(Path.home()))
-        if path.is_relative_to(Path.home())
-        else row["folder"]
-    )
+    at_home = path.is_relative_to(Path.home())
+    return str("~" / path.relative_to(Path.home())) if at_home else row["folder"]
 
 
 def headline(row: PaneRow, now: float) -> str:
