@@ -98,10 +98,10 @@ while True:
     if word == "slow":  # as OpenCode starts
         sys.stdout.write("\x1b[H\x1b[2J")
         sys.stdout.flush()
-        time.sleep(0.3)
+        time.sleep(0.1)
     draw(*box())
-    select.select([], [], [], {"slow": 4, "never": 600}.get(word, 0))
-    work({"quick": 0, "work": 600}.get(word, 0.6))
+    select.select([], [], [], {"slow": 1, "never": 600}.get(word, 0))
+    work({"quick": 0, "work": 600}.get(word, 0.3))
     if word == "quit":
         break
     if word == "ask":

@@ -101,11 +101,12 @@ def test_a_line_is_typed_as_it_is_and_leaves_no_buffer(script, tmux):
     assert asker.got == AWKWARD and not tmux("list-buffers")
 
 
-@pytest.mark.parametrize("text", ["one\ntwo", "a\rb", "\x03", "\x1b[A", "x" * 1001])
-def test_what_is_not_one_line_is_refused(script, text):
+def test_what_is_not_one_line_is_refused(script):
     asker = script("read -r -p 'Name: ' x; got \"$x\"")
-    with pytest.raises(RefusedError, match="an answer"):
-        asker.answer(text)
+    shown = asker.shown()
+    for text in ["one\ntwo", "a\rb", "\x03", "\x1b[A", "x" * 1001]:
+        with pytest.raises(RefusedError, match="an answer"):
+            asker.answer(text, shown)
     asker.answer("")
     assert asker.got == [""]
 

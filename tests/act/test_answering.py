@@ -13,7 +13,7 @@ import pytest
 from tests.watch.fake_tmux import FakeTmux
 from transcript import TranscriptError, load_policy
 from transcript.act import answering, shown_dialog
-from transcript.act import control as actions
+from transcript.act import control as pane_control
 from transcript.act.control import PaneControl
 from transcript.watch.fingerprint import fingerprint
 
@@ -144,12 +144,12 @@ async def play(program, choice):
 
 @pytest.fixture
 def played(monkeypatch):
-    monkeypatch.setattr(actions, "LOOK_EVERY_S", 0)
+    monkeypatch.setattr(pane_control, "LOOK_EVERY_S", 0)
     monkeypatch.setattr(answering, "ENTER_AFTER_S", 0)
 
     def run(style, seed, trouble, choice=None):
         program = Program(random.Random(seed), style, trouble)
-        monkeypatch.setattr(actions, "time", program)
+        monkeypatch.setattr(pane_control, "time", program)
         choice = choice or program.luck.choice(program.first.options)
         return program, choice, asyncio.run(play(program, choice))
 

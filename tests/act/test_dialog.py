@@ -8,7 +8,7 @@ import pytest
 from tests.watch.fake_tmux import FakeTmux, WatchedFake
 from transcript import Frame
 from transcript.act import answering
-from transcript.act import control as actions
+from transcript.act import control as pane_control
 from transcript.act.choice import ChoiceError, index_of
 from transcript.act.control import PaneControl, RefusedError, UnconfirmedError
 from transcript.paths import data_dir
@@ -92,9 +92,9 @@ class Program:
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(actions, "LOOK_EVERY_S", 0)
-    monkeypatch.setattr(actions, "ENTER_AFTER_S", 0)
-    monkeypatch.setattr(actions, "REACTION_S", 0.02)
+    monkeypatch.setattr(pane_control, "LOOK_EVERY_S", 0)
+    monkeypatch.setattr(answering, "ENTER_AFTER_S", 0)
+    monkeypatch.setattr(pane_control, "REACTION_S", 0.02)
 
 
 def test_buttons_are_reached_by_left_and_right():

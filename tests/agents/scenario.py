@@ -29,7 +29,7 @@ class Scenario:
 
     def run(self):
         self.step(self.send_of_two_lines_returns_the_reply_with_no_daemon)
-        with Daemon(self.tmux) as self.daemon:
+        with Daemon(self.tmux, forked=False) as self.daemon:
             self.daemon.expect(activity="idle")
             self.step(self.the_daemon_reports_each_state_of_a_turn_whose_command_is_allowed)
             self.step(self.a_denied_command_is_not_run)

@@ -99,7 +99,8 @@ def test_a_question_that_the_daemon_has_not_shown_is_not_answered(tmux, run, wat
     assert run("answer", pane, "n", "--expect", "destroy").code == 0
 
 
-def test_an_answer_that_the_program_ignores_has_its_own_exit_code(tmux, run):
+def test_an_answer_that_the_program_ignores_has_its_own_exit_code(tmux, run, monkeypatch):
+    monkeypatch.setattr("transcript.act.control.REACTION_S", 0.5)
     pane = tmux.open(r"stty raw -echo; printf 'Go? [y/N]'; cat > /dev/null")
     tmux.shows(pane, "Go?")
     assert run("answer", pane, "y").code == 3
@@ -238,11 +239,11 @@ def test_wait_takes_several_panes(tmux, run, watch):
     watch()
     tmux.type(slow, "sleep 600")
     assert run("wait", quick, "slow", "--any").out == f"{quick} idle\n"
-    late = run("wait", quick, "slow", "--timeout", 4)
-    assert late.code == 124 and late.err.endswith("after 4 s: slow\n")
+    late = run("wait", quick, "slow", "--timeout", 2)
+    assert late.code == 124 and late.err.endswith("after 2 s: slow\n")
     tmux("send-keys", "-t", slow, "C-c")
     tmux.shows(slow, "^C\nme@host")
-    tmux.type(slow, "sleep 1; read -p 'Go? [y/N] '; nonsense")
+    tmux.type(slow, "sleep 0.3; read -p 'Go? [y/N] '; nonsense")
     assert run("wait", quick, "slow").out == f"{quick} idle\nslow waiting\n"
     tmux.type(slow, "y")
     assert run("wait", quick, "slow").code == 3

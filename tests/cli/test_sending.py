@@ -34,7 +34,10 @@ class Agent:
 
 
 @pytest.fixture
-def agent(tmux, cli, tmp_path):
+def agent(tmux, cli, tmp_path, monkeypatch):
+    # The stand-in never looks idle between two steps, and its slow start outlasts these.
+    for name, seconds in {"_POLL_S": 0.03, "_SURE_S": 0.2, "_UNSURE_S": 0.5}.items():
+        monkeypatch.setattr(agent_turn, name, seconds)
     return partial(Agent, tmux, cli, tmp_path / "prompts")
 
 
@@ -90,8 +93,8 @@ def test_a_reply_taller_than_the_pane_is_whole(agent, tmux, style):
     ],
 )
 def test_each_early_end_has_its_own_exit_code(agent, monkeypatch, prompt, code, said):
-    monkeypatch.setattr(agent_turn, "START_S", 1 if prompt == "never" else 60)
-    ended = agent().send(prompt, "--wait", "--timeout", 2 if prompt == "work" else 60)
+    monkeypatch.setattr(agent_turn, "START_S", 0.5 if prompt == "never" else 60)
+    ended = agent().send(prompt, "--wait", "--timeout", 0.5 if prompt == "work" else 60)
     assert (ended.code, ended.out) == (code, "") and said in ended.err
 
 
@@ -145,8 +148,15 @@ def test_a_prompt_that_would_not_stay_text_is_refused(agent, tmux):
 
 
 def test_a_prompt_that_stays_in_the_box_is_not_called_sent(agent, monkeypatch):
-    monkeypatch.setattr(sending, "_BUSY_S", 3)
-    assert agent("deaf").send("quick").code == 3
+    submit = sending._submit
+
+    async def impatiently(control):
+        monkeypatch.setattr(sending, "_BUSY_S", 0.5)
+        await submit(control)
+
+    monkeypatch.setattr(sending, "_submit", impatiently)
+    ended = agent("deaf").send("quick")
+    assert ended.code == 3 and "still has the prompt" in ended.err
 
 
 def test_read_waits_for_a_working_agent_only_if_it_is_told_to(agent):

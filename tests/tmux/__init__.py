@@ -7,6 +7,9 @@ import sys
 import tempfile
 import threading
 import time
+from subprocess import PIPE
+
+from tests.tmux.forked import Forked
 
 SHELL = "env PS1='me@host:~$ ' bash --norc --noprofile"
 
@@ -56,16 +59,18 @@ class Tmux:
 
 
 class Daemon:
-    """`transcript watch --json`, and the events that it has printed."""
+    """`transcript watch --json`, and the events that it has printed.
 
-    def __init__(self, tmux, *words):
+    With `forked=False` it is an interpreter of its own, which takes seconds to start.
+    """
+
+    def __init__(self, tmux, *words, forked=True):
         watch = ["watch", "--json", "--socket", tmux.socket, "--interval", "0.1", *map(str, words)]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "transcript", *watch],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        if forked:
+            self.process = Forked(watch)
+        else:
+            command = [sys.executable, "-m", "transcript", *watch]
+            self.process = subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True)
         self.events, self._read = [], 0
         self._reader = threading.Thread(target=self._follow)
         self._reader.start()
@@ -90,4 +95,6 @@ class Daemon:
     def __exit__(self, *_):
         self.process.kill()
         self._reader.join()
-        self.process.__exit__(None, None, None)
+        self.process.wait()
+        self.process.stdout.close()
+        self.process.stderr.close()

@@ -24,7 +24,7 @@ FULL_SCREEN = r"printf '\033[?1049h\033[HSave changes? [y/n]'; read; printf '\03
 @pytest.fixture
 def watch(tmux, db):
     with ExitStack() as stack:
-        yield lambda *words: stack.enter_context(Daemon(tmux, "--db", db, *words))
+        yield lambda *words, **how: stack.enter_context(Daemon(tmux, "--db", db, *words, **how))
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_hung_call_holds_up_neither_other_panes_nor_a_clean_exit(
 ):
     tmux.open()
     server.hang()
-    daemon = watch()
+    daemon = watch(forked=False)
     eventually(lambda: server.calls)
     daemon.expect(pane=tmux.open(), reset_reason="first_call")
     daemon.process.send_signal(ending)

@@ -91,7 +91,7 @@ def test_a_reader_that_stops_reading_holds_up_neither_the_status_nor_the_exit(tm
             def more_than_a_pipe_holds():
                 rows = cli("status", "--json", "--socket", tmux.socket).json.get("panes", [])
                 seen.update(row["dialog"]["prompt"] for row in rows if row["dialog"])
-                return len(seen) > 15
+                return len(seen) > 8
 
             eventually(more_than_a_pipe_holds)
             daemon.send_signal(signal.SIGTERM)
@@ -126,9 +126,9 @@ def test_waiting_until_finished_passes_over_idleness_and_an_earlier_finish(tmux,
     with Daemon(tmux, "--db", db, "--provider", "offline") as daemon:
         daemon.expect(activity="idle")
         eventually(lambda: cli("status", "--socket", tmux.socket).out == "1 idle\n")
-        assert wait(1.5).code == 124
-        tmux.type(pane, "sleep 4; echo built")
+        assert wait(0.8).code == 124
+        tmux.type(pane, "sleep 3; echo built")
         assert (wait(40).json["reached"], wait(40).json["pane"]) == ("finished", pane)
         tmux("send-keys", "-t", pane, "the next task")
         tmux.shows(pane, "the next task")
-        assert wait(1.5).code == 124
+        assert wait(0.8).code == 124

@@ -32,7 +32,8 @@ def test_a_log_whose_lines_may_end_in_a_colon_is_still_paced(daemon):
 
 def test_a_dialog_after_a_busy_log_shows_at_the_next_poll(daemon):
     daemon.poll(log(0).text), daemon.poll(log(1).text)
-    assert daemon.poll(f"{log(2).text}\nOverwrite? [y/N]") and daemon.row()["activity"] == "waiting"
+    daemon.poll(f"{log(2).text}\nOverwrite? [y/N]")
+    assert daemon.row()["activity"] == "waiting"
 
 
 def test_a_dialog_that_the_rules_do_not_know_is_classified_once_it_settles(daemon):

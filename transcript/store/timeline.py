@@ -29,7 +29,7 @@ _NEW = insert(timeline)
 def add(connection: Connection, pane: str, changes: Sequence[Change]) -> None:
     """Log those that the timeline needs. A verdict or an action needs the pane's row to exist."""
     last = connection.execute(_LAST, {"pane": pane}).first() if changes else None
-    ended_at = last.at if last and last.kind in ENDINGS else None
+    ended_at: float | None = last.at if last and last.kind in ENDINGS else None
 
     def is_needed(change: Change) -> bool:
         if change.kind in ACTIONS:

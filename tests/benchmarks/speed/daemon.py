@@ -55,6 +55,6 @@ def quiet_panes(folder):
             eventually(lambda: view not in tmux("list-panes", "-aF", "#{pane_id}").split())
 
         yield from with_the_view("the view as the daemon")
-        with Daemon(tmux, *words) as daemon:
+        with Daemon(tmux, *words, forked=False) as daemon:
             eventually(lambda: daemon.events)
             yield from with_the_view("a daemon and a view of it", daemon.process.pid)
