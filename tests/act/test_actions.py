@@ -145,7 +145,10 @@ def test_an_awkward_option_stays_text(menu, label):
 @pytest.mark.parametrize(
     ("style", "why"), [("stuck", "cursor did not get there"), ("shifts", "question changed")]
 )
-def test_enter_is_not_pressed_unless_the_cursor_is_seen_on_the_option(menu, style, why):
+def test_enter_is_not_pressed_unless_the_cursor_is_seen_on_the_option(
+    menu, monkeypatch, style, why
+):
+    monkeypatch.setattr("transcript.act.control.REACTION_S", 1)
     asker = menu(style)
     with pytest.raises(RefusedError, match=why):
         asker.answer("No")

@@ -15,6 +15,7 @@ from tests.tmux import Daemon, eventually
 from transcript import Frame
 from transcript.tmux.poller import Exclusions, Poller
 from transcript.tmux.server import TmuxServer
+from transcript.watch import status_file
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -184,6 +185,17 @@ def test_status_and_wait_read_the_daemons_status_file(tmux, watch, cli):
     daemon.process.kill()
     daemon.process.wait()
     assert cli("status").out == "transcript: not running\n"
+
+
+def test_a_change_is_printed_as_its_kind_and_the_activity_before(tmux, once):
+    pane = tmux.open()
+    assert once()[pane]["changes"] == [{"kind": "activity", "previous": None}]
+
+
+def test_watch_uses_a_policy_as_it_is(tmux, watch):
+    tmux.open()
+    watch("--policy", "hybrid", "--provider", "offline")
+    assert eventually(lambda: status_file.read(tmux.socket))["policy"]["pacing"] == "none"
 
 
 def test_the_notifier_gets_text_as_data(tmux, once, server):

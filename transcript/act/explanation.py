@@ -47,7 +47,7 @@ def explain(control: PaneControl, status: Status | None) -> Explanation:
     rows = status["panes"] if status and not status["problem"] else []
     if not (row := next((row for row in rows if row["id"] == pane.key), None)):
         return alone
-    shared = {name: value for name, value in row.items() if name in alone}
+    shared = {name: value for name, value in row.items() if name in alone and name != "place"}
     return cast(Explanation, {**alone, **shared, "watched": True, "winner": _winner(row)})
 
 
