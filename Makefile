@@ -1,6 +1,8 @@
 # Each target does its own set-up, in .venv. It needs Python 3.11 or newer, and make.
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests start the command, which is much slower without compiled modules.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test tokenizer lint docs measurements bench bench-local gate crash mutants install-check lowest-versions agents test-newest-tmux
 
@@ -8,14 +10,14 @@ demo: .venv/installed
 	$(BIN)/transcript demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The tests that run tmux, on conda-forge's newest build. It needs micromamba.
 test-newest-tmux: .venv/installed-dev
 	rm -rf .cache/tmux
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/tmux" --channel conda-forge tmux
 	.cache/tmux/bin/tmux -V
-	PATH="$(CURDIR)/.cache/tmux/bin:$$PATH" $(BIN)/pytest -q -n auto tests/daemon tests/cli tests/test_tutorial.py
+	PATH="$(CURDIR)/.cache/tmux/bin:$$PATH" $(BIN)/pytest -q -n auto tests/tmux tests/watch tests/act tests/cli tests/test_tutorial.py
 
 tokenizer: .venv/installed-dev
 	$(BIN)/python -m tests.tokenizer

@@ -10,7 +10,7 @@ from tests.agents import sandbox, script
 from tests.agents.catalog import AGENTS, CACHE
 from tests.agents.model import FAILURE, Model, Turn
 from tests.tmux import Daemon, Tmux, eventually
-from transcript.daemon.self_report import OPTION
+from transcript.tmux.self_report import OPTION
 
 REFUSED, ASKED, FAILED = 1, 6, 7
 WORK_S = 4  # more than a turn must last to count as finished work
@@ -29,7 +29,7 @@ class Scenario:
 
     def run(self):
         self.step(self.send_of_two_lines_returns_the_reply_with_no_daemon)
-        with Daemon(self.tmux) as self.daemon:
+        with Daemon(self.tmux, forked=False) as self.daemon:
             self.daemon.expect(activity="idle")
             self.step(self.the_daemon_reports_each_state_of_a_turn_whose_command_is_allowed)
             self.step(self.a_denied_command_is_not_run)

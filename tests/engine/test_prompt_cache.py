@@ -4,6 +4,7 @@ import pytest
 
 from tests.loopback import GONE, error
 from tests.screens import LONG_PROMPT, NOW, entries, log
+from transcript import CallError, Failure
 
 
 @pytest.fixture
@@ -110,3 +111,19 @@ def test_the_environment_overrides_the_policy(server, start, monkeypatch, policy
     monkeypatch.setenv("TRANSCRIPT_EXPLICIT_CACHE", switch)
     start(policy).pane("a").classify("one")
     assert server.created() == int(switch)
+
+
+def test_a_cache_that_is_gone_at_its_renewal_is_not_used_again(start):
+    classifier = start("hybrid", "offline")
+    caches, pane = classifier._engine.provider.caches, classifier.pane("a")
+    pane.classify(log(0))
+
+    def extend(cache, ttl_s, at):
+        caches.delete(cache, at)
+        raise CallError(Failure.CACHE_GONE, "It has expired.")
+
+    def create(*_):
+        raise CallError(Failure.UNAVAILABLE, "Try later.")
+
+    caches.extend, caches.create = extend, create
+    assert pane.classify(log(700)).source == "model" and not classifier.stats()["failures"]

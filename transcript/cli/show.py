@@ -5,9 +5,18 @@ from typing import Any
 import click
 
 from transcript.cli import options
-from transcript.cli.output import COLOURS, SIMULATED, counts, plain, say, say_json, table, usd
+from transcript.cli.output import (
+    COLOURS,
+    SIMULATED,
+    clock,
+    counts,
+    plain,
+    say,
+    say_json,
+    table,
+    usd,
+)
 from transcript.cost.totals import Totals
-from transcript.daemon import stored_panes
 from transcript.engine.epoch import Epoch
 from transcript.engine.machine import state_at
 from transcript.errors import ConfigError
@@ -15,6 +24,7 @@ from transcript.store.database import Database
 from transcript.store.ledger import Selection
 from transcript.store.ledger_sums import add_up
 from transcript.store.transcripts import Transcripts
+from transcript.watch import stored_panes
 
 _EPOCHS_SHOWN = 10
 
@@ -56,7 +66,7 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
     _print(shown)
     for turn in shown["turns"] if with_turns or epoch else ():
         say()
-        say(plain(f"Turn {turn['number']}, {_clock(turn['at'])}", "bold"))
+        say(plain(f"Turn {turn['number']}, {clock(turn['at'])}", "bold"))
         for line in turn["content"].split("\n"):
             say(plain(line, "cyan" if line.startswith("@") else ""))
         say(plain(turn["reply"], "magenta"))
@@ -81,7 +91,7 @@ def _print(shown: dict[str, Any]) -> None:
     ]
     say(table(("", ""), facts, left=2))
     rows = [
-        (each["number"], _clock(each["at"]), each["reason"], each["model"], each["turns"])
+        (each["number"], clock(each["at"]), each["reason"], each["model"], each["turns"])
         for each in epochs[-_EPOCHS_SHOWN:]
     ]
     say("", table(("Epoch", "Opened", "Why", "Model", "Turns"), rows, left=4))
@@ -89,7 +99,3 @@ def _print(shown: dict[str, Any]) -> None:
         say(f"and {len(epochs) - _EPOCHS_SHOWN:,} before those, which --json lists")
     if stats["simulated"]:
         say(SIMULATED)
-
-
-def _clock(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))

@@ -1,7 +1,6 @@
 import csv
 import re
 import sys
-import time
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TextIO
@@ -14,6 +13,7 @@ from transcript.cli import options
 from transcript.cli.output import (
     COLOURS,
     SIMULATED,
+    clock,
     counts,
     percent,
     plain,
@@ -24,14 +24,14 @@ from transcript.cli.output import (
 )
 from transcript.cli.stats_lines import advice, agreement, facts
 from transcript.cost.totals import Totals
-from transcript.daemon import stored_panes
-from transcript.daemon.naming import NoSuchPaneError
 from transcript.errors import ConfigError
 from transcript.pane import pacing
 from transcript.screen.escapes import printable
 from transcript.store.database import Database
 from transcript.store.ledger import Disagreement, Selection, disagreements, has_rows
 from transcript.store.ledger_sums import GROUPS, add_up
+from transcript.tmux.naming import NoSuchPaneError
+from transcript.watch import stored_panes
 
 _Stats = dict[str, Any]  # the fields of `Totals.as_json`
 
@@ -190,9 +190,8 @@ def _list_disagreements(database: Database, selection: Selection, *, as_json: bo
 
 def _print_disagreement(disagreement: Disagreement, name: str) -> None:
     call, turn = disagreement
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call.at))
     where = "epoch {epoch}, turn {number}".format(**turn) if turn else "its turn is no longer kept"
-    say(plain(f"{when}  {name}", "bold") + plain(f"  {where}"))
+    say(plain(f"{clock(call.at)}  {name}", "bold") + plain(f"  {where}"))
     rules, model = (
         plain(activity, COLOURS.get(activity or "", ""))
         for activity in (call.rules_activity, call.model_activity)

@@ -26,7 +26,9 @@ then one new message. The first message of an epoch is a *keyframe*, and the oth
 
 `@last` and `@event` are all that a keyframe carries over from the epoch before. Nothing is
 summarized, so a reset costs no extra call. `@scrolled` has the lines that were added and have since
-left the screen, so every line is sent at least once. `@same` points into the last screen sent.
+left the screen. So every line is sent at least once, unless a marker says that it was cut. `@same`
+points into the last screen sent. A delta in which nearly all is new has the whole screen, and is
+headed `@keyframe` too.
 
 One call
 --------
@@ -51,5 +53,5 @@ history on purpose is *compacting*. The two usual reasons are:
   raise the epoch's average cost per call, at the hit rate that has been measured (hit_rates.py).
 
 machine.py lists the rarer reasons, and limits.py the numbers. With `history: false`, every call
-opens an epoch of one turn.
+opens an epoch of one turn. With `verbatim` too, that turn is the caller's own text, unframed.
 """

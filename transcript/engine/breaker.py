@@ -13,7 +13,7 @@ from transcript.providers.request import CallError, Failure
 
 _LONGEST_NAMED_S = 86_400  # a daily quota is the longest that a provider has reason to name
 _FIRST_PROBE_S, _LONGEST_PROBE_S = 60.0, 900.0  # so a cure is noticed within a quarter of an hour
-# One pane's text can be rejected, but its epoch is reset before this many calls are.
+# All panes pause after this many rejections in a row. One pane's epoch is reset before that.
 _REJECTIONS = 6
 
 

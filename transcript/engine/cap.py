@@ -53,6 +53,7 @@ class TokenCap:
             self._limit_to(context_tokens)
         self.cap = self._full
 
+        # The prefix's size: a fair guess, a cautious one, an upper bound, and one with a margin.
         self.prefix_estimate = tokens.estimate(prefix_text)
         self._wary = tokens.wary_estimate(prefix_text)
         self._at_most = tokens.ceiling(prefix_text)
@@ -71,9 +72,9 @@ class TokenCap:
 
     @property
     def _prefix(self) -> int:
-        """The bound, unless that is a long prompt's ceiling, which would leave a screen no room.
+        """The tokens to reserve for the prefix: its upper bound, if that leaves room for a screen.
 
-        Until such a prompt is counted, it gets half of what its estimate leaves, as a margin.
+        Until a long prompt is counted, it gets its estimate and half of what that leaves.
         """
         if self._counted:
             return self._at_most
@@ -111,7 +112,7 @@ class TokenCap:
             Failure.OVERFLOW, f"the request {size} over the cap of {self.cap:,}; {cure}"
         )
 
-    def beside(self, text: str) -> int:
+    def room_beside(self, text: str) -> int:
         """The room for a keyframe under another prefix, which has this text."""
         room = self.cap - (self._count or tokens.ceiling)(text) - _TEMPLATE_TOKENS
         if room < SMALLEST_KEYFRAME:  # a long prompt's ceiling is far above its count

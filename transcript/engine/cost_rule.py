@@ -48,8 +48,8 @@ class Forecast:
 def stopped_paying(forecast: Forecast) -> bool:
     """Whether one more extension would raise the epoch's average cost per call.
 
-    Comparing this call's two prices alone would reset too late: a reset also makes the calls after
-    it cheaper, by as much as this epoch's earlier calls had less history than there is now.
+    Comparing this call's two prices alone would reset too late, since after a reset the later calls
+    also send less history. That saving is estimated from this epoch's earlier calls.
     """
     lighter_tokens = (forecast.turns - 1) * forecast.history - forecast.rebought
     later_saving = lighter_tokens * forecast.price(forecast.extension_share)

@@ -42,7 +42,7 @@ def opening(epoch: Epoch, unsent: Unsent, limits: Limits, room: int, *, carries:
     if checkpoint.gist and carries:
         events = checkpoint.events[max(0, len(checkpoint.events) - limits.carry_events) :]
         carried = [turns.framing("last", checkpoint.gist), *_framed("event", events)]
-    # What has just left a screen that is not full explains the little that is on it.
+    # Fill the screen's blank rows with recent scrollback, which explains what is on it.
     recent = screen.scrollback[max(0, len(screen.scrollback) - screen.blank_rows) :]
     known = set(recent)
     above = [line for line in _scrolled(epoch, unsent) if line not in known]

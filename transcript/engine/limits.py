@@ -1,4 +1,4 @@
-"""The policy's keys that the engine reads. The comments give the default policy's values."""
+"""The policy's keys that the engine reads. policies/hybrid.yaml has all their defaults."""
 
 from typing import Annotated
 
@@ -34,7 +34,7 @@ class Limits(ModelSettings):
     retry_wait_s: SecondsOrZero
     backoff_s: Seconds
     max_backoff_s: Seconds
-    explicit_cache: bool
+    explicit_cache: bool  # true
     explicit_ttl_s: Seconds
     explicit_renew_s: Seconds
     explicit_retry_s: Seconds

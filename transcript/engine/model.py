@@ -1,4 +1,4 @@
-"""One call made well: a request in, a validated reply or a `CallError` out, each attempt booked.
+"""Send one request with retries, validate the reply, and price each attempt for the ledger.
 
 Every request of every pane passes through `Model.ask`, so the safeguards on spending are here.
 """
@@ -86,7 +86,7 @@ class Model:
         counting = in_thread(partial(self._provider.count_tokens, text))
         futures.wait([counting], min(_LONGEST_COUNT_S, limits.timeout_s))
         counted = counting.result() if counting.done() and not counting.exception() else None
-        if isinstance(counted, int) and counted >= tokens.floor(text) / 2:  # or it is no count
+        if isinstance(counted, int) and counted >= tokens.floor(text) / 2:  # less cannot be true
             self._count_pause_s = 0.0
             return counted
         pause_s = max(2 * self._count_pause_s, limits.backoff_s)

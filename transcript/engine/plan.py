@@ -22,7 +22,7 @@ from transcript.screen.frame import Screen
 from transcript.screen.turns import Draft
 from transcript.store.chain import Prefix
 
-# What the model said before is the trouble here, or is what the caller wants to be rid of.
+# These resets carry nothing over: earlier replies may be the cause, or the caller wants them gone.
 _CARRY_NOTHING = (ResetReason.REPETITION, ResetReason.FAILURES, ResetReason.MANUAL)
 
 

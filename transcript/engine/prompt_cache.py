@@ -76,12 +76,15 @@ class PromptCache:
             self._losses = 0
 
     def gone(self, cache: ExplicitCache, at: float) -> None:
-        if cache.name in self._dead:
-            return  # another pane met the same loss
-        self._dead.append(cache.name)
-        self._losses += 1
-        if self._losses > 1:  # its replacement was gone too: stop paying for more
-            self._failed_at = at
+        if cache.name not in self._dead:  # or another pane has met the same loss
+            self._losses += 1
+            if self._losses > 1:  # its replacement was gone too: stop paying for more
+                self._failed_at = at
+        self._drop(cache)
+
+    def _drop(self, cache: ExplicitCache) -> None:
+        if cache.name not in self._dead:
+            self._dead.append(cache.name)
         if self._current and self._current.name == cache.name:
             self._current = None
 
@@ -105,7 +108,8 @@ class PromptCache:
     def _pays(self, at: float, *, creating: bool) -> bool:
         """Whether calls have lately come often enough for one more lifetime of the cache.
 
-        It is bought once going without has cost as much, so a wrong guess at most doubles the loss.
+        Buy it once sending the prompt inline has cost as much as the cache would. A wrong guess
+        then at most doubles the loss.
         """
         ttl_s = self._limits.explicit_ttl_s
         if self._always_pays or not (rates := self._ledger.rates_at(at)):
@@ -136,7 +140,7 @@ class PromptCache:
         except CallError as error:
             if error.failure is not Failure.CACHE_GONE:
                 raise
-            self._dead.append(cache.name)
+            self._drop(cache)
             return self._create(caches, now)
         self._ledger.record_cache(now(), longer, longer.expires_at - cache.expires_at)
         return longer

@@ -173,19 +173,22 @@ class Transcript(Generic[T]):
         attempts: Attempts,
     ) -> Answer[T]:
         """The turn and its ledger row are stored together. If that fails, the row alone is."""
-        engine, request, failure = self._engine, plan.request, Failure.INVALID
+        engine, request = self._engine, plan.request
+        failure = Failure.INVALID  # what the row says if the next step raises
         try:
             checkpoint = checkpoints.after_answer(plan, response, engine.planner, engine.writer)
             row = annotate(measured(response, plan, checkpoint, engine), response.value)
             # Only a verbatim text can hold a NUL, which PostgreSQL refuses. It is never sent again.
             turn = Turn(request.content.replace("\0", "\ufffd"), response.text)
             new = NewTurn(request.at, turn, engine.prefix, row.reset_reason)
-            lines, failure = self.unsent.after(plan.unsent, self._limits).lines, Failure.STORE
+            lines = self.unsent.after(plan.unsent, self._limits).lines
+            failure = Failure.STORE
             if not self._store.append(stored, new, checkpoint.model_dump_json(), lines, row):
                 failure = Failure.SUPERSEDED
                 raise CallError(failure, "another process is classifying this pane")
         except BaseException:
-            engine.ledger.record(replace(response.row, outcome=failure.value))
+            attempts.rows[-1] = replace(response.row, outcome=failure.value)
+            engine.ledger.record(attempts.rows[-1])
             raise
         attempts.rows[-1], self._saved_lines = row, lines
         engine.ledger.count(row)
@@ -203,7 +206,8 @@ class Transcript(Generic[T]):
         overflowed = error.failure is Failure.OVERFLOW and error.sent
         if not (plan and overflowed) or self._limits.verbatim:  # that cannot be made smaller
             return False
-        last, request = 0 if plan.reason else plan.epoch.checkpoint.input_tokens, plan.request
+        request = plan.request
+        last = 0 if plan.reason else plan.epoch.checkpoint.input_tokens
         self._engine.cap.saw_overflow(error.context_tokens, last, request.content, request.at)
         return True
 

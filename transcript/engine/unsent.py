@@ -14,7 +14,7 @@ class Unsent:
     context: str | None = None  # it is sent whole; under `verbatim` it is all that is sent
     lines: tuple[str, ...] = ()  # of that screen and earlier ones, oldest first
     sent: Screen = Screen()  # that of the last answered call
-    earlier: tuple[Screen, ...] = ()  # those of the last few, if the policy keeps no history
+    earlier: tuple[Screen, ...] = ()  # the screens of the last few calls, with `history: false`
 
     @property
     def vanished_lines(self) -> tuple[str, ...]:

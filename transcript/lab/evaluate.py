@@ -8,8 +8,7 @@ from typing import Any
 
 from transcript import Usage
 from transcript.connect import connect
-from transcript.cost.prices import cost_of, rates_of
-from transcript.engine.forecast import Rates
+from transcript.cost.prices import Rates, cost_of, rates_of
 from transcript.lab.runner import Run, Runner
 from transcript.lab.simulation import Bill, Simulation, simulate, without_budget
 from transcript.lab.task import Task

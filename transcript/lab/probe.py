@@ -21,7 +21,6 @@ from transcript.providers.request import (
     Reply,
     Request,
     Turn,
-    wire_schema,
 )
 from transcript.store.ledger_row import Kind
 from transcript.verdict import Verdict
@@ -146,9 +145,7 @@ class Probe:
                     log.warning("a cache could not be deleted; it will expire", name=cache.name)
 
     def _request(self, system: str, content: str, cache: ExplicitCache | None = None) -> Request:
-        return Request(
-            system, (), content, wire_schema(Verdict), 0.0, system[:40], True, True, cache
-        )
+        return Request(system, (), content(Verdict), 0.0, system[:40], True, True, cache)
 
     def _call(self, request: Request) -> Reply:
         for attempt in range(1, self._policy.attempts + 1):

@@ -11,8 +11,7 @@ from multiprocessing import get_context
 from typing import Any, get_args
 
 from transcript import Policy, Reply, Request, Usage
-from transcript.cost.prices import cost_of, rates_of
-from transcript.engine.forecast import UNPRICED, Rates
+from transcript.cost.prices import UNPRICED, Rates, cost_of, rates_of
 from transcript.errors import ConfigError
 from transcript.lab.runner import Run, Runner
 from transcript.offline import Offline

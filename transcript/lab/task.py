@@ -24,7 +24,6 @@ from transcript.pane.schema import ReplySchema
 from transcript.policy import Policy
 from transcript.providers.request import CallError
 from transcript.screen.frame import Frame
-from transcript.store.chain import digest
 from transcript.store.database import Location
 from transcript.verdict import Activity, Verdict
 

@@ -63,11 +63,11 @@ def save(
 ) -> bool:
     """False, with nothing stored, if the pane has been forgotten since it was resumed."""
     transcript.save()
-    values = {"pacing": to_json(state)} | ({"at": state.at} if changes else {})
+    has_news = any(change.kind != "resumed" for change in changes)
+    values = {"pacing": to_json(state)} | ({"at": state.at} if has_news else {})
     with database.writing() as connection:
         if kept := update_pane(connection, transcript.pane, transcript.times_forgotten, **values):
-            entries = timeline.entries_for(connection, transcript.pane, changes)
-            timeline.add(connection, transcript.pane, entries)
+            timeline.add(connection, transcript.pane, changes)
     return kept
 
 
@@ -80,7 +80,7 @@ def _reported(database: Database, pane: str, state: PaneState) -> Reported:
         worked_s = max(0.0, until - (timeline.start_of_state(entries) or entries[0].at))
     return Reported(
         activity=last.activity or "",
-        subject=last.dialog,
+        subject=last.question_id,
         headline=last.headline,
         worked_s=worked_s,
         events=tuple((event, entry.at) for entry in entries for event in entry.events),

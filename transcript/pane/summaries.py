@@ -35,7 +35,7 @@ def summarize(
     prompt = Prompt(system if verbatim else with_legend(system), replies.parse, wire)
 
     cleaner, cap = PaneCleaner(settings.cleaning), engine.cap
-    room = cap.beside(prompt.text)
+    room = cap.room_beside(prompt.text)
     text = context = cleaner.context(frame, verbatim=verbatim) or ""
     if not verbatim:
         screen = cleaner.for_model(frame)

@@ -81,7 +81,7 @@ turns = Table(
     ForeignKeyConstraint(["pane", "epoch"], ["epochs.pane", "epochs.number"], ondelete="CASCADE"),
 )
 
-# Its rows are `Entry` in timeline.py. `options` and `events` have one item on each line.
+# Each row is a `Change`. `options` and `events` have one item on each line.
 timeline = Table(
     "timeline",
     metadata,

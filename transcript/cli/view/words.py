@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from transcript.cli.output import plain
-from transcript.daemon.rows import PaneRow, QuestionRow, span
+from transcript.watch.rows import PaneRow, QuestionRow, span
 
 _WRAPPER = Console()  # wrapping needs one, and prints nothing
 
@@ -18,11 +18,8 @@ def name(row: PaneRow) -> str:
 
 def folder(row: PaneRow) -> str:
     path = Path(row["folder"])
-    return (
-        str("~" / path.relative_to(Path.home()))
-        if path.is_relative_to(Path.home())
-        else row["folder"]
-    )
+    at_home = path.is_relative_to(Path.home())
+    return str("~" / path.relative_to(Path.home())) if at_home else row["folder"]
 
 
 def headline(row: PaneRow, now: float) -> str:
