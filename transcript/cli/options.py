@@ -43,7 +43,8 @@ def task(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--from-rules",
         metavar="CODE",
-        help="From the rules' Verdict and your last reply to a reply, as module:name or file.py:name.",
+        help="A function from the rules' Verdict and your last reply to a new reply, as"
+        " module:name or file.py:name.",
     )
     @click.option(
         "--activity-of",

@@ -23,7 +23,7 @@ from transcript.providers.request import (
     Turn,
 )
 from transcript.store.ledger_row import Kind
-from transcript.verdict import Verdict
+from transcript.verdict import Verdict, wire_schema
 
 # One size on each side of the reported dead zone, and three across it.
 BASE_SIZE, SIZES = 8400, (10_000, 13_000, 16_000, 18_500)
@@ -145,7 +145,9 @@ class Probe:
                     log.warning("a cache could not be deleted; it will expire", name=cache.name)
 
     def _request(self, system: str, content: str, cache: ExplicitCache | None = None) -> Request:
-        return Request(system, (), content(Verdict), 0.0, system[:40], True, True, cache)
+        return Request(
+            system, (), content, wire_schema(Verdict), 0.0, system[:40], True, True, cache
+        )
 
     def _call(self, request: Request) -> Reply:
         for attempt in range(1, self._policy.attempts + 1):
