@@ -2,10 +2,18 @@
 
 import multiprocessing
 import os
+import resource
+import sys
 
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["transcript.cli.watch", "transcript.providers.gemini", "alembic.command", "alembic.config"]
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
+    [
+        "transcript.cli.watch",
+        "transcript.cli.classify",
+        "transcript.providers.gemini",
+        "alembic.command",
+        "alembic.config",
+    ]
 )
 
 
@@ -13,8 +21,8 @@ class Forked:
     """As much of `Popen` as the tests use. It does not go through the interpreter's own exit."""
 
     def __init__(self, words):
-        readers, writers = zip(*(_FORKS.Pipe(duplex=False) for _ in range(2)), strict=True)
-        self._process = _FORKS.Process(target=_run, args=(words, dict(os.environ), writers))
+        readers, writers = zip(*(FORKS.Pipe(duplex=False) for _ in range(2)), strict=True)
+        self._process = FORKS.Process(target=_run, args=(words, dict(os.environ), writers))
         self._process.start()
         self.pid, self.kill = self._process.pid, self._process.kill
         self.stdout, self.stderr = (os.fdopen(os.dup(each.fileno())) for each in readers)
@@ -37,3 +45,11 @@ def _run(words, environment, writers):
     for descriptor, writer in enumerate(writers, 1):
         os.dup2(writer.fileno(), descriptor)
     main(words)
+
+
+def run_capped(words, environment, streams):
+    """With little memory and processor time, and the three standard streams in those files."""
+    resource.setrlimit(resource.RLIMIT_DATA, (600_000_000,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+    with streams[0].open() as sys.stdin, streams[1].open("w") as out, streams[2].open("w") as err:
+        _run(list(map(str, words)), environment, [out, err])

@@ -70,8 +70,9 @@ class OpenPane:
                 self._count_uncalled()
             # A restart finds the other unsent lines in the pane itself, and a call takes them all.
             will_call = awaits_call and self.state.due_now
-            if self._unlogged or (is_new and not will_call and transcript.unsent.vanished_lines):
-                self._save()
+            has_lost_lines = is_new and not will_call and bool(transcript.unsent.vanished_lines)
+            if has_lost_lines or self._unlogged:
+                self._save(with_state=is_new)
 
     def call(self) -> Called | None:
         """Make the call that is due, if one is. Only one thread at a time may do so."""
@@ -116,19 +117,21 @@ class OpenPane:
             if self.state.since_call.difference or self.state.outage or self._unlogged:
                 self._write()
 
-    def _save(self) -> None:
+    def _save(self, *, with_state: bool = True) -> None:
         """Log the changes, and then report them. If the store is down, it catches up later."""
         outage = self.state.outage
         if not (outage and outage.failure is Failure.STORE):
             with suppress(StoreError):
-                self._write()
+                self._write(with_state=with_state)
         if not self.transcript.is_forgotten:
             self._changes += self._unreported
         self._unreported.clear()
 
-    def _write(self) -> None:
+    def _write(self, *, with_state: bool = True) -> None:
         changes = list(self._unlogged)
-        if not storage.save(self._engine.database, self.transcript, self.state, changes):
+        if not storage.save(
+            self._engine.database, self.transcript, self.state, changes, with_state
+        ):
             self.transcript.is_forgotten = True
         self._unlogged.clear()
 
@@ -143,7 +146,8 @@ class OpenPane:
     def _outcome(self, about: PaneState, call: Call[Any]) -> Answered | Failed:
         shared, outcome = self._shared, call.outcome
         if isinstance(outcome, CallError):
-            if outcome.failure is not shared.last_failure and not self.transcript.is_forgotten:
+            is_wanted = outcome.failure is Failure.CANCELLED or self.transcript.is_forgotten
+            if outcome.failure is not shared.last_failure and not is_wanted:
                 log.warning("verdicts fall back to the rules", why=_in_our_words(outcome))
             shared.last_failure = outcome.failure
             return Failed(about, outcome)

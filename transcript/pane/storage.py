@@ -59,14 +59,20 @@ def resume(database: Database, transcript: Transcript[Any]) -> PaneState:
 
 
 def save(
-    database: Database, transcript: Transcript[Any], state: PaneState, changes: Sequence[Change]
+    database: Database,
+    transcript: Transcript[Any],
+    state: PaneState,
+    changes: Sequence[Change],
+    with_state: bool,
 ) -> bool:
     """False, with nothing stored, if the pane has been forgotten since it was resumed."""
     transcript.save()
     has_news = any(change.kind != "resumed" for change in changes)
     values = {"pacing": to_json(state)} | ({"at": state.at} if has_news else {})
     with database.writing() as connection:
-        if kept := update_pane(connection, transcript.pane, transcript.times_forgotten, **values):
+        if kept := not (with_state or has_news) or update_pane(
+            connection, transcript.pane, transcript.times_forgotten, **values
+        ):
             timeline.add(connection, transcript.pane, changes)
     return kept
 
