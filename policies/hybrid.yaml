@@ -2,18 +2,20 @@
 # Every key is here. Any other policy lists only what it changes.
 
 # --- The keys that most people change
-provider: null          # gemini, anthropic, openai, local or offline; null picks one
+provider: null          # gemini, anthropic, openai, local, offline or rules; null picks one
 model: null             # null is the provider's default, such as gemini-3.1-flash-lite
 base_url: null          # another endpoint; with no provider named, an OpenAI-compatible server
-daily_budget_usd: null  # once a local day's calls cost this much, the rules give the verdicts
+daily_budget_usd: 30    # once a local day's calls cost this much, the rules give the verdicts; null lifts it
 pacing: none            # none calls on each change; full mainly when a pane stops; lean less still
 throttle_s: 60          # under pacing, a pane that keeps printing gets one call in this time
 cap_tokens: 20000       # no request is larger, system prompt included
 adaptive: true          # compact when history stops paying for itself; false runs to the cap
 min_turns: 4            # an epoch gets at least this many turns before cost can end it
 summaries: true         # the daemon summarizes a pane that has finished some work
-retention_days: 14      # closed epochs older than this are removed; null keeps them
-redact_patterns: []     # regular expressions of your own; what they match in a line is redacted
+retention_days: 14      # what this policy stores is removed after this long; null keeps it
+redact_patterns: []     # RE2 patterns of your own, added to the parent's; what they match is redacted
+exclude_sessions: []    # watch skips these tmux sessions; shell patterns, added to the parent's
+exclude_commands: []    # and skips a pane while it runs one of these
 agents: {}              # patterns for an agent of your own, or over a shipped one's. For example:
 #  acme: {command: acme, running: '≫ Cogs', waiting: '≫ HOLD: (?P<question>.*)'}
 
@@ -23,7 +25,7 @@ agents: {}              # patterns for an agent of your own, or over a shipped o
 context_tokens: null    # the model's context window, which lowers the cap; null asks a local server
 thinking: null          # low, medium or high; null, none and minimal are the least that it allows
 temperature: null       # 0 to 2; null sends none, and some models refuse any other
-max_output_tokens: 512  # a verdict takes about 60; raise this for a long reply; null sends no limit
+max_output_tokens: null # null is 512 for our own schema, and no limit for yours or with thinking
 send_schema: true       # false checks each reply against the schema, but does not send the schema
 events_field: events    # the list in a reply of your own that holds its events
 
@@ -31,7 +33,7 @@ events_field: events    # the list in a reply of your own that holds its events
 settle_s: 1             # a stop must hold still this long before the model is asked about it
 sample_s: 240           # a pane in which only numbers change gets one call in this time, paced or not
 max_calls_a_minute: 40  # the limit for one pane, under pacing; force=True and notes are not held back
-second_look: true       # false lets the model overrule the rules, whatever its record
+second_look: true       # false lets the model overrule all but told evidence, whatever its record
 counters_are_changes: false # true treats a number that changes in place like any other change
 
 # --- Failures
@@ -76,6 +78,7 @@ backlog_lines: 1000     # unsent lines that are kept for the next call
 
 # --- Prices
 experiment: null        # a label for the ledger and Vertex billing: a-z, 0-9, _ and -
+daily_unpriced_calls: 2000 # the budget of a hosted model that has no price
 prices: {}              # USD per million tokens, over those of genai-prices. For example:
 #  my-model: {input: 0.25, cached: 0.025, written: 0.25, output: 1.5, storage: 1.0}
 

@@ -3,7 +3,6 @@
 extends: hybrid
 pacing: full
 max_calls_a_minute: 12
-daily_budget_usd: 30    # about twice what ten agents cost if they are busy around the clock
 min_turns: 2            # calls are far apart, so deltas are large and history soon stops paying
 summary_after_s: 60     # someone who answers sooner than this has read the pane already
 summary_gap_s: 900

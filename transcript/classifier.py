@@ -1,5 +1,6 @@
 """The entry point: configuration in, panes out."""
 
+import atexit
 import os
 import threading
 import time
@@ -17,19 +18,22 @@ from transcript.engine.engine import Engine
 from transcript.engine.prompt import Prompt
 from transcript.errors import ConfigError
 from transcript.offline import Offline
+from transcript.pane import fence
 from transcript.pane.model_record import ModelRecord
-from transcript.pane.open_pane import Shared
 from transcript.pane.pane import Pane
 from transcript.pane.result import Model_co, Rules_co
 from transcript.pane.schema import ReplySchema
+from transcript.pane.shared import Shared
 from transcript.policy import Policy
 from transcript.prompt_files import shipped_prompt, with_legend
-from transcript.store import retention
+from transcript.providers.sdk import thinking_level
+from transcript.store import fences, retention
 from transcript.store.database import Database, Location
 from transcript.threads import off_loop
 from transcript.verdict import Verdict
 
 _ID_CHARS = 500
+_VERDICT_TOKENS = 512  # ours takes about 60, so this only stops a model that loops
 _Store = Location | Database  # one that is open stays the caller's to close
 _Source = str | os.PathLike[str] | Policy | None
 _Json = dict[str, Any]
@@ -118,10 +122,13 @@ class Classifier(Generic[Model_co, Rules_co]):
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
         replies = ReplySchema(Verdict if schema is None else schema, from_rules, activity_of)
-        self.policy = policy if isinstance(policy, Policy) else load_policy(policy or DEFAULT)
+        policy = policy if isinstance(policy, Policy) else load_policy(policy or DEFAULT)
+        self.policy = _in_force(policy, provider, replies)
         prompt = _prompt(system_prompt, replies, self.policy, schema_is_named=schema is not None)
         with ExitStack() as stack:
-            adapter = connect(provider, self.policy)
+            adapter = connect(
+                provider, self.policy, own_task=(system_prompt, schema) != (None, None)
+            )
             stack.callback(adapter.close)
             self.provider, self.model = adapter.name, adapter.model
             if from_rules and isinstance(adapter, Offline):
@@ -143,6 +150,7 @@ class Classifier(Generic[Model_co, Rules_co]):
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
         self._released = WeakSet[Pane[Model_co, Rules_co]]()  # a caller may still use them
         self._lock = threading.Lock()
+        _OPEN.add(self)
 
     def _simulated_reply(self, fields: _Json, id: str) -> Any:
         last = answer.value if (answer := self.pane(id)._last_answer()) else None
@@ -160,6 +168,7 @@ class Classifier(Generic[Model_co, Rules_co]):
 
     def pane(self, id: str) -> Pane[Model_co, Rules_co]:
         """The same object for the same id. It resumes from the database."""
+        self._shared.refuse_if_inherited()
         with self._lock:
             if id not in self._panes:
                 if not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _ID_CHARS):
@@ -175,39 +184,55 @@ class Classifier(Generic[Model_co, Rules_co]):
         """What this classifier has used and spent, with the fields of `transcript stats --json`."""
         return self._engine.ledger.totals()
 
-    def release(self, id: str) -> None:
-        """Free the memory of a pane that has closed. What is stored stays."""
-        with self._lock:
-            if last := self._panes.pop(id, None):
-                self._released.add(last)
-            panes = [pane for pane in self._released if pane.id == id]
-        for pane in panes:
-            pane._close()
+    def release(self, id: str, *, resumable: bool = False) -> None:
+        """Free the memory of a pane that has closed. Its turns and its log stay, to be read.
+
+        tmux uses ids again, so the next pane with this one starts afresh, unless `resumable`.
+        """
+        self._close_pane(id)
+        if not resumable:
+            retention.release(self._database, key := self._engine.store.key(id))
+            fences.remove(self._database, key)
 
     def forget(self, id: str) -> bool:
-        """Remove a pane's text for good. False if nothing was stored."""
-        self.release(id)
-        return retention.forget(self._database, id)
+        """Remove a pane's text for good, and never send it again. False if nothing was stored."""
+        lines = self._close_pane(id)
+        return fence.forget(self._database, self._engine.store.key(id), lines)
 
     def drop_forgotten(self) -> list[str]:
         """Drop from memory the open panes that another process has forgotten, and name them."""
         with self._lock:
-            panes = dict(self._panes)
-        counts = retention.times_forgotten(self._database, panes.keys())
-        return [id for id, times in counts.items() if panes[id]._was_forgotten(times)]
+            panes = list(self._panes.values())
+        keys = [opened.transcript.pane for pane in panes if (opened := pane._open)]
+        counts = retention.times_forgotten(self._database, keys)
+        return [pane.id for pane in panes if pane._was_forgotten(counts)]
 
     def prune(self) -> int:
-        """Remove the closed epochs that are past the policy's retention. Returns how many."""
-        days = self.policy.retention_days
-        return 0 if days is None else retention.prune(self._database, time.time() - days * 86_400)
+        """Remove what is past its retention now, and not within the hour. Returns the epochs.
+
+        What an earlier release stored gets this policy's retention.
+        """
+        days = retention.kept_days(self.policy.retention_days)
+        return retention.prune(self._database, time.time(), days, whole_panes=False).epochs
 
     def close(self) -> None:
-        """The explicit cache is left to expire, so that a restart can use it."""
+        """Its panes can be resumed. The explicit cache is left to expire, for a restart to use."""
+        if self._shared.is_inherited:
+            return  # the parent still uses all of it
+        _OPEN.discard(self)
         self._engine.finish_calls()
         for id in list(self._panes):
-            self.release(id)
+            self._close_pane(id)
         self._engine.ledger.close()
         self._resources.close()
+
+    def _close_pane(self, id: str) -> list[str]:
+        self._shared.refuse_if_inherited()
+        with self._lock:
+            if last := self._panes.pop(id, None):
+                self._released.add(last)
+            panes = [pane for pane in self._released if pane.id == id]
+        return [line for pane in panes for line in pane._close()]
 
     def __enter__(self) -> Self:
         return self
@@ -220,6 +245,27 @@ class Classifier(Generic[Model_co, Rules_co]):
 
     async def __aexit__(self, *_: object) -> None:
         await off_loop(self.close)
+
+
+_OPEN = WeakSet[Classifier[Any, Any]]()
+
+
+@atexit.register
+def _close_all() -> None:
+    """A program that ends without `close` may have paid for a call or a cache that is not booked."""
+    for classifier in list(_OPEN):
+        classifier.close()
+
+
+def _in_force(policy: Policy, provider: ProviderChoice, replies: ReplySchema) -> Policy:
+    """The policy with the values that follow from the other arguments."""
+    changed: dict[str, object] = {}
+    if provider is not None:
+        changed["provider"] = provider.lower() if isinstance(provider, str) else None
+    is_short = replies.is_ours and not policy.verbatim and thinking_level(policy) is None
+    if is_short and policy.max_output_tokens is None:
+        changed["max_output_tokens"] = _VERDICT_TOKENS
+    return policy.model_copy(update=changed)
 
 
 def _prompt(

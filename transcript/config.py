@@ -13,7 +13,6 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from transcript.errors import ConfigError
-from transcript.log import log
 from transcript.paths import shipped
 from transcript.policy import Policy
 from transcript.providers.settings import PriceOverride
@@ -31,7 +30,10 @@ _ENVIRONMENT = {
     "TRANSCRIPT_EXPERIMENT": "experiment",
 }
 # A verbatim call sends only what was asked for, so these replace the default policy's values.
-_VERBATIM_DEFAULTS = {"max_output_tokens": None, "whole_frames": 1}
+_VERBATIM_DEFAULTS = {"whole_frames": 1}
+# Each layer adds to these lists, so that none can undo what another keeps private.
+_SAFEGUARDS = ("redact_patterns", "exclude_sessions", "exclude_commands")
+_MAY_BE_BLANK = (*_SAFEGUARDS, "keep", "agents", "prices")
 _SHAPES = {
     "base_url": "write a URL that starts with http:// or https://",
     "experiment": "use up to 63 lowercase letters, digits, _ and -",
@@ -58,22 +60,29 @@ for _kind in ("int", "float", "timestamp"):
 
 
 def load_policy(source: str | os.PathLike[str] = DEFAULT, /, **overrides: Any) -> Policy:
-    """A shipped policy or a YAML file, under the `TRANSCRIPT_*` variables, under `overrides`."""
+    """A shipped policy or a YAML file, under the `TRANSCRIPT_*` variables, under `overrides`.
+
+    Among those, `extends` names the parent of a file that names none.
+    """
+    layers = _layers(source, overrides.pop("extends", DEFAULT))
     variables = [(name, {key: os.environ.get(name)}) for name, key in _ENVIRONMENT.items()]
     environment = [_Layer(name, values) for name, values in variables if any(values.values())]
-    return _validate([*_layers(source), *environment, _Layer("policy", overrides)])
+    return _validate([*layers, *environment, _Layer("policy", overrides)])
 
 
 def policy_as_written(source: str | os.PathLike[str], /, **overrides: Any) -> Policy:
     """The same with no regard to the environment, for comparing policies with each other."""
-    return _validate([*_layers(source), _Layer("policy", overrides)])
+    layers = _layers(source, overrides.pop("extends", DEFAULT))
+    return _validate([*layers, _Layer("policy", overrides)])
 
 
 def shipped_policies() -> list[str]:
     return sorted(path.stem for path in shipped("policies").glob("*.yaml"))
 
 
-def _layers(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> list[_Layer]:
+def _layers(
+    source: str | os.PathLike[str], default: str, chain: tuple[Path, ...] = ()
+) -> list[_Layer]:
     path = _locate(source, chain[-1] if chain else None)
     if path in chain or len(chain) >= MAX_POLICY_DEPTH:
         raise ConfigError(f"{chain[-1]}: extends: the files form a circle, or too long a chain")
@@ -81,12 +90,10 @@ def _layers(source: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> lis
     values = dict(layer.values)
     if path == _locate(DEFAULT, None):
         return [layer]
-    if not layer.values:
-        log.warning(f"{path} is empty, so the policy is {DEFAULT}, which has no pacing or budget")
-    parent = values.pop("extends", DEFAULT)
+    parent = values.pop("extends", default)
     if not isinstance(parent, str):
         raise ConfigError(f"{path}: extends: name one policy, such as {DEFAULT}")
-    return [*_layers(parent, (*chain, path)), layer._replace(values=values)]
+    return [*_layers(parent, default, (*chain, path)), layer._replace(values=values)]
 
 
 def _locate(source: str | os.PathLike[str], child: Path | None) -> Path:
@@ -124,6 +131,7 @@ def _parsed(path: Path, data: bytes) -> _Layer:
         if not isinstance(document, yaml.MappingNode):
             raise ConfigError(f"{path}: write one `key: value` a line, such as `cap_tokens: 20000`")
         _refuse_repeats(path, document)
+        _refuse_blanks(path, document)
         values = _respelled(yaml.load(data, _Loader))
         if isinstance(agents := values.get("agents"), dict):
             values["agents"] = {str(name).lower(): _respelled(agents[name]) for name in agents}
@@ -158,6 +166,14 @@ def _refuse_repeats(path: Path, mapping: yaml.MappingNode) -> None:
             _refuse_repeats(path, value)
 
 
+def _refuse_blanks(path: Path, mapping: yaml.MappingNode) -> None:
+    """YAML reads a blank as null, which would silently lift a limit."""
+    for key, value in mapping.value:
+        name, line = _spelling(key.value), key.start_mark.line + 1
+        if value.tag.endswith(":null") and not value.value and name not in _MAY_BE_BLANK:
+            raise ConfigError(f"{path}: line {line}: {name}: it is blank; write a value, or null")
+
+
 def _spelling(key: object) -> str:
     return str(key).strip().lower().replace("-", "_").replace(" ", "_")
 
@@ -170,6 +186,8 @@ def _validate(layers: list[_Layer]) -> Policy:
     merged: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.values.items():
+            if key in _SAFEGUARDS:
+                value = _added(merged.get(key, []), value)
             merged[key] = _over(merged.get(key), value, {"prices": 1, "agents": 2}.get(key, 0))
     with suppress(ValidationError):  # it is reported below
         if TypeAdapter(bool).validate_python(merged["verbatim"]):
@@ -198,6 +216,13 @@ def _over(inherited: object, value: object, depth: int) -> object:
     if not (depth and isinstance(inherited, dict) and isinstance(value, dict)):
         return value
     return inherited | {key: _over(inherited.get(key), value[key], depth - 1) for key in value}
+
+
+def _added(inherited: object, value: object) -> object:
+    more = [value] if isinstance(value, str) else value or []
+    if not (isinstance(inherited, list) and isinstance(more, list | tuple)):
+        return value if isinstance(inherited, list) else inherited  # validation names the mistake
+    return inherited + [each for each in more if each not in inherited]
 
 
 def _lines(node: yaml.Node | None, keys: Sequence[object]) -> list[int]:

@@ -27,13 +27,17 @@ _ADAPTERS = {
     "openai": ("providers.openai", "OpenAI", "openai"),
     "local": ("providers.local", "Local", "openai"),
     "offline": ("offline", "Offline", None),
+    "rules": ("providers.no_model", "NoModel", None),
 }
 
 
-def connect(choice: ProviderChoice, policy: Policy) -> Adapter:
-    """The provider that was given or named, else the policy's, else the one that is configured."""
+def connect(choice: ProviderChoice, policy: Policy, *, own_task: bool = False) -> Adapter:
+    """The provider that was given or named, else the policy's, else the one that is configured.
+
+    `own_task`: the caller brings a prompt or a schema, which only a real model can follow.
+    """
     if choice is None or isinstance(choice, str):
-        return _named((choice or policy.provider or _configured(policy)).lower(), policy)
+        return _named((choice or policy.provider or _configured(policy, own_task)).lower(), policy)
     # Whoever made a client has loaded its SDK, and nobody else should wait for that.
     if (sdk := sys.modules.get("google.genai")) and isinstance(choice, sdk.Client):
         return _adapter("gemini")(policy, choice)
@@ -59,11 +63,17 @@ def _adapter(name: str) -> Callable[..., Adapter]:
     return found
 
 
-def _configured(policy: Policy) -> str:
+def _configured(policy: Policy, own_task: bool) -> str:
     # Other vendors' keys are not taken as consent: they are usually there for the agents.
     if policy.base_url:
         return "local"
     if has_gemini_key() or uses_vertex():
         return "gemini"
+    if policy.model or own_task:
+        named = f"the model {policy.model}" if policy.model else "a prompt or schema of your own"
+        raise ConfigError(
+            f"{named} needs a provider, and none is configured: set GEMINI_API_KEY, name another"
+            " provider, or name `offline` to simulate one"
+        )
     log.warning("no GEMINI_API_KEY, so running offline: verdicts by rules, costs simulated")
     return "offline"

@@ -26,6 +26,7 @@ def _not_a_flag(value: object) -> object:
 
 
 Number = BeforeValidator(_not_a_flag)
+OneOrMore = BeforeValidator(lambda v: [v] if isinstance(v, str) else () if v is None else v)
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 Count = Annotated[int, Field(ge=1, le=1_000_000), Number]

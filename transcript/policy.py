@@ -1,18 +1,18 @@
 """The whole policy: the keys of every layer, the daemon's own, and how they must agree."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from transcript.keys import Amount, Count, CountOrZero, Seconds, SecondsOrZero
+from transcript.keys import Amount, Count, CountOrZero, OneOrMore, Seconds, SecondsOrZero
 from transcript.pane.settings import PaneSettings
 
 
 class Policy(PaneSettings):
     """Every threshold. Get one from `load_policy`."""
 
-    retention_days: Amount | None
-
+    exclude_sessions: Annotated[tuple[str, ...], OneOrMore]
+    exclude_commands: Annotated[tuple[str, ...], OneOrMore]
     poll_s: Seconds
     scrollback_lines: CountOrZero
     concurrency: Count
@@ -30,7 +30,7 @@ class Policy(PaneSettings):
             raise ValueError("explicit_renew_s: lower it below explicit_ttl_s")
         if self.backoff_s > self.max_backoff_s:
             raise ValueError("backoff_s: lower it to max_backoff_s or less")
-        if self.context_tokens and self.reply_tokens >= self.context_tokens:
+        if self.context_tokens and (self.max_output_tokens or 0) >= self.context_tokens:
             raise ValueError("max_output_tokens: lower it below context_tokens")
         if self.redact_patterns and not self.redact:
             raise ValueError("redact_patterns: they need `redact: true`")

@@ -54,6 +54,11 @@ class InProgress:
             self._count -= 1
             self._changed.notify_all()
 
+    def add(self, work: Future[Any]) -> None:
+        """Count this too, until it is done."""
+        self.__enter__()
+        work.add_done_callback(self.__exit__)
+
     def wait(self, limit_s: float) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._count, limit_s)

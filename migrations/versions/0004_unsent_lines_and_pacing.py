@@ -1,4 +1,4 @@
-"""A pane's unsent lines and its pacing get columns of their own, apart from the checkpoint."""
+"""A pane's unsent lines, pacing, host and retention get columns; and fenced lines get a table."""
 
 import json
 
@@ -12,6 +12,14 @@ down_revision = "0003"
 def upgrade() -> None:
     op.add_column("panes", sa.Column("unsent", sa.Text, nullable=False, server_default="[]"))
     op.add_column("panes", sa.Column("pacing", sa.Text, nullable=False, server_default="{}"))
+    op.add_column("panes", sa.Column("host", sa.Text))
+    op.add_column("panes", sa.Column("keep_days", sa.Double))
+    op.create_table(
+        "fences",
+        sa.Column("pane", sa.Text, primary_key=True),
+        sa.Column("hashes", sa.Text, nullable=False),
+        sa.Column("takes_next_frame", sa.Boolean, nullable=False),
+    )
     connection = op.get_bind()
     store = "UPDATE panes SET memory = :memory, unsent = :unsent, pacing = :pacing WHERE id = :id"
     for pane, memory in connection.execute(sa.text("SELECT id, memory FROM panes")).all():

@@ -10,7 +10,7 @@ from tests.screens import NOW
 from transcript import CallError, Failure, Frame, Verdict, load_policy
 from transcript.engine.transcript import Answer
 from transcript.pane.state import PaneState
-from transcript.pane.step import Answered, Failed, Requested, Seen, difference_from, step
+from transcript.pane.step import Answered, Failed, Requested, Seen, compare, step
 from transcript.pane.storage import from_json, to_json
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
@@ -50,7 +50,7 @@ def play(script, policy, state=PaneState()):  # noqa: B008
                 screen = Cleaner().screen(Frame(text.format(left=int(NOW + 9000 - now)), command))
                 reading = read(screen, now, state.reading)
                 given_input = Seen(
-                    reading, reading.screen, difference_from(state, reading, reading.screen, policy)
+                    reading, reading.screen, *compare(state, reading, reading.screen, policy)
                 )
             case ("ask",) if not in_flight and state.due_now:
                 in_flight = state

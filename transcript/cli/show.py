@@ -41,13 +41,14 @@ def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_j
         pane, store = stored_panes.find(database, name), Transcripts(database)
         stored = store.load(pane)
         transcript, turns = Epoch.of(stored), store.turns(pane, epoch or stored.epoch)
+        last = store.turns(pane, stored.epoch) if epoch else turns
         if epoch and not turns:
             raise ConfigError(f"pane {pane} has no epoch {epoch}")
         shown: dict[str, Any] = {
             "pane": pane,
             "name": stored_panes.labels(database, [pane])[pane],
             "state": state_at(time.time(), transcript.answered_at, transcript.checkpoint.idle_s),
-            "verdict": json.loads(transcript.turns[-1].reply) if transcript.turns else None,
+            "verdict": json.loads(last[-1]["reply"]) if last else None,
             "summary": store.summary(pane),
             "notes": transcript.notes,
             "transcript_tokens": transcript.checkpoint.input_tokens,

@@ -4,33 +4,50 @@ import threading
 import time
 from datetime import date, timedelta
 
+from transcript.providers.base import Adapter
 from transcript.providers.request import CallError, Failure
+from transcript.providers.settings import ModelSettings
 from transcript.store import ledger
 from transcript.store.database import Database
+from transcript.store.ledger_row import Kind, LedgerRow
 
 # How stale the day's spending may be, where other processes share the ledger.
 _REFRESH_S = 30
 
 
 class Budget:
-    def __init__(self, database: Database, daily_usd: float | None, *, simulated: bool) -> None:
-        self._database, self._daily_usd, self._simulated = database, daily_usd, simulated
+    """Dollars cannot limit a model with no price, so a hosted one is held to a number of calls."""
+
+    def __init__(self, database: Database, provider: Adapter, settings: ModelSettings) -> None:
+        self._database, self._provider, self._settings = database, provider, settings
         self._lock = threading.Lock()
-        self._day, self._spent, self._read_at = date.min, 0.0, 0.0
+        self._day, self._read_at = date.min, 0.0
+        self._usd, self._unpriced_calls = 0.0, 0
 
-    def add(self, usd: float) -> None:
+    def add(self, row: LedgerRow) -> None:
         with self._lock:
-            self._spent += usd
+            self._usd += row.cost_usd or 0.0
+            self._unpriced_calls += row.cost_usd is None and row.kind != Kind.CACHE
 
-    def check(self, at: float) -> None:
-        if self._daily_usd is not None and self._spent_on(at) >= self._daily_usd:
-            raise CallError(Failure.BUDGET, f"the daily budget of ${self._daily_usd:g} is spent")
+    def check(self, at: float, *, is_priced: bool) -> None:
+        most_usd, most_calls = self._settings.daily_budget_usd, self._settings.daily_unpriced_calls
+        if most_usd is None or not (is_priced or self._provider.hosted):
+            return
+        self._refresh(at)
+        if self._usd >= most_usd:
+            raise CallError(Failure.BUDGET, f"the daily budget of ${most_usd:g} is spent")
+        if not is_priced and self._unpriced_calls >= most_calls:
+            raise CallError(
+                Failure.BUDGET,
+                f"{self._provider.model} has no price, and has had its {most_calls:,} calls for"
+                " today; give its prices under `prices`, or raise daily_unpriced_calls",
+            )
 
-    def _spent_on(self, at: float) -> float:
+    def _refresh(self, at: float) -> None:
         day = date(*time.localtime(at)[:3])
         if day != self._day or time.monotonic() - self._read_at > _REFRESH_S:
             start, end = (time.mktime(d.timetuple()) for d in (day, day + timedelta(days=1)))
-            spent = ledger.spent(self._database, start, end, simulated=self._simulated)
+            spent = ledger.spent(self._database, start, end, self._provider)
             with self._lock:
-                self._day, self._spent, self._read_at = day, spent, time.monotonic()
-        return self._spent
+                self._day, self._read_at = day, time.monotonic()
+                self._usd, self._unpriced_calls = spent

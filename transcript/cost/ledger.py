@@ -15,7 +15,6 @@ from transcript.cost.prices import cost_of, priced, rates_of
 from transcript.cost.telemetry import Telemetry
 from transcript.cost.totals import Totals
 from transcript.errors import StoreError
-from transcript.log import log
 from transcript.providers.base import Adapter
 from transcript.providers.request import ExplicitCache, Usage
 from transcript.providers.settings import ModelSettings
@@ -37,16 +36,11 @@ class _Uncalled:
 class LedgerWriter:
     def __init__(self, database: Database, provider: Adapter, policy: ModelSettings) -> None:
         self.rates_at = partial(rates_of, provider, policy)
-        if self.rates_at(time.time()) is None and policy.daily_budget_usd is not None:
-            log.warning(
-                f"daily_budget_usd: {provider.model} is unpriced, so no budget can be kept;"
-                " give its prices under `prices`"
-            )
         # By pane, until its next row: a frame with no call writes nothing to the ledger.
         self._uncalled = defaultdict[str, _Uncalled](_Uncalled)
         self._totals = Totals(simulated=provider.simulated)
         self._database = database
-        self._budget = Budget(database, policy.daily_budget_usd, simulated=provider.simulated)
+        self._budget = Budget(database, provider, policy)
         self._stamp: dict[str, Any] = {
             "host": socket.gethostname(),
             "provider": provider.name,
@@ -70,10 +64,20 @@ class LedgerWriter:
             self._flush()
 
     def record_cache(
-        self, at: float, cache: ExplicitCache, stored_s: float, *, created: bool = False
+        self,
+        at: float,
+        cache: ExplicitCache,
+        stored_s: float,
+        *,
+        created: bool = False,
+        estimated: bool = False,
     ) -> None:
-        """Storage is booked ahead, up to the expiry, since the cache is left to run out."""
-        row = self.new_row(Kind.CACHE, at, token_hours=cache.tokens * max(0.0, stored_s) / 3600)
+        """Storage is booked ahead, up to the expiry, since the cache is left to run out.
+
+        A cache that is deleted gives its storage back, with a negative `stored_s`.
+        """
+        hours = cache.tokens * stored_s / 3600
+        row = self.new_row(Kind.CACHE, at, token_hours=hours, estimated=estimated)
         self.record(priced(row, Usage(cache.tokens if created else 0), self.rates_at(at)))
 
     def count(self, row: LedgerRow) -> None:
@@ -82,7 +86,7 @@ class LedgerWriter:
             self._totals.add(row)
             if row.skipped or row.held:
                 self._uncalled.pop(row.pane, None)
-        self._budget.add(row.cost_usd or 0.0)
+        self._budget.add(row)
         if self._telemetry:
             self._telemetry.emit(row)
 
@@ -118,7 +122,7 @@ class LedgerWriter:
     def authorise(self, at: float) -> None:
         """Raise unless a call can be both written down and afforded."""
         self._flush()
-        self._budget.check(at)
+        self._budget.check(at, is_priced=self.rates_at(at) is not None)
 
     def close(self) -> None:
         with suppress(StoreError):

@@ -1,20 +1,23 @@
 """The pause that all panes share while calls cannot succeed. Nobody sleeps through it.
 
-A 429 pauses calls for as long as it says. A failure that only the user can cure, such as a bad key,
-pauses them for longer and longer, and one call after each pause finds out whether it is cured.
+A 429 pauses calls for as long as it says. A failure that retrying cannot cure, such as a bad key or
+a provider that has gone silent, pauses them for longer and longer. One call after each pause finds
+out whether it is over.
 """
 
 import math
 import threading
 import time
+from collections import Counter
 
 from transcript.engine.limits import Limits
 from transcript.providers.request import CallError, Failure
 
 _LONGEST_NAMED_S = 86_400  # a daily quota is the longest that a provider has reason to name
 _FIRST_PROBE_S, _LONGEST_PROBE_S = 60.0, 900.0  # so a cure is noticed within a quarter of an hour
-# All panes pause after this many rejections in a row. One pane's epoch is reset before that.
-_REJECTIONS = 6
+# All panes pause after this many with no answer between them. One pane's text can be rejected,
+# but its epoch is reset before that.
+_TOLERATED = {Failure.REJECTED: 6, Failure.TIMEOUT: 3}
 
 
 class Breaker:
@@ -23,7 +26,7 @@ class Breaker:
         self._lock = threading.Lock()
         self._until = self._until_monotonic = -math.inf
         self._backoff_s, self._probe_s = limits.backoff_s, _FIRST_PROBE_S
-        self._rejections = 0
+        self._failures = Counter[Failure]()
         self._incurable: CallError | None = None
 
     def check(self, at: float, *, calling: bool) -> None:
@@ -41,8 +44,9 @@ class Breaker:
 
     def failed(self, error: CallError, at: float) -> None:
         with self._lock:
-            self._rejections += error.failure is Failure.REJECTED
-            if error.fix or (error.failure is Failure.REJECTED and self._rejections >= _REJECTIONS):
+            self._failures[error.failure] += 1
+            too_many = self._failures[error.failure] >= _TOLERATED.get(error.failure, math.inf)
+            if too_many or (error.fix and not error.failure.is_bad_reply):
                 self._incurable = error
                 self._pause(at, self._probe_s)
                 return
@@ -54,7 +58,8 @@ class Breaker:
 
     def succeeded(self) -> None:
         with self._lock:
-            self._backoff_s, self._rejections = self._limits.backoff_s, 0
+            self._backoff_s = self._limits.backoff_s
+            self._failures.clear()
             if self._incurable:
                 self._close()
 

@@ -159,4 +159,7 @@ class TokenCap:
             self.cap = self._full
 
     def _limit_to(self, context_tokens: int) -> None:
-        self._full = min(self._full, context_tokens - self._limits.reply_tokens)
+        reply = self._limits.max_output_tokens or min(
+            self._limits.reply_tokens, context_tokens // 4
+        )
+        self._full = min(self._full, context_tokens - reply)

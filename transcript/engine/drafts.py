@@ -20,7 +20,7 @@ def extension(epoch: Epoch, unsent: Unsent, limits: Limits) -> Draft:
     return turns.delta(
         epoch.checkpoint.screen,
         unsent.screen,
-        _scrolled(epoch, unsent),
+        unsent.scrolled(),
         [*_framed("note", epoch.new_notes), *turns.context_lines(unsent.context)],
         bottom_lines=limits.bottom_lines,
         repaint_share=limits.repaint_share,
@@ -34,7 +34,7 @@ def opening(epoch: Epoch, unsent: Unsent, limits: Limits, room: int, *, carries:
     """
     screen, checkpoint = unsent.screen, epoch.checkpoint
     if limits.verbatim:
-        return Draft(unsent.context or "", screen)
+        return Draft(unsent.context or "", Screen())  # so that no checkpoint stores the screen
     notes, context = _framed("note", epoch.notes), turns.context_lines(unsent.context)
     if not limits.history:
         return turns.whole_frames(_whole_frames(unsent, limits), notes, room, context)
@@ -43,10 +43,8 @@ def opening(epoch: Epoch, unsent: Unsent, limits: Limits, room: int, *, carries:
         events = checkpoint.events[max(0, len(checkpoint.events) - limits.carry_events) :]
         carried = [turns.framing("last", checkpoint.gist), *_framed("event", events)]
     # Fill the screen's blank rows with recent scrollback, which explains what is on it.
-    recent = screen.scrollback[max(0, len(screen.scrollback) - screen.blank_rows) :]
-    known = set(recent)
-    above = [line for line in _scrolled(epoch, unsent) if line not in known]
-    return turns.keyframe(screen, [*above, *recent], carried + notes, room, context)
+    scrolled = unsent.scrolled(recent=screen.blank_rows)
+    return turns.keyframe(screen, scrolled, carried + notes, room, context)
 
 
 def _framed(word: str, texts: Sequence[str]) -> list[str]:
@@ -59,10 +57,3 @@ def _whole_frames(unsent: Unsent, limits: Limits) -> list[Screen]:
         old if limits.repeat_scrollback else replace(old, scrollback=()) for old in unsent.earlier
     ]
     return [*earlier, replace(unsent.screen, scrollback=scrollback)]
-
-
-def _scrolled(epoch: Epoch, unsent: Unsent) -> list[str]:
-    """The lines that are off screen now and that the model has never been sent."""
-    sent = set(epoch.checkpoint.screen.everything)
-    off_screen = (*unsent.vanished_lines, *unsent.screen.scrollback)
-    return [line for line in off_screen if line not in sent]

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 _CALLS_RECALLED = 1000
 _CLOSING_WAIT_S = 2.0  # most answers come within this, and an exit should not wait longer
-_BOOKING_WAIT_S = 15.0  # more than the database's own limits
+_BOOKING_WAIT_S = 6.0  # as long as a locked database is waited for
 
 
 class Engine(Generic[T]):
@@ -44,20 +44,24 @@ class Engine(Generic[T]):
         is made only once calls have come often enough to pay for it.
         """
         self.provider, self.limits, self.prompt = provider, limits, prompt
-        self.database, self.store = database, Transcripts(database)
+        self.database, self.store = database, Transcripts(database, limits.retention_days)
         self.ledger = LedgerWriter(database, provider, limits)
         self.in_progress = InProgress()  # calls, and whatever their answers change
         self._warnings = set[str]()
         self.idle_s = limits.idle_s or provider.cache_lifetime_s
         self.prefix = _prefix(provider, prompt, limits)
-        self.writer = digest(self.prefix, limits.model_dump())[:12]  # tells A/B arms apart
+        self.writer = digest(self.prefix, limits.model_dump(exclude={"provider"}))[
+            :12
+        ]  # tells A/B arms apart
         window = limits.context_tokens or provider.context_tokens
         self.cap = TokenCap(limits, window, prompt.text, count_tokens)
 
         recent = self.recent_calls()
         self.hit_rates = HitRates(limits, recent)
         call_times = [row.at for row in recent] if calls_are_rare else None
-        self.cache = PromptCache(provider, prompt.system, limits, self.ledger, call_times)
+        self.cache = PromptCache(
+            provider, prompt.system, limits, self.ledger, self.in_progress, call_times
+        )
         self.model = Model(provider, limits, self.ledger, self.cache)
         rates = self.ledger.rates_at(time.time())  # planning needs only their ratios
         rates = rates if rates and rates.input else UNPRICED
@@ -78,6 +82,7 @@ class Engine(Generic[T]):
         """Let the calls in flight commit, or book them as cancelled if they take too long."""
         self.in_progress.wait(_CLOSING_WAIT_S)
         self.model.stop()
+        self.cache.stop()
         self.in_progress.wait(_BOOKING_WAIT_S)
 
 
@@ -86,5 +91,7 @@ def _prefix(provider: Adapter, prompt: Prompt[T], limits: Limits) -> Prefix:
     settings: list[object] = [limits.history, limits.max_output_tokens, limits.thinking]
     if limits.temperature is not None:
         settings.append(limits.temperature)
+    if limits.redact_patterns or not limits.redact:  # the history may hold what is now redacted
+        settings.append([limits.redact, limits.redact_patterns])
     hashes = map(digest, (prompt.system, prompt.declared, settings))
     return Prefix(provider.name, provider.model, *hashes)

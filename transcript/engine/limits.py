@@ -2,10 +2,29 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from transcript.keys import Count, CountOrZero, Number, Seconds, SecondsOrZero, Share, Tokens
+from transcript.keys import (
+    Amount,
+    AnyCase,
+    Count,
+    CountOrZero,
+    Number,
+    OneOrMore,
+    Seconds,
+    SecondsOrZero,
+    Share,
+    Tokens,
+)
 from transcript.providers.settings import ModelSettings
+from transcript.screen.line_cleaning import Detail, LineCleaning, own_pattern
+
+_Words = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v or ())
+
+
+def _checked(pattern: str) -> str:
+    own_pattern(pattern)
+    return pattern
 
 
 class Limits(ModelSettings):
@@ -29,6 +48,12 @@ class Limits(ModelSettings):
     whole_frames: Annotated[int, Field(ge=1, le=20), Number]
     repeat_scrollback: bool
 
+    # What is sent and stored, and for how long.
+    keep: Annotated[tuple[Annotated[Detail, AnyCase], ...], _Words]
+    redact: bool
+    redact_patterns: Annotated[tuple[Annotated[str, AfterValidator(_checked)], ...], OneOrMore]
+    retention_days: Amount | None
+
     # One call: model.py, breaker.py and prompt_cache.py.
     attempts: Annotated[int, Field(ge=1, le=10), Number]
     retry_wait_s: SecondsOrZero
@@ -43,3 +68,8 @@ class Limits(ModelSettings):
     learn_window: Count
     miss_below: Share
     warn_after_misses: Count
+
+    @property
+    def cleaning(self) -> LineCleaning:
+        patterns = tuple(map(own_pattern, self.redact_patterns))
+        return LineCleaning(keep=frozenset(self.keep), redact=self.redact, redact_patterns=patterns)

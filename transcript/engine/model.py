@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent import futures
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -34,6 +34,8 @@ T = TypeVar("T")
 _CACHE_LOSSES = 2
 # A count comes in a fraction of a second. A call waits this long for one, and then goes without.
 _LONGEST_COUNT_S = 3.0
+# More than any vendor adds to a request, and more than any model writes or thinks.
+_MOST_ADDED_TOKENS, _MOST_OUTPUT_TOKENS = 20_000, 131_072
 
 
 @dataclass(slots=True)
@@ -118,7 +120,7 @@ class Model:
             return attempts.rows[-1]
 
         try:
-            reply = attempts.reply = self._generate(request)
+            reply = attempts.reply = _with_true_usage(self._generate(request), request)
             self._breaker.succeeded()
             value = parse(text := json_object_in(reply))
         except CallError as error:
@@ -175,3 +177,15 @@ class Model:
             usage = replace(usage, input_tokens=sent, cached_tokens=explicit, output_tokens=output)
             row = replace(row, estimated=True)
         return priced(row, usage, self._ledger.rates_at(row.at), explicit)
+
+
+def _with_true_usage(reply: Reply, request: Request) -> Reply:
+    """A count that cannot be true is no count, so the call is then booked at an estimate."""
+    usage, texts = reply.usage, [request.system, *(text for _, text in request.messages())]
+    most_input = 4 * sum(map(len, texts)) + _MOST_ADDED_TOKENS  # a character is at most four bytes
+    is_possible = (
+        min(astuple(usage)) >= 0
+        and max(usage.input_tokens, usage.written_tokens) <= most_input
+        and usage.output_tokens + usage.thought_tokens <= _MOST_OUTPUT_TOKENS
+    )
+    return reply if is_possible else replace(reply, usage=Usage())

@@ -35,14 +35,16 @@ def json_object_in(reply: Reply) -> str:
         _, end = json.JSONDecoder().raw_decode(text, start)
     except (ValueError, RecursionError):
         if reply.stopped is Failure.CUT:
-            raise CallError(Failure.CUT, _why_cut(reply.usage.thought_tokens)) from None
+            raise _cut(reply.usage.thought_tokens) from None
         if not text.strip():
             raise CallError(Failure.BLANK, "the reply was empty") from None
         raise CallError(Failure.INVALID, "the reply holds no whole JSON object") from None
     return text[start:end]
 
 
-def _why_cut(thought_tokens: int) -> str:
+def _cut(thought_tokens: int) -> CallError:
     if not thought_tokens:
-        return "the reply ran past max_output_tokens"
-    return f"thinking took {thought_tokens} of max_output_tokens; raise that, or lower `thinking`"
+        fix = "Raise `max_output_tokens`, or ask for a shorter reply."
+        return CallError(Failure.CUT, "the reply ran past max_output_tokens", fix=fix)
+    fix = "Raise `max_output_tokens`, or lower `thinking`."
+    return CallError(Failure.CUT, f"thinking took {thought_tokens} of max_output_tokens", fix=fix)

@@ -18,8 +18,9 @@ from transcript.engine.limits import Limits
 from transcript.log import log
 from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
 from transcript.providers.request import CallError, ExplicitCache, Failure
+from transcript.screen import tokens
 from transcript.store.chain import digest
-from transcript.threads import in_thread
+from transcript.threads import InProgress, in_thread
 
 # Calls wait this long for a refresh, and then go on with the prompt inline.
 _LONGEST_WAIT_S = 4.0
@@ -35,13 +36,15 @@ class PromptCache:
         system: str,
         limits: Limits,
         ledger: LedgerWriter,
+        in_progress: InProgress,
         call_times: Iterable[float] | None,
     ) -> None:
         """With the `call_times` so far, it is made only when it pays. With None, it always is."""
         self._caches = provider.caches if limits.explicit_cache else None
         self._label = f"pane-transcript-{digest(provider.model, system)[:40]}"
         self._system, self._limits, self._ledger = system, limits, ledger
-        self._lock = threading.Lock()
+        self._in_progress, self._lock = in_progress, threading.Lock()
+        self._unbooked: ExplicitCache | None = None  # an estimate of one that is being made
         self._current: ExplicitCache | None = None
         self._refreshing: Future[None] | None = None
         self._refresh_began = 0.0  # by the monotonic clock
@@ -64,6 +67,7 @@ class PromptCache:
             if idle and self._needs_refresh(at):
                 self._refresh_began, running_s = time.monotonic(), 0.0
                 self._refreshing = in_thread(lambda: self._refresh(_clock_from(at)))
+                self._in_progress.add(self._refreshing)
             refreshing = self._refreshing
         if refreshing and not refreshing.done() and running_s < _LONGEST_WAIT_S:
             futures.wait([refreshing], _LONGEST_WAIT_S - running_s)
@@ -87,6 +91,11 @@ class PromptCache:
             self._dead.append(cache.name)
         if self._current and self._current.name == cache.name:
             self._current = None
+
+    def stop(self) -> None:
+        """A cache that is still being made will be billed, so book an estimate of it."""
+        self._caches = None
+        self._book_created(None)
 
     def _usable(self, at: float) -> ExplicitCache | None:
         """A cache that does not pay is left to run out. Otherwise only the provider can end one."""
@@ -142,19 +151,36 @@ class PromptCache:
                 raise
             self._drop(cache)
             return self._create(caches, now)
-        self._ledger.record_cache(now(), longer, longer.expires_at - cache.expires_at)
+        self._ledger.record_cache(now(), longer, max(0.0, longer.expires_at - cache.expires_at))
         return longer
 
     def _create(self, caches: ExplicitCaches, now: _Clock) -> ExplicitCache:
-        mine = kept = caches.create(self._label, self._system, self._limits.explicit_ttl_s, now())
+        ttl_s, at = self._limits.explicit_ttl_s, now()
+        self._unbooked = ExplicitCache("", tokens.estimate(self._system), at + ttl_s, at)
+        try:
+            mine = caches.create(self._label, self._system, ttl_s, at)
+        except (CallError, CacheRefusedError) as error:
+            if isinstance(error, CallError) and error.maybe_billed:
+                self._book_created(None)
+            self._unbooked = None
+            raise
+        self._book_created(mine)
         # Another process may have made one at the same moment. Both then keep the older.
         with suppress(CallError):
             if (oldest := self._oldest(caches, now())) and oldest.name != mine.name:
                 caches.delete(mine, now())
-                kept = oldest
-        stored_s = mine.expires_at - mine.created_at if kept is mine else 0.0
-        self._ledger.record_cache(now(), mine, stored_s, created=True)
-        return kept
+                self._ledger.record_cache(now(), mine, mine.created_at - mine.expires_at)
+                return oldest
+        return mine
+
+    def _book_created(self, made: ExplicitCache | None) -> None:
+        """Once for each cache: as it was made, or else at its estimate."""
+        with self._lock:
+            estimate, self._unbooked = self._unbooked, None
+        if estimate:
+            cache, at = made or estimate, estimate.created_at
+            stored_s = cache.expires_at - cache.created_at
+            self._ledger.record_cache(at, cache, stored_s, created=True, estimated=not made)
 
     def _oldest(self, caches: ExplicitCaches, at: float) -> ExplicitCache | None:
         try:

@@ -57,14 +57,15 @@ class Transcript(Generic[T]):
         self.is_forgotten = False  # since then, so nothing in this object may be sent or stored
         self._engine, self._store, self._limits = engine, engine.store, engine.limits
         self._lock = threading.Lock()  # for changing `unsent`
-        self._saved_lines: tuple[str, ...] = ()
+        self._saved_lines: list[str] = []
 
     def resume(self) -> tuple[Epoch, Answer[T] | None]:
         """Take up what is stored. There is no answer if the last was to another model or prompt."""
         stored = self._store.load(self.pane)
-        epoch = Epoch.of(stored)
-        screen, lines = epoch.checkpoint.screen, stored.unsent
-        self.unsent, self._saved_lines = Unsent(screen, lines=lines, sent=screen), lines
+        epoch = self._epoch(stored)
+        self._saved_lines = list(stored.unsent)
+        lines = tuple(map(self._limits.cleaning.redacted, stored.unsent))  # a pattern may be new
+        self.unsent = Unsent.resumed(epoch.checkpoint.screen, lines)
         self.times_forgotten = stored.times_forgotten
         if epoch.prefix == self._engine.prefix:
             with suppress(CallError):
@@ -92,15 +93,18 @@ class Transcript(Generic[T]):
 
     def note(self, instruction: str) -> None:
         """Add a lasting instruction, of one clean line, to the next turn and to each keyframe."""
-        self._store.add_note(self.pane, instruction, self._limits.max_notes)
+        most = self._limits.max_notes
+        self.is_forgotten |= not self._store.add_note(
+            self.pane, self.times_forgotten, instruction, most
+        )
 
     def reset(self) -> None:
         """Have the next call open a new epoch."""
-        self._store.close_epoch(self.pane)
+        self.is_forgotten |= not self._store.close_epoch(self.pane, self.times_forgotten)
 
     def save(self) -> None:
         """Store the unsent lines, so that they outlast a restart."""
-        if (lines := self.unsent.lines) != self._saved_lines:
+        if (lines := self.unsent.lines) != self._saved_lines and not self._limits.verbatim:
             self._store.save_unsent(self.pane, self.times_forgotten, lines)
             self._saved_lines = lines
 
@@ -119,8 +123,8 @@ class Transcript(Generic[T]):
         unsent, attempts, plan = unsent or self.unsent, Attempts(), None
         for _ in range(_MOST_PLANS):
             try:
-                stored = self._load()
-                plan = self._plan(Epoch.of(stored), unsent, at)
+                stored = self.load()
+                plan = self._plan(self._epoch(stored), unsent, at)
                 response = self._send(plan, cause, attempts)
                 return Call(
                     self._commit(stored, plan, response, annotate, attempts), plan, attempts
@@ -136,12 +140,24 @@ class Transcript(Generic[T]):
                 self._count_failure(stored, plan, error)
         return Call(error, plan, attempts)
 
-    def _load(self) -> StoredPane:
+    def load(self) -> StoredPane:
+        """Raises `CallError` if the pane has been forgotten since `resume`."""
         stored = self._store.load(self.pane)
-        if stored.times_forgotten != self.times_forgotten:
+        # Another host may have taken the id before this one had stored anything under it.
+        if stored.times_forgotten != self.times_forgotten or not self._store.owns(stored):
             self.is_forgotten = True
             raise CallError(Failure.SUPERSEDED, "the pane was forgotten")
         return stored
+
+    def _epoch(self, stored: StoredPane) -> Epoch:
+        """What is sent again may have been stored before the policy had its present patterns."""
+        epoch = Epoch.of(stored)
+        if not self._limits.redact_patterns:
+            return epoch
+        old, hide = epoch.checkpoint, self._limits.cleaning.without_own_secrets
+        hidden = {"gist": hide(old.gist), "events": tuple(map(hide, old.events))}
+        notes = tuple(map(hide, epoch.notes))
+        return replace(epoch, notes=notes, checkpoint=old.model_copy(update=hidden))
 
     def _plan(self, epoch: Epoch, unsent: Unsent, at: float) -> Plan:
         engine, cap = self._engine, self._engine.cap
@@ -178,10 +194,11 @@ class Transcript(Generic[T]):
         try:
             checkpoint = checkpoints.after_answer(plan, response, engine.planner, engine.writer)
             row = annotate(measured(response, plan, checkpoint, engine), response.value)
-            # Only a verbatim text can hold a NUL, which PostgreSQL refuses. It is never sent again.
-            turn = Turn(request.content.replace("\0", "\ufffd"), response.text)
-            new = NewTurn(request.at, turn, engine.prefix, row.reset_reason)
+            turn = Turn(request.content, response.text)
             lines = self.unsent.after(plan.unsent, self._limits).lines
+            if self._limits.verbatim:  # its text is not redacted, and is never sent again
+                turn, lines = Turn("", response.text), []
+            new = NewTurn(request.at, turn, engine.prefix, row.reset_reason)
             failure = Failure.STORE
             if not self._store.append(stored, new, checkpoint.model_dump_json(), lines, row):
                 failure = Failure.SUPERSEDED

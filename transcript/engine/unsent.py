@@ -1,9 +1,14 @@
-"""What the model has yet to be told of a pane: its latest screen, and the lines since last time."""
+"""What the model has yet to be told of a pane: its latest screen, and the lines since last time.
+
+Screens are numbered as they are added, and each line has the number of the screen that brought it.
+An answered call marks every line up to its screen's number as sent.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from transcript.engine.limits import Limits
+from transcript.screen.alignment import align
 from transcript.screen.frame import Screen
 from transcript.screen.line_cleaning import CUT
 
@@ -12,31 +17,65 @@ from transcript.screen.line_cleaning import CUT
 class Unsent:
     screen: Screen = Screen()
     context: str | None = None  # it is sent whole; under `verbatim` it is all that is sent
-    lines: tuple[str, ...] = ()  # of that screen and earlier ones, oldest first
-    sent: Screen = Screen()  # that of the last answered call
     earlier: tuple[Screen, ...] = ()  # the screens of the last few calls, with `history: false`
+    _numbered: Screen = Screen()  # the last screen whose lines are kept
+    _numbers: Sequence[int] = ()  # one for each of its lines
+    _vanished: tuple[tuple[int, str], ...] = ()  # unsent lines that the pane no longer has
+    _added: int = 0  # the number of the latest screen
+    _sent: int = 0  # and of the last that the model has had
+
+    @classmethod
+    def resumed(cls, sent: Screen, lines: tuple[str, ...]) -> "Unsent":
+        """The pane's next screen will show which of these unsent lines it still has."""
+        numbers = [0] * len(sent.everything) + [1] * len(lines)
+        numbered = Screen(sent.lines + lines, sent.scrollback)
+        return cls(sent, _numbered=numbered, _numbers=numbers, _added=1)
 
     @property
-    def vanished_lines(self) -> tuple[str, ...]:
-        """The unsent lines that the pane no longer has, even in its scrollback."""
-        return _without(self.screen.everything, self.lines) if self.lines else ()
+    def vanished_lines(self) -> list[str]:
+        return [line for _, line in self._vanished]
+
+    @property
+    def lines(self) -> list[str]:
+        """All of them, oldest first."""
+        return self.vanished_lines + self._new_among(self._numbered.everything)
+
+    def scrolled(self, recent: int = 0) -> list[str]:
+        """Those that are off screen, and the last `recent` lines of scrollback, sent or not."""
+        above = self._numbered.scrollback
+        fold = max(0, len(above) - recent)
+        return [*self.vanished_lines, *self._new_among(above[:fold]), *above[fold:]]
 
     def with_screen(self, screen: Screen, context: str | None, limits: Limits) -> "Unsent":
         """Its new lines join the unsent ones. Past `backlog_lines`, the oldest are cut."""
-        old = self.lines
-        if (surplus := len(old) - limits.backlog_lines) > 0:
-            old = (CUT, *old[surplus:])
-        lines = _without(self.sent.everything, tuple(dict.fromkeys(old + screen.everything)))
-        return replace(self, screen=screen, context=context, lines=lines)
+        origins, scrolled_out = align(self._numbered, screen)
+        vanished, kept = list(self._vanished), set(origins)
+        # A line that was painted over may only be flickering, so it is kept once.
+        known = {*screen.lines, *self.vanished_lines}
+        for row, (number, line) in enumerate(
+            zip(self._numbers, self._numbered.everything, strict=True)
+        ):
+            if (
+                number > self._sent
+                and row not in kept
+                and (row < scrolled_out or line not in known)
+            ):
+                vanished.append((number, line))
+        if (surplus := len(vanished) - limits.backlog_lines) > 0:
+            vanished[:surplus] = [(vanished[surplus - 1][0], CUT)]
+        added = self._added + 1
+        numbers = [added if origin is None else self._numbers[origin] for origin in origins]
+        return Unsent(
+            screen, context, self.earlier, screen, numbers, tuple(vanished), added, self._sent
+        )
 
     def after(self, told: "Unsent", limits: Limits) -> "Unsent":
         """What is left once the model has had `told`. Screens may have been added meanwhile."""
-        left = () if self.lines is told.lines else _without(told.lines, self.lines)
+        left = tuple(each for each in self._vanished if each[0] > told._added)
         kept = 0 if limits.history else limits.whole_frames - 1
         earlier = (*self.earlier, told.screen)[-kept:] if kept else ()
-        return replace(self, lines=left, sent=told.screen, earlier=earlier)
+        return replace(self, earlier=earlier, _vanished=left, _sent=told._added)
 
-
-def _without(unwanted: Sequence[str], lines: Sequence[str]) -> tuple[str, ...]:
-    known = set(unwanted)
-    return tuple(line for line in lines if line not in known)
+    def _new_among(self, lines: Sequence[str]) -> list[str]:
+        numbered = zip(self._numbers, lines, strict=False)
+        return [line for number, line in numbered if number > self._sent]

@@ -39,15 +39,17 @@ class ModelRecord:
         self._own_prompt = own_prompt
         # With a prompt and a schema of the caller's, the activities mean what the caller says.
         self._is_examined = not (own_prompt and own_schema)
-        self._always_wins = not (self._is_examined and settings.is_paced and settings.second_look)
+        self._goes_by_record = settings.second_look
         examined = (row for row in rows if row.rules_activity)
         self._agreed = deque(map(_agrees, examined), maxlen=_EXAMS_KEPT)
         self._warned = False
 
     def wins(self, reading: Reading, activity: str | None) -> bool:
         """Whether the model's `activity` counts, if it differs from that of the reading."""
-        if self._always_wins:
+        if not self._is_examined:
             return True
+        if not self._goes_by_record:
+            return reading.grade is not Grade.TOLD
         grade, exams = reading.grade, tuple(self._agreed)
         if self._differs_by_definition(reading, activity):
             grade = Grade.GUESSED

@@ -3,23 +3,21 @@
 import threading
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from transcript.change import Change
-from transcript.engine.engine import Engine
 from transcript.engine.epoch import FrameSize
 from transcript.engine.transcript import Call, Transcript
 from transcript.errors import StoreError
 from transcript.log import log
 from transcript.pane import news, storage
-from transcript.pane.model_record import ModelRecord
+from transcript.pane.fence import Fence, lines_of
 from transcript.pane.result import Called, Result, result_of
-from transcript.pane.schema import ReplySchema
-from transcript.pane.settings import PaneSettings
+from transcript.pane.shared import Shared
 from transcript.pane.state import PaneState
-from transcript.pane.step import Answered, Failed, Input, Seen, difference_from, step
+from transcript.pane.step import Answered, Failed, Input, Seen, compare, step
 from transcript.providers.request import CallError, Failure, Usage
 from transcript.rules.reader import read
 from transcript.screen.clean import PaneCleaner
@@ -30,23 +28,20 @@ from transcript.store.ledger_row import LedgerRow
 CHANGES_KEPT = 200  # while nobody takes them, or the log cannot be written
 
 
-@dataclass(slots=True)
-class Shared:
-    """What all the panes of a classifier have in common."""
-
-    engine: Engine[Any]
-    settings: PaneSettings
-    schema: ReplySchema
-    record: ModelRecord
-    last_failure: Failure | None = None  # of the last call of any pane
-
-
 class OpenPane:
     def __init__(self, id: str, shared: Shared, changes: deque[Change]) -> None:
         """It resumes from the store. Each change that it makes is added to `changes`."""
-        self.transcript, self.state = Transcript(shared.engine, id), PaneState()
-        with suppress(StoreError):  # the first call reads the store again, and reports the error
-            self.state = storage.resume(shared.engine.database, self.transcript)
+        engine, self.state = shared.engine, PaneState()
+        self.transcript, self.fence = Transcript(engine, id), Fence(engine.database, id)
+        # If this fails, the first call reads the store again. It reports the error, or finds that
+        # the pane must be opened anew: an id with a fence has been forgotten or excluded before.
+        with suppress(StoreError):
+            key = engine.store.key(id)
+            self.transcript, resumed = Transcript(engine, key), Transcript(engine, key)
+            state = storage.resume(engine, resumed)
+            self.fence = Fence.load(engine.database, key)
+            self.transcript, self.state = resumed, state
+        self._before_frame = self.transcript.unsent
         self._shared, self._engine, self._settings = shared, shared.engine, shared.settings
         self._cleaner = PaneCleaner(shared.settings.cleaning)
         self._agents = shared.settings.known_agents
@@ -56,17 +51,22 @@ class OpenPane:
 
     def read(self, frame: Frame, *, awaits_call: bool) -> None:
         settings, cleaner, transcript = self._settings, self._cleaner, self.transcript
+        self._shared.prune_if_due(frame.at)
         with self._lock:
             reading = read(cleaner.for_rules(frame), frame.at, self.state.reading, self._agents)
             screen = cleaner.for_model(frame, reading.screen)
-            differs = difference_from(self.state, reading, screen, settings)
+            context = cleaner.context(frame, verbatim=settings.verbatim)
+            if self.fence:
+                reading, screen, context = self.fence.around(reading, screen, context)
+            differs, ticks = compare(self.state, reading, screen, settings)
             # Under pacing a table is only sampled, so its rows in between are not kept.
             is_new = differs >= (Difference.WORDS if settings.is_paced else Difference.ROWS)
-            context = cleaner.context(frame, verbatim=settings.verbatim)
-            transcript.add(screen, context, keep_lines=is_new)
-            nearly_full = is_new and transcript.is_nearly_full
-            self.step(Seen(reading, screen, differs, nearly_full, awaits_call))
-            if not self.state.due_now:
+            keep_lines = settings.has_model and (is_new or not self.state.has_frame)
+            self._before_frame = transcript.unsent
+            transcript.add(screen, context, keep_lines=keep_lines)
+            nearly_full = is_new and settings.is_paced and transcript.is_nearly_full
+            self.step(Seen(reading, screen, differs, ticks, nearly_full, awaits_call))
+            if settings.has_model and not self.state.due_now:
                 self._count_uncalled()
             # A restart finds the other unsent lines in the pane itself, and a call takes them all.
             will_call = awaits_call and self.state.due_now
@@ -111,6 +111,12 @@ class OpenPane:
         is_stale = result.source == "model" and self.state.moved_on
         return replace(result, stale=True) if is_stale else result
 
+    def lines(self, *, with_last_frame: bool = True) -> list[str]:
+        """All that it holds of the pane's text."""
+        unsent = self.transcript.unsent if with_last_frame else self._before_frame
+        context = (unsent.context or "").split("\n") if self._settings.verbatim else ()
+        return [*unsent.lines, *lines_of(unsent.screen), *context]
+
     def close(self) -> None:
         """Store what no call has carried yet."""
         with self._lock, suppress(StoreError):
@@ -129,9 +135,7 @@ class OpenPane:
 
     def _write(self, *, with_state: bool = True) -> None:
         changes = list(self._unlogged)
-        if not storage.save(
-            self._engine.database, self.transcript, self.state, changes, with_state
-        ):
+        if not storage.save(self._engine, self.transcript, self.state, changes, with_state):
             self.transcript.is_forgotten = True
         self._unlogged.clear()
 

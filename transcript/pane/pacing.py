@@ -3,7 +3,8 @@
 `TABLE` has a row for each reason to call: its name, the pacings that use it, a guard, and the time
 at which the call falls due. There is no timer: a call is made on the first frame whose time has
 reached that of a row whose guard holds. If several rows are due, the first names the call. Under
-`full` and `lean`, all but requested calls also wait for `max_calls_a_minute`.
+`full` and `lean`, all but requested calls also wait for `max_calls_a_minute`. Under any pacing, they
+wait for the retry once more than `failure_limit` calls in a row have failed.
 
 "New" means: since the screen that the last call was about.
 """
@@ -163,11 +164,15 @@ STOPS = {row.reason for row in TABLE if row.due_at is once_settled}
 
 def next_call(pane: PaneState, settings: PaneSettings) -> Due | None:
     """The call that falls due first, if the pane stays as it is. Its time is never in the past."""
-    if not pane.has_frame:
+    if not (pane.has_frame and settings.has_model):
         return None
     earliest, limit = pane.at, settings.max_calls_a_minute
-    if settings.is_paced and len(pane.calls.times) >= limit and not is_requested(pane):
+    if is_requested(pane):
+        return Due(pane.at, "request")
+    if settings.is_paced and len(pane.calls.times) >= limit:
         earliest = max(earliest, pane.calls.times[-limit] + _MINUTE_S)
+    if pane.outage and pane.outage.calls > settings.failure_limit:  # a new epoch did not help
+        earliest = max(earliest, after_backoff(pane, settings))
     rows = (row for row in TABLE if settings.pacing in row.pacings and row.guard(pane))
     calls = (Due(max(earliest, row.due_at(pane, settings)), row.reason) for row in rows)
     return min(calls, key=lambda due: due.at, default=None)

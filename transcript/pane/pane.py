@@ -8,6 +8,7 @@ reported at once, and its lines go with the next call.
 import asyncio
 import threading
 from collections import deque
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,13 +17,16 @@ from typing import Any, Generic
 
 from transcript.change import Change
 from transcript.engine.machine import State, state_at
-from transcript.engine.transcript import Answer
-from transcript.pane import summaries
-from transcript.pane.open_pane import CHANGES_KEPT, OpenPane, Shared
+from transcript.engine.transcript import Answer, Transcript
+from transcript.errors import StoreError
+from transcript.pane import fence, summaries
+from transcript.pane.open_pane import CHANGES_KEPT, OpenPane
 from transcript.pane.result import Model_co, Result, Rules_co
+from transcript.pane.shared import Shared
 from transcript.pane.step import Requested
 from transcript.screen.clean import one_line
 from transcript.screen.frame import Frame
+from transcript.store import retention
 from transcript.threads import in_thread, off_loop
 
 _NOTE_CHARS = 1000
@@ -50,6 +54,7 @@ class Pane(Generic[Model_co, Rules_co]):
 
     def classify(self, frame: Frame | str, *, force: bool = False) -> Result[Model_co, Rules_co]:
         """Say what the pane is doing. `force` makes a call even if none is due."""
+        self._shared.refuse_if_inherited()
         with self._calling:
             result = self._classify(self._enqueue(frame, awaits_call=True, force=force))
         return self._with_changes(result)
@@ -98,26 +103,29 @@ class Pane(Generic[Model_co, Rules_co]):
         text = one_line(self._settings.cleaning.without_own_secrets(instruction), _NOTE_CHARS)
         if not text or len(instruction) > _NOTE_CHARS:
             raise ValueError(f"a note must have between 1 and {_NOTE_CHARS} characters")
-        pane = self._opened()
-        pane.transcript.note(text)
-        pane.step(Requested())
+        self._request(lambda transcript: transcript.note(text))
 
     def reset(self) -> None:
         """Have the next frame open a new epoch."""
-        pane = self._opened()
-        pane.transcript.reset()
-        pane.step(Requested())
+        self._request(Transcript.reset)
+
+    def exclude(self) -> None:
+        """Never send what the pane prints from now until its next frame, that frame included."""
+        with self._reading:
+            key = self._opened().transcript.pane
+            self._close()
+            fence.exclude(self._engine.database, key)
 
     @property
     def summary(self) -> str | None:
-        return self._engine.store.summary(self.id)
+        return self._engine.store.summary(self._opened().transcript.pane)
 
     def summarize(
         self, frame: Frame | str, *, system_prompt: str | None = None, schema: object = None
     ) -> str | None:
         """Refresh `summary` from deep scrollback, in a separate call. None if that failed."""
-        engine, settings = self._engine, self._settings
-        return summaries.summarize(engine, settings, self.id, _frame(frame), system_prompt, schema)
+        engine, settings, pane = self._engine, self._settings, self._opened()
+        return summaries.summarize(engine, settings, pane, _frame(frame), system_prompt, schema)
 
     async def asummarize(
         self, frame: Frame | str, *, system_prompt: str | None = None, schema: object = None
@@ -126,13 +134,15 @@ class Pane(Generic[Model_co, Rules_co]):
         return await off_loop(summarize, _frame(frame))
 
     def _enqueue(self, frame: Frame | str, **wishes: Any) -> _Queued:
+        self._shared.refuse_if_inherited()
         self._queue.append(queued := _Queued(_frame(frame), **wishes))
         return queued
 
     def _classify(self, queued: _Queued) -> Result[Any, Any]:
         pane = self._read_up_to(queued)
         called = pane.call() if queued.awaits_call else None
-        if self._drop_if_forgotten(pane) and not (called and called.call.attempts.rows):
+        was_sent = bool(called and called.call.attempts.rows)
+        if self._drop_if_forgotten(pane, keeps_last_frame=not was_sent) and not was_sent:
             # The pane was forgotten before this frame came, so the frame starts it again.
             pane = self._read_now(queued)
             called = pane.call() if queued.awaits_call else None
@@ -142,6 +152,7 @@ class Pane(Generic[Model_co, Rules_co]):
         return self._read_up_to(queued).result()
 
     def _call(self) -> Result[Any, Any] | None:
+        self._shared.refuse_if_inherited()
         with self._calling:
             if not ((pane := self._open) and (called := pane.call())):
                 return None
@@ -154,7 +165,9 @@ class Pane(Generic[Model_co, Rules_co]):
             while mine.read_by is None:
                 queued = self._queue.popleft()
                 pane = self._read_now(queued)
-                queued.read_by = self._read_now(queued) if self._drop_if_forgotten(pane) else pane
+                if self._drop_if_forgotten(pane, keeps_last_frame=True):
+                    pane = self._read_now(queued)
+                queued.read_by = pane
         return mine.read_by
 
     def _read_now(self, queued: _Queued) -> OpenPane:
@@ -164,10 +177,18 @@ class Pane(Generic[Model_co, Rules_co]):
         pane.read(queued.frame, awaits_call=queued.awaits_call)
         return pane
 
+    def _request(self, write: Callable[[Transcript[Any]], None]) -> None:
+        with self._reading:
+            write((pane := self._opened()).transcript)
+            if self._drop_if_forgotten(pane):
+                write(self._opened().transcript)
+            self._opened().step(Requested())
+
     def _last_answer(self) -> Answer[Any] | None:
         return (self._open or self._opened()).state.answer  # an open pane is read with no lock
 
     def _opened(self) -> OpenPane:
+        self._shared.refuse_if_inherited()
         with self._reading:
             self._open = self._open or OpenPane(self.id, self._shared, self._changes)
             return self._open
@@ -180,32 +201,48 @@ class Pane(Generic[Model_co, Rules_co]):
                 changes.append(self._changes.popleft())
         return replace(result, changes=tuple(changes)) if changes else result
 
-    def _drop_if_forgotten(self, pane: OpenPane) -> bool:
-        """Another process may have forgotten this pane. If so, drop what is in memory too."""
-        if not pane.transcript.is_forgotten:
+    def _drop_if_forgotten(self, pane: OpenPane, *, keeps_last_frame: bool = False) -> bool:
+        """Another process may have forgotten this pane. If so, fence and drop what is in memory.
+
+        `keeps_last_frame`: that frame has only just come, so its new lines are not fenced.
+        """
+        transcript, database = pane.transcript, self._engine.database
+        if not transcript.is_forgotten:
             return False
         with self._reading:
-            if self._open is pane:
-                self._open = OpenPane(self.id, self._shared, self._changes)
-                self._changes.clear()
-                self._changes.append(Change(kind="forgotten", at=pane.state.at))
+            if self._open is not pane:
+                return False
+            try:
+                if retention.times_forgotten(database, [transcript.pane]):  # or another host's
+                    fence.add(
+                        database, transcript.pane, pane.lines(with_last_frame=not keeps_last_frame)
+                    )
+            except StoreError:
+                return False  # it sends nothing meanwhile, and the next frame tries again
+            self._open = OpenPane(self.id, self._shared, self._changes)
+            self._changes.clear()
+            self._changes.append(Change(kind="forgotten", at=pane.state.at))
         return True
 
-    def _was_forgotten(self, times: int) -> bool:
-        """`times` is how often the store says that it has been."""
+    def _was_forgotten(self, counts: Mapping[str, int]) -> bool:
+        """`counts` says how often each stored pane has been."""
         if not (pane := self._open):
             return False
-        pane.transcript.is_forgotten |= times > pane.transcript.times_forgotten
+        transcript = pane.transcript
+        transcript.is_forgotten |= counts.get(transcript.pane, 0) > transcript.times_forgotten
         return self._drop_if_forgotten(pane)
 
-    def _close(self) -> None:
-        """Store what no call has carried yet, and free the memory."""
+    def _close(self) -> list[str]:
+        """Store what no call has carried yet, and free the memory. Returns the lines it held."""
         with self._reading:
+            if self._queue:
+                self._read_up_to(self._queue[-1])
             pane, self._open = self._open, None
             if pane:
                 pane.close()
+                self._engine.ledger.record_uncalled(pane.transcript.pane)
             self._changes.clear()
-        self._engine.ledger.record_uncalled(self.id)
+        return pane.lines() if pane else []
 
 
 def _frame(frame: Frame | str) -> Frame:

@@ -1,28 +1,14 @@
 """The policy's keys that a pane reads, beside those of the engine."""
 
-import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from transcript.engine.limits import Limits
 from transcript.keys import AnyCase, Number, Seconds, SecondsOrZero
 from transcript.rules.agents import Agent, Agents, completed, with_shipped
-from transcript.screen.line_cleaning import Detail, LineCleaning
 
 Pacing = Literal["none", "full", "lean"]
-
-
-def _compiles(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"not a regular expression: {error}") from None
-    return pattern
-
-
-_OneOrMore = BeforeValidator(lambda v: [v] if isinstance(v, str) else () if v is None else v)
-_Words = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v or ())
 
 
 class PaneSettings(Limits):
@@ -35,9 +21,6 @@ class PaneSettings(Limits):
     counters_are_changes: bool
     send_schema: bool
 
-    keep: Annotated[tuple[Annotated[Detail, AnyCase], ...], _Words]
-    redact: bool
-    redact_patterns: Annotated[tuple[Annotated[str, AfterValidator(_compiles)], ...], _OneOrMore]
     agents: Annotated[dict[str, Agent], BeforeValidator(completed)]
 
     @property
@@ -45,10 +28,9 @@ class PaneSettings(Limits):
         return self.pacing != "none"
 
     @property
-    def known_agents(self) -> Agents:
-        return with_shipped(self.agents)
+    def has_model(self) -> bool:
+        return self.provider != "rules"
 
     @property
-    def cleaning(self) -> LineCleaning:
-        patterns = tuple(map(re.compile, self.redact_patterns))
-        return LineCleaning(keep=frozenset(self.keep), redact=self.redact, redact_patterns=patterns)
+    def known_agents(self) -> Agents:
+        return with_shipped(self.agents)

@@ -1,6 +1,6 @@
 """All that is known of a pane between frames. Only `step` makes a new state from an old one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
@@ -8,6 +8,7 @@ from pydantic import Field
 from transcript.engine.transcript import Answer
 from transcript.providers.request import Failure
 from transcript.rules.reader import NOTHING_READ, Reading
+from transcript.screen.counters import Ticks
 from transcript.screen.difference import Difference
 from transcript.screen.frame import Screen
 
@@ -93,6 +94,7 @@ class PaneState:
     reading: Reading = NOTHING_READ
     screen: Screen = Screen()  # as the model would get it
     difference: Difference = Difference.NONE  # from the frame before
+    ticks: Ticks = field(default_factory=dict)
     changed_at: float = 0.0  # when more than a spinner or a number last moved
     stretch: Stretch = Stretch()
     # The model.

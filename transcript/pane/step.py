@@ -16,6 +16,8 @@ from transcript.pane.settings import PaneSettings
 from transcript.pane.state import Calls, Comparison, Outage, PaneState, SinceCall, Stretch
 from transcript.providers.request import CallError
 from transcript.rules.reader import Reading
+from transcript.screen import counters
+from transcript.screen.counters import Ticks
 from transcript.screen.difference import Difference, difference
 from transcript.screen.frame import Screen
 
@@ -27,6 +29,7 @@ class Seen:
     reading: Reading
     screen: Screen  # as the model would get it
     difference: Difference  # from the pane's last screen
+    ticks: Ticks
     nearly_full: bool = False  # its lines have brought the unsent ones near their limit
     awaits_call: bool = False  # if a call is due, the caller will wait for it and wants one report
 
@@ -79,14 +82,18 @@ def step(
     return replace(state, reported=reported, due=due), changes
 
 
-def difference_from(
+def compare(
     state: PaneState, reading: Reading, screen: Screen, settings: PaneSettings
-) -> Difference:
+) -> tuple[Difference, Ticks]:
+    """How the screen differs from the pane's last, and the counters that are known after it."""
     # The rules have compared their own screens, which are the model's unless the caller says not.
     already_compared = screen is reading.screen and state.screen is state.reading.screen
     differs = reading.difference if already_compared else difference(state.screen, screen)
-    counts = differs is Difference.NUMBERS and settings.counters_are_changes
-    return Difference.WORDS if counts else differs
+    if differs is not Difference.NUMBERS:
+        return differs, state.ticks
+    ticks, only_counters = counters.follow(state.ticks, state.screen, screen, state.at, reading.at)
+    is_news = settings.counters_are_changes or not only_counters
+    return Difference.WORDS if is_news else differs, ticks
 
 
 def _seen(state: PaneState, frame: Seen) -> PaneState:
@@ -113,6 +120,7 @@ def _seen(state: PaneState, frame: Seen) -> PaneState:
         reading=reading,
         screen=frame.screen,
         difference=differs,
+        ticks=frame.ticks,
         changed_at=at if differs >= Difference.ROWS or not state.changed_at else state.changed_at,
         stretch=stretch,
         since_call=since,

@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from transcript.change import Change
+from transcript.engine.engine import Engine
 from transcript.engine.transcript import Transcript
 from transcript.pane.state import Calls, Comparison, Outage, PaneState, Reported, SinceCall, Stretch
 from transcript.store import timeline
 from transcript.store.database import Database
-from transcript.store.transcripts import Transcripts, update_pane
 
 
 class _Stored(TypedDict, total=False):
@@ -40,11 +40,11 @@ def from_json(text: str) -> PaneState:
     return PaneState(**_STORED.validate_json(text))
 
 
-def resume(database: Database, transcript: Transcript[Any]) -> PaneState:
+def resume(engine: Engine[Any], transcript: Transcript[Any]) -> PaneState:
     epoch, answer = transcript.resume()
-    state = PaneState()
+    state, stored = PaneState(), engine.store.pacing(transcript.pane)
     with suppress(ValueError):  # a damaged state costs one call, and the transcript is whole
-        state = from_json(Transcripts(database).pacing(transcript.pane))
+        state = from_json(stored)
     # A process may have ended between an answer's commit and its step. It is then asked for again.
     if not (answer and answer.at == state.comparison.at):
         answer, state = None, replace(state, comparison=Comparison())
@@ -54,12 +54,13 @@ def resume(database: Database, transcript: Transcript[Any]) -> PaneState:
         screen=epoch.checkpoint.screen,
         calls=replace(state.calls, requested=int(requested)),
         answer=answer,
-        reported=_reported(database, transcript.pane, state),
+        # With no stored state, the log is of a pane that had this id before.
+        reported=_reported(engine.database, transcript.pane, state) if state.at else Reported(),
     )
 
 
 def save(
-    database: Database,
+    engine: Engine[Any],
     transcript: Transcript[Any],
     state: PaneState,
     changes: Sequence[Change],
@@ -67,14 +68,24 @@ def save(
 ) -> bool:
     """False, with nothing stored, if the pane has been forgotten since it was resumed."""
     transcript.save()
-    has_news = any(change.kind != "resumed" for change in changes)
+    if engine.limits.verbatim:  # it stores no screen text, and the rules' words are quotes
+        state = replace(state, comparison=replace(state.comparison, rules_headline=""))
+        changes = list(map(_without_quotes, changes))
+    pane, has_news = transcript.pane, any(change.kind != "resumed" for change in changes)
     values = {"pacing": to_json(state)} | ({"at": state.at} if has_news else {})
-    with database.writing() as connection:
-        if kept := not (with_state or has_news) or update_pane(
-            connection, transcript.pane, transcript.times_forgotten, **values
+    with engine.database.writing() as connection:
+        if (with_state or has_news) and not engine.store.update(
+            connection, pane, transcript.times_forgotten, **values
         ):
-            timeline.add(connection, transcript.pane, changes)
-    return kept
+            return False
+        timeline.add(connection, pane, changes)
+    return True
+
+
+def _without_quotes(change: Change) -> Change:
+    if change.source == "model":
+        return replace(change, question=None)
+    return replace(change, question=None, headline="", events=())
 
 
 def _reported(database: Database, pane: str, state: PaneState) -> Reported:

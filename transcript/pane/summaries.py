@@ -6,6 +6,7 @@ from transcript.engine.engine import Engine
 from transcript.engine.model import Attempts
 from transcript.engine.prompt import Prompt
 from transcript.errors import StoreError
+from transcript.pane.open_pane import OpenPane
 from transcript.pane.schema import ReplySchema
 from transcript.pane.settings import PaneSettings
 from transcript.prompt_files import shipped_prompt, with_legend
@@ -22,12 +23,14 @@ _SUMMARY_CHARS = 1000
 def summarize(
     engine: Engine[Any],
     settings: PaneSettings,
-    pane: str,
+    pane: OpenPane,
     frame: Frame,
     own_prompt: str | None,
     schema: object,
 ) -> str | None:
     """With a caller's schema, the summary is the reply's JSON."""
+    if not settings.has_model:
+        return None
     replies = ReplySchema(Summary if schema is None else schema)
     verbatim = settings.verbatim and own_prompt is not None  # our own prompt needs our framing
     system = shipped_prompt("summary") if own_prompt is None else own_prompt
@@ -36,19 +39,20 @@ def summarize(
 
     cleaner, cap = PaneCleaner(settings.cleaning), engine.cap
     room = cap.room_beside(prompt.text)
-    text = context = cleaner.context(frame, verbatim=verbatim) or ""
+    screen, context = cleaner.for_model(frame), cleaner.context(frame, verbatim=verbatim)
+    if pane.fence:
+        screen, context = pane.fence.around_deep(screen, context)
+    text, key = context or "", pane.transcript.pane
     if not verbatim:
-        screen = cleaner.for_model(frame)
-        text = turns.keyframe(
-            screen, screen.scrollback, [], room, turns.context_lines(context)
-        ).text
-    request = Request(prompt.system, (), text, wire, frame.at, pane)
-    row = engine.ledger.new_row(Kind.SUMMARY, frame.at, pane=pane)
+        lines = turns.context_lines(context)
+        text = turns.keyframe(screen, screen.scrollback, [], room, lines).text
+    request = Request(prompt.system, (), text, wire, frame.at, key)
+    row = engine.ledger.new_row(Kind.SUMMARY, frame.at, pane=key)
     try:
         with engine.in_progress:
+            before = pane.transcript.load()  # it raises if the fence may be out of date
             if context and not (cap.holds(text, room) or cap.admits(engine.model.count(request))):
                 return None  # a context is never cut
-            before = engine.store.load(pane)
             response = engine.model.ask(request, prompt.parse, row, Attempts())
             engine.ledger.record(response.row)
             summary = response.text

@@ -44,6 +44,7 @@ class Adapter(Provider):
     """A provider as the rest of the package sees it. A call raises only `CallError`."""
 
     simulated: bool = False
+    hosted: bool = True  # by someone who bills for it, even if its price is not known
     regional: bool = False  # it calls a Vertex endpoint other than the global one
     caches: ExplicitCaches | None = None
 

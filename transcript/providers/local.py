@@ -1,7 +1,9 @@
 """Any OpenAI-compatible server, by base URL: llama.cpp, Ollama, vLLM."""
 
 import os
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 
@@ -28,6 +30,7 @@ class Local(ChatCompletions):
                 "local is not configured: set base_url in the policy, or TRANSCRIPT_BASE_URL,"
                 " to something like http://127.0.0.1:8080/v1"
             )
+        self.hosted = not _is_private(urlsplit(url).hostname or "")
         level = thinking_level(policy)
         off = [_NO_EFFORT | _NO_THINKING, _NO_EFFORT, _NO_THINKING, {}]
         super().__init__(policy, [{"reasoning_effort": level}] if level else off)
@@ -59,6 +62,13 @@ class Local(ChatCompletions):
 
     def _arguments(self, request: Request) -> Settings:
         return super()._arguments(request) | output_limit(self._policy, "max_tokens")
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".localhost", ".internal"))
 
 
 def _context(model: dict[str, Any]) -> int | None:

@@ -95,8 +95,8 @@ class Reply:
 class CallError(Exception):
     """A call that failed. It never reaches a caller of `classify`, who gets a fallback.
 
-    `fix` is one sentence that says what to change. It is set only where no pane's call can succeed
-    until that is done.
+    `fix` is one sentence that says what to change. Unless it is for a bad reply, it means that no
+    pane's call can succeed until that is done.
     """
 
     def __init__(

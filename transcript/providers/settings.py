@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from transcript.keys import Amount, AnyCase, Count, Keys, Number, Seconds, Tokens
+from transcript.keys import Amount, AnyCase, Count, CountOrZero, Keys, Number, Seconds, Tokens
 
-ProviderName = Literal["gemini", "anthropic", "openai", "local", "offline"]
+ProviderName = Literal["gemini", "anthropic", "openai", "local", "offline", "rules"]
 
 _LONG_REPLY_TOKENS = 2048
 
@@ -34,6 +34,7 @@ class ModelSettings(Keys):
     verbatim: bool
 
     daily_budget_usd: Amount | None
+    daily_unpriced_calls: CountOrZero
     prices: dict[str, PriceOverride]
     # The shape of a Google Cloud label's value, which is where it ends up.
     experiment: Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,63}$")] | None

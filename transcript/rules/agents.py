@@ -5,18 +5,18 @@ Users write these patterns too, so RE2 runs them: it takes linear time whatever 
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.resources import files
 from itertools import takewhile
 from typing import Annotated, Any
 
-import re2
 import yaml
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from transcript.rules import cues
 from transcript.screen.escapes import printable
 from transcript.screen.frame import Screen
+from transcript.screen.line_cleaning import own_pattern
 
 _LARGEST_PROGRAM = 5000  # RE2's time on a line also grows with this measure of a pattern
 _MARKED_LINES = 60
@@ -37,19 +37,12 @@ class Pattern(str):
         return found
 
     def occurs_in(self, text: bytes) -> bool:
-        return bool(self and _compiled(self).search(text))
+        return bool(self and own_pattern(self).search(text))
 
 
 @lru_cache(_CACHED_SEARCHES)
 def _searched(source: str, line: str) -> Any:
-    return _compiled(source).search(line)
-
-
-@cache
-def _compiled(source: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(f"(?m){source}", options)
+    return own_pattern(source).search(line)
 
 
 def _one_pattern(written: object) -> Pattern:
@@ -60,11 +53,7 @@ def _one_pattern(written: object) -> Pattern:
     # Text that is copied from a screen has to match that screen once it is clean.
     parts = [re.sub(" {3,}", "  ", printable(str(part))) for part in parts if part]
     pattern = Pattern(parts[0] if len(parts) == 1 else "|".join(f"(?:{part})" for part in parts))
-    try:
-        size = max((_compiled(each).programsize for each in (*parts, pattern)), default=0)
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace").replace("(?m)", "")[:80]
-        raise ValueError(f"not a regular expression that RE2 takes: {reason}") from None
+    size = max((own_pattern(each).programsize for each in (*parts, pattern)), default=0)
     if size > _LARGEST_PROGRAM:
         raise ValueError("the pattern is too large; lower its counts, or write * for them")
     if pattern.search("") and pattern.search("\0"):

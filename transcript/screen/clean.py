@@ -7,7 +7,7 @@ from operator import attrgetter, not_
 
 from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
-from transcript.screen.line_cleaning import CUT, MAX_LINE_CHARS, LineCleaning, shorten
+from transcript.screen.line_cleaning import CUT, MAX_LINE_CHARS, LineCleaning, encodable, shorten
 from transcript.screen.memo import Memo
 from transcript.screen.redact import PaneRedactor, redact, redact_across_lines
 
@@ -108,7 +108,7 @@ class PaneCleaner:
         if verbatim:
             header = frame.context.removesuffix("\n") + "\n" if frame.context else ""
             text = header + (frame.text if frame.prepared is None else frame.prepared)
-            return text.encode(errors="replace").decode()  # half a surrogate has no bytes to send
+            return encodable(text)
         return "\n".join(self._context.lines(frame.context)) if frame.context else None
 
 

@@ -33,6 +33,10 @@ def difference(before: Screen, after: Screen) -> Difference:
     return Difference.ROWS if _is_redrawn_table(before, after) else Difference.WORDS
 
 
+def has_table(screen: Screen) -> bool:
+    return sum(map(_is_figures, screen.lines[:_HEADING_ROWS])) >= _FEWEST_ROWS
+
+
 def _is_redrawn_table(before: Screen, after: Screen) -> bool:
     """The same heading over rows redrawn in place, with new words only in rows of figures."""
     old, new = before.lines, after.lines

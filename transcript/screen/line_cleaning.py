@@ -2,7 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
+
+import re2
 
 from transcript.screen import escapes
 from transcript.screen.decoration import without_twinkles
@@ -38,7 +41,7 @@ class LineCleaning:
     clean: bool = True
     keep: frozenset[Detail] = frozenset()
     redact: bool = True
-    redact_patterns: tuple[re.Pattern[str], ...] = ()
+    redact_patterns: tuple[Any, ...] = ()
 
     def keeps(self, detail: Detail) -> bool:
         return not self.clean or detail in self.keep
@@ -74,7 +77,7 @@ class LineCleaning:
 
     def without_own_secrets(self, text: str) -> str:
         for pattern in self.redact_patterns:
-            text = pattern.sub(lambda found: found[0] and REDACTED, text)
+            text = pattern.sub(lambda found: found[0] and REDACTED, encodable(text))
         return text
 
     def _text(self, raw: str) -> str:
@@ -91,6 +94,25 @@ class LineCleaning:
         hidden, written = self.redacted(plain), self.redacted(marked)
         is_split = hidden != plain and hidden.split() != written.split()
         return hidden if is_split else written
+
+
+@cache
+def own_pattern(source: str) -> Any:
+    """A user's pattern, for RE2, whose time is linear. Raises `ValueError` for a bad one."""
+    if not source.isprintable():  # in double quotes, YAML reads \b as a backspace
+        raise ValueError("it holds a control character; in YAML, write it in single quotes")
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(f"(?m){source}", options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "")[:80]
+        raise ValueError(f"not a regular expression that RE2 takes: {reason}") from None
+
+
+def encodable(text: str) -> str:
+    """Half a surrogate has no bytes."""
+    return text.encode(errors="replace").decode()
 
 
 def shorten(line: str, limit: int) -> str:

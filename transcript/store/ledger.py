@@ -17,6 +17,7 @@ from sqlalchemy import (
     select,
 )
 
+from transcript.providers.base import Adapter
 from transcript.store.database import Database
 from transcript.store.ledger_row import OK, Kind, LedgerRow
 from transcript.store.schema import ledger, turns
@@ -121,12 +122,15 @@ def recent_verdicts(database: Database, provider: str, model: str, limit: int) -
         return _read(connection, query.order_by(ledger.c.id.desc()).limit(limit))[::-1]
 
 
-def spent(database: Database, start: float, end: float, *, simulated: bool) -> float:
-    query = select(func.sum(ledger.c.cost_usd)).where(
-        ledger.c.at >= start, ledger.c.at < end, ledger.c.simulated == simulated
-    )
+def spent(database: Database, start: float, end: float, provider: Adapter) -> tuple[float, int]:
+    """The dollars, on any model; and this provider's calls that had no price."""
+    unpriced = ledger.c.cost_usd.is_(None) & (ledger.c.provider == provider.name)
+    query = select(
+        func.sum(ledger.c.cost_usd), func.count().filter(unpriced, ledger.c.kind != Kind.CACHE)
+    ).where(ledger.c.at >= start, ledger.c.at < end, ledger.c.simulated == provider.simulated)
     with database.reading() as connection:
-        return connection.scalar(query) or 0.0
+        usd, calls = connection.execute(query).one()
+    return usd or 0.0, calls
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[LedgerRow]:

@@ -1,8 +1,10 @@
-"""The only two ways in which text leaves the database. The ledger keeps its totals through both."""
+"""How a pane's text leaves the database, or stops being used. The ledger keeps its totals."""
 
+import math
 from collections.abc import Collection
+from typing import NamedTuple
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal, select, update
 
 from transcript.errors import StoreError
 from transcript.store.database import Database
@@ -12,23 +14,64 @@ from transcript.store.transcripts import ensure_pane, upsert
 # Short transactions, so that running daemons are not held up.
 _EPOCHS_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 5000
+_DAY_S = 86_400
+# A pane's row with nothing for a next call to build on.
+_NO_CONVERSATION = {
+    "state": "cold",
+    "memory": "{}",
+    "unsent": "[]",
+    "pacing": "{}",
+    "summary": None,
+}
 
 
-def prune(database: Database, before: float) -> int:
-    """Remove the timeline's entries from before `before`, and the closed epochs that ended by then.
+class Pruned(NamedTuple):
+    epochs: int
+    panes: int
 
-    Returns the number of epochs.
+
+def kept_days(otherwise: float | None = None) -> ColumnElement[float]:
+    """Each pane's own retention. An earlier release stored none, and gets `otherwise`."""
+    return func.coalesce(panes.c.keep_days, math.inf if otherwise is None else otherwise)
+
+
+def prune(
+    database: Database, now: float, days: ColumnElement[float] | float, *, whole_panes: bool
+) -> Pruned:
+    """Remove the epochs that ended over `days` ago, and the log's entries of that age.
+
+    With `whole_panes`, a pane that has had no news for that long goes too, with its notes and name.
     """
+    before = now - (literal(days) if isinstance(days, int | float) else days) * _DAY_S
+    has_old_epoch = exists().where(
+        epochs.c.pane == panes.c.id, epochs.c.number == panes.c.first_epoch, epochs.c.at < before
+    )
+    latest = select(func.max(before)).select_from(panes).correlate(None).scalar_subquery()
+    old_entries = select(timeline.c.id).join(panes)
+    old_entries = old_entries.where(timeline.c.at < latest, timeline.c.at < before)  # by its index
     with database.reading() as connection:
-        names = connection.scalars(select(panes.c.id).where(panes.c.first_epoch < panes.c.epoch))
-        candidates = names.all()
-    removed = 0
-    for pane in candidates:
-        while batch := _prune_oldest(database, pane, before):
+        candidates = connection.execute(select(panes.c.id, before).where(has_old_epoch)).all()
+        entries = connection.scalars(old_entries).all()
+        silent = connection.scalars(select(panes.c.id).where(panes.c.at < before)).all()
+    removed, gone = 0, 0
+    for pane, ended_by in candidates:
+        while batch := _prune_oldest(database, pane, ended_by):
             removed += batch
-    if _prune_timeline(database, before) or removed:
+    for start in range(0, len(entries), _ENTRIES_AT_ONCE):
+        with database.writing() as connection:
+            chosen = timeline.c.id.in_(entries[start : start + _ENTRIES_AT_ONCE])
+            connection.execute(delete(timeline).where(chosen))
+    for pane in silent:
+        still_silent = (panes.c.id == pane) & (panes.c.at < before)
+        emptied = update(panes).where(still_silent).values(unsent="[]", pacing="{}", summary=None)
+        with database.writing() as connection:
+            if whole_panes:
+                gone += connection.execute(delete(panes).where(still_silent)).rowcount
+            else:
+                connection.execute(emptied)
+    if removed or entries or silent:
         database.scrub()
-    return removed
+    return Pruned(removed, gone)
 
 
 def forget(database: Database, pane: str) -> bool:
@@ -37,10 +80,7 @@ def forget(database: Database, pane: str) -> bool:
         found = connection.scalar(select(panes.c.id).where(panes.c.id == pane)) is not None
         ensure_pane(connection, pane)  # on PostgreSQL this waits for a first turn in mid-commit
         connection.execute(delete(panes).where(panes.c.id == pane))
-        # Running processes see this count move, and drop the lines that they hold in memory.
-        first = upsert(connection, forgotten).values(pane=pane, times=1)
-        again = {"times": forgotten.c.times + 1}
-        connection.execute(first.on_conflict_do_update(index_elements=["pane"], set_=again))
+        _count_fresh_start(connection, pane)
     if not database.scrub():
         raise StoreError(
             f"{database.name}: the pane is deleted, but another program is reading the database,"
@@ -49,31 +89,41 @@ def forget(database: Database, pane: str) -> bool:
     return found
 
 
+def release(database: Database, pane: str) -> None:
+    """Leave a pane's turns and log for reading, and have the next use of its id start afresh."""
+    with database.writing() as connection:
+        released = update(panes).filter_by(id=pane).values(_NO_CONVERSATION | {"notes": "[]"})
+        connection.execute(released)
+        _count_fresh_start(connection, pane)
+
+
+def drop_from_memory(database: Database, pane: str) -> None:
+    """Have every process open the pane anew."""
+    with database.writing() as connection:
+        _count_fresh_start(connection, pane)
+
+
 def times_forgotten(database: Database, ids: Collection[str]) -> dict[str, int]:
     """Of those among these panes that have ever been."""
     with database.reading() as connection:
         return dict(connection.execute(select(forgotten).where(forgotten.c.pane.in_(ids))).all())
 
 
-def _prune_timeline(database: Database, before: float) -> int:
-    old = select(timeline.c.id).where(timeline.c.at < before).limit(_ENTRIES_AT_ONCE)
-    removed = 0
-    while True:
-        with database.writing() as connection:
-            batch = connection.execute(delete(timeline).where(timeline.c.id.in_(old))).rowcount
-        removed += batch
-        if batch < _ENTRIES_AT_ONCE:
-            return removed
+def _count_fresh_start(connection: Connection, pane: str) -> None:
+    """Running processes see this count move, and drop what they hold of the pane in memory."""
+    first = upsert(connection, forgotten).values(pane=pane, times=1)
+    again = {"times": forgotten.c.times + 1}
+    connection.execute(first.on_conflict_do_update(index_elements=["pane"], set_=again))
 
 
 def _prune_oldest(database: Database, pane: str, before: float) -> int:
     recent = exists().where(
         turns.c.pane == pane, turns.c.epoch == epochs.c.number, turns.c.at >= before
     )
-    open_epoch = select(panes.c.epoch).where(panes.c.id == pane).scalar_subquery()
-    closed = (epochs.c.pane == pane) & (epochs.c.number < open_epoch)
-    oldest = select(epochs.c.number, recent).where(closed).order_by(epochs.c.number)
+    mine = panes.c.id == pane
+    oldest = select(epochs.c.number, recent).where(epochs.c.pane == pane).order_by(epochs.c.number)
     with database.writing() as connection:
+        open_epoch = connection.scalar(select(panes.c.epoch).where(mine).with_for_update())
         # Only from the old end, so that what remains is still one chain.
         last = None
         for number, is_recent in connection.execute(oldest.limit(_EPOCHS_AT_ONCE)).all():
@@ -82,6 +132,11 @@ def _prune_oldest(database: Database, pane: str, before: float) -> int:
             last = number
         if last is None:
             return 0
-        behind = (panes.c.id == pane) & (panes.c.first_epoch <= last)
-        connection.execute(update(panes).where(behind).values(first_epoch=last + 1))
-        return connection.execute(delete(epochs).where(closed, epochs.c.number <= last)).rowcount
+        moved: dict[str, object] = {"first_epoch": last + 1}
+        if last == open_epoch:
+            # The triggers keep the open epoch, so an empty one takes its place. The new head
+            # makes a call that was planned on the old one start again.
+            moved = {**_NO_CONVERSATION, "epoch": last + 1, "first_epoch": last + 2, "head": ""}
+        connection.execute(update(panes).where(mine).values(moved))
+        expired = delete(epochs).where(epochs.c.pane == pane, epochs.c.number <= last)
+        return connection.execute(expired).rowcount

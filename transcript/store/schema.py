@@ -24,7 +24,7 @@ panes = Table(
     "panes",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("state", Text, nullable=False),  # `warm` once it has had an answer
+    Column("state", Text, nullable=False),  # `warm` from an answer until it is released
     Column("epoch", Integer, nullable=False),  # the open one
     Column("first_epoch", Integer, nullable=False),  # the oldest that is kept
     Column("closed_epoch", Integer, nullable=False),  # the last that `reset()` closed
@@ -39,9 +39,22 @@ panes = Table(
     Column("resets", Integer, nullable=False),  # lets a call notice a `reset()` that came meanwhile
     Column("place", Text),  # such as api:1.0; only the daemon's panes have this and the next
     Column("window_name", Text),
+    # These are set by each write, and are null until a pane of an earlier format has had one.
+    Column("host", Text),  # another host's pane with the same id is stored as ID@HOST
+    Column("keep_days", Double),  # the `retention_days` of its policy, or infinity
 )
 
-# A process that sees a pane's count change drops all that it holds of that pane.
+# Short hashes of the lines that were forgotten or excluded, which are never sent.
+fences = Table(
+    "fences",
+    metadata,
+    Column("pane", Text, primary_key=True),
+    Column("hashes", Text, nullable=False),
+    Column("takes_next_frame", Boolean, nullable=False),  # all its lines are to be added
+)
+
+# How often each id was forgotten, released or excluded. A process that sees the count change drops
+# all that it holds of that pane.
 forgotten = Table(
     "forgotten",
     metadata,

@@ -1,6 +1,8 @@
 """Reading and extending panes' transcripts."""
 
 import json
+import math
+import socket
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,13 +28,13 @@ from transcript.store import ledger
 from transcript.store.chain import Prefix, epoch_hash, turn_hash
 from transcript.store.database import Database
 from transcript.store.ledger_row import WARM, LedgerRow
-from transcript.store.schema import epochs, forgotten, panes, turns
+from transcript.store.schema import epochs, fences, forgotten, panes, turns
 
 # Built once: these run on every call.
 _TIMES_FORGOTTEN = func.coalesce(
     select(forgotten.c.times).where(forgotten.c.pane == bindparam("pane")).scalar_subquery(), 0
 )
-_LOADED = ("epoch", "closed_epoch", "head", "notes", "resets", "memory", "unsent")
+_LOADED = ("epoch", "closed_epoch", "head", "notes", "resets", "memory", "unsent", "state", "host")
 _PANE = (
     select(*panes.c[_LOADED], *epochs.c[Prefix._fields], _TIMES_FORGOTTEN.label("times_forgotten"))
     .outerjoin(epochs, (epochs.c.pane == panes.c.id) & (epochs.c.number == panes.c.epoch))
@@ -45,7 +47,9 @@ _TURNS = (
 )
 _FORGETS = select(_TIMES_FORGOTTEN)
 _IF_KEPT = update(panes).where(
-    panes.c.id == bindparam("pane"), bindparam("times_forgotten") == _TIMES_FORGOTTEN
+    panes.c.id == bindparam("pane"),
+    bindparam("times_forgotten") == _TIMES_FORGOTTEN,
+    func.coalesce(panes.c.host, bindparam("me")) == bindparam("me"),
 )
 _IF_UNMOVED = _IF_KEPT.where(panes.c.head == bindparam("was"))
 # A `reset` that came during the call is for the epoch that holds its turn.
@@ -55,6 +59,7 @@ _ADVANCE = _IF_UNMOVED.values(
         else_=bindparam("new_epoch"),
     )
 )
+_CLOSE = _IF_KEPT.values(closed_epoch=panes.c.epoch, resets=panes.c.resets + 1)
 _NEW_EPOCH, _NEW_TURN = insert(epochs), insert(turns)
 
 
@@ -71,6 +76,7 @@ class StoredPane:
     notes: tuple[str, ...] = ()
     checkpoint: str = "{}"
     unsent: tuple[str, ...] = ()
+    host: str | None = None
     # These show a `reset` or a `forget` that comes during a call.
     times_reset: int = 0
     times_forgotten: int = 0
@@ -91,8 +97,26 @@ def damaged(pane: str) -> StoreError:
 
 
 class Transcripts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """A write is false, and stores nothing, if the pane has been forgotten since the count that it
+    is given, or belongs to another host.
+    """
+
+    def __init__(self, database: Database, retention_days: float | None = None) -> None:
+        self._database, self._host = database, socket.gethostname()
+        self._keep_days = math.inf if retention_days is None else retention_days
+
+    def key(self, id: str) -> str:
+        """The id under which this host's pane is stored, since tmux has a `%0` on every host."""
+        own = f"{id}@{self._host}"
+        query = select(panes.c.id, panes.c.host).where(panes.c.id.in_([id, own]))
+        with self._database.reading() as connection:
+            hosts = dict(connection.execute(query).all())
+            is_taken = own in hosts or hosts.get(id) not in (None, self._host)
+            has_fence = connection.scalar(select(fences.c.pane).filter_by(pane=own))
+        return own if is_taken or has_fence else id
+
+    def owns(self, stored: StoredPane) -> bool:
+        return stored.host in (None, self._host)
 
     def load(self, pane: str) -> StoredPane:
         with self._database.reading() as connection:
@@ -100,7 +124,8 @@ class Transcripts:
             if row is None:
                 times = connection.scalars(_FORGETS, {"pane": pane}).one()
                 return StoredPane(pane, times_forgotten=times)
-            found = connection.execute(_TURNS, {"pane": pane, "epoch": row["epoch"]}).all()
+            place = {"pane": pane, "epoch": row["epoch"]}
+            found = connection.execute(_TURNS, place).all() if row["state"] == WARM else []
         try:
             return StoredPane(
                 pane,
@@ -112,6 +137,7 @@ class Transcripts:
                 notes=tuple(json.loads(row["notes"])),
                 checkpoint=row["memory"],
                 unsent=tuple(json.loads(row["unsent"])),
+                host=row["host"],
                 times_reset=row["resets"],
                 times_forgotten=row["times_forgotten"],
             )
@@ -139,7 +165,7 @@ class Transcripts:
         moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
 
         with self._database.writing() as connection:
-            if not _update(connection, _ADVANCE, old.pane, old.times_forgotten, moved):
+            if not self._update(connection, _ADVANCE, old.pane, old.times_forgotten, moved):
                 return False
             if new.reset_reason:
                 connection.execute(_NEW_EPOCH, epoch)
@@ -150,36 +176,31 @@ class Transcripts:
     def save_checkpoint(self, old: StoredPane, checkpoint: str) -> None:
         with self._database.writing() as connection:
             values = {"memory": checkpoint, "was": old.head}
-            _update(connection, _IF_UNMOVED, old.pane, old.times_forgotten, values)
+            self._update(connection, _IF_UNMOVED, old.pane, old.times_forgotten, values)
 
     def save_unsent(self, pane: str, times_forgotten: int, lines: Sequence[str]) -> None:
         with self._database.writing() as connection:
-            update_pane(connection, pane, times_forgotten, unsent=json.dumps(lines))
+            self.update(connection, pane, times_forgotten, unsent=json.dumps(lines))
 
     def pacing(self, pane: str) -> str:
         with self._database.reading() as connection:
             return connection.scalar(select(panes.c.pacing).filter_by(id=pane)) or "{}"
 
-    def add_note(self, pane: str, note: str, limit: int) -> None:
+    def add_note(self, pane: str, times_forgotten: int, note: str, limit: int) -> bool:
         with self._database.writing() as connection:
             ensure_pane(connection, pane)
-            mine = panes.c.id == pane
-            stored = connection.scalars(select(panes.c.notes).where(mine).with_for_update()).one()
-            notes = [*(old for old in json.loads(stored) if old != note), note][-limit:]
-            connection.execute(
-                update(panes).where(mine).values(notes=json.dumps(notes), at=time.time())
-            )
+            stored = select(panes.c.notes).filter_by(id=pane).with_for_update()
+            others = [old for old in json.loads(connection.scalars(stored).one()) if old != note]
+            notes = json.dumps([*others, note][-limit:])
+            return self.update(connection, pane, times_forgotten, notes=notes, at=time.time())
 
-    def close_epoch(self, pane: str) -> None:
-        closed = {"closed_epoch": panes.c.epoch, "resets": panes.c.resets + 1}
+    def close_epoch(self, pane: str, times_forgotten: int) -> bool:
         with self._database.writing() as connection:
-            ensure_pane(connection, pane)
-            connection.execute(update(panes).where(panes.c.id == pane).values(closed))
+            return self._update(connection, _CLOSE, pane, times_forgotten, {})
 
     def set_summary(self, before: StoredPane, summary: str) -> bool:
-        """False if the pane was forgotten since `before` was loaded."""
         with self._database.writing() as connection:
-            return update_pane(connection, before.pane, before.times_forgotten, summary=summary)
+            return self.update(connection, before.pane, before.times_forgotten, summary=summary)
 
     def summary(self, pane: str) -> str | None:
         with self._database.reading() as connection:
@@ -203,35 +224,51 @@ class Transcripts:
         with self._database.reading() as connection:
             return connection.execute(query.order_by(turns.c.number)).mappings().all()
 
+    def last_messages(self, pane: str, limit: int) -> Sequence[str]:
+        newest = turns.c.epoch.desc(), turns.c.number.desc()
+        query = select(turns.c.content).filter_by(pane=pane).order_by(*newest).limit(limit)
+        with self._database.reading() as connection:
+            return connection.scalars(query).all()
 
-def ensure_pane(connection: Connection, pane: str) -> None:
+    def update(
+        self, connection: Connection, pane: str, times_forgotten: int, **values: object
+    ) -> bool:
+        """Set some columns of the pane's row. If that is refused, the transaction is undone."""
+        return self._update(connection, _IF_KEPT, pane, times_forgotten, values)
+
+    def _update(
+        self,
+        connection: Connection,
+        statement: Update,
+        pane: str,
+        times_forgotten: int,
+        values: Mapping[str, object],
+    ) -> bool:
+        stamp = {"host": self._host, "keep_days": self._keep_days}
+        values = {
+            **values,
+            **stamp,
+            "pane": pane,
+            "times_forgotten": times_forgotten,
+            "me": self._host,
+        }
+        if connection.execute(statement, values).rowcount == 1:
+            return True
+        ensure_pane(connection, pane)  # it may have no row yet
+        if connection.execute(statement, values).rowcount == 1:
+            return True
+        connection.rollback()
+        return False
+
+
+def ensure_pane(connection: Connection, pane: str, keep_days: float | None = None) -> None:
     blank = {"id": pane, "state": "cold", "head": "", "notes": "[]", "memory": "{}"}
     counts = {"epoch": 0, "first_epoch": 1, "closed_epoch": 0, "resets": 0, "at": time.time()}
-    connection.execute(upsert(connection, panes).on_conflict_do_nothing(), blank | counts)
-
-
-def update_pane(connection: Connection, pane: str, times_forgotten: int, **values: object) -> bool:
-    """False, with the transaction undone, if the pane has been forgotten since that count."""
-    return _update(connection, _IF_KEPT, pane, times_forgotten, values)
+    connection.execute(
+        upsert(connection, panes).on_conflict_do_nothing(),
+        blank | counts | {"keep_days": keep_days},
+    )
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def _update(
-    connection: Connection,
-    statement: Update,
-    pane: str,
-    times_forgotten: int,
-    values: Mapping[str, object],
-) -> bool:
-    """False, with the transaction undone, if the statement's conditions no longer hold."""
-    values = {**values, "pane": pane, "times_forgotten": times_forgotten}
-    if connection.execute(statement, values).rowcount == 1:
-        return True
-    ensure_pane(connection, pane)  # it may have no row yet
-    if connection.execute(statement, values).rowcount == 1:
-        return True
-    connection.rollback()
-    return False

@@ -1,0 +1,54 @@
+"""What all the panes of a classifier have in common."""
+
+import math
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from transcript.engine.engine import Engine
+from transcript.errors import StoreError, TranscriptError
+from transcript.pane.model_record import ModelRecord
+from transcript.pane.schema import ReplySchema
+from transcript.pane.settings import PaneSettings
+from transcript.providers.request import Failure
+from transcript.store import retention
+from transcript.threads import in_thread
+
+_PRUNE_EVERY_S = 3600
+
+
+@dataclass(slots=True)
+class Shared:
+    engine: Engine[Any]
+    settings: PaneSettings
+    schema: ReplySchema
+    record: ModelRecord
+    last_failure: Failure | None = None  # of the last call of any pane
+    _process: int = field(default_factory=os.getpid)
+    _pruned_at: float = -math.inf
+
+    @property
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._process
+
+    def refuse_if_inherited(self) -> None:
+        """A forked child shares its parent's connections, so replies would reach the wrong one."""
+        if self.is_inherited:
+            raise TranscriptError(
+                "this Classifier was made before a fork; make a new one in each process"
+            )
+
+    def prune_if_due(self, frame_at: float) -> None:
+        """By the frames' clock, so that a replay of old frames does not expire as it is stored."""
+        now, engine = min(frame_at, time.time()), self.engine
+        if now - self._pruned_at < _PRUNE_EVERY_S:
+            return
+        self._pruned_at = now
+
+        def prune() -> None:
+            with suppress(StoreError):  # calls report that, and it is tried again in an hour
+                retention.prune(engine.database, now, retention.kept_days(), whole_panes=True)
+
+        engine.in_progress.add(in_thread(prune))
