@@ -63,7 +63,7 @@ MUTANTS = [
         '"reason": new.reset_reason',
         '"reason": "unknown"',
     ),
-    ("nothing unseen", INVARIANTS, "engine/unsent.py", "if self.lines else ()", "if False else ()"),
+    ("nothing unseen", INVARIANTS, "engine/unsent.py", "vanished.append((number, line))", "pass"),
     ("round trip, elision", ROUND_TRIP, "screen/turns.py", "{start + 1}-", "{start}-"),
     ("round trip, quoting", ROUND_TRIP, "screen/turns.py", '(("@", "\\\\"))', '("@")'),
 ]

@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from transcript import ConfigError, Policy, load_policy
+from transcript.config import shipped_policies
 from transcript.paths import shipped
 
 
@@ -44,6 +45,9 @@ def test_a_file_as_people_save_it_gives_the_clean_files_policy(load, text, encod
         ("cap_token: 9000", "cap_token: unknown key; did you mean cap_tokens?"),
         ("stop_loss: false", "CHANGELOG.md those that have gone"),
         ("pacing: throttle", "pacing: should be 'none', 'full' or 'lean'"),
+        ("daily_budget_usd:", "line 1: daily_budget_usd: it is blank"),
+        ('redact_patterns: ["\\bACME"]', "write it in single quotes"),
+        ("redact_patterns: '(?<=a)b'", "not a regular expression that RE2 takes"),
         ("cap_tokens: -5", "cap_tokens: should be greater than or equal to 1000"),
         ("cap_tokens: 20k", "cap_tokens: write a plain number"),
         ("timeout_s: 1,5", "timeout_s: write a plain number"),
@@ -77,6 +81,22 @@ def test_a_bad_variable_is_named(monkeypatch):
         load_policy()
 
 
-def test_an_empty_file_is_taken_for_the_default_with_a_warning(load, capsys):
-    assert load("# nothing yet\n") == load_policy("hybrid")
-    assert "mine.yaml is empty" in capsys.readouterr().err
+@pytest.mark.parametrize("text", ["# nothing yet\n", "retention_days: 14"])
+def test_a_file_with_no_parent_extends_the_default_of_whatever_loads_it(load, tmp_path, text):
+    assert load(text) == load_policy("hybrid")
+    assert load_policy(tmp_path / "mine.yaml", extends="paced") == load_policy("paced")
+    assert load_policy("transcript", extends="paced").pacing == "none"
+
+
+def test_every_policy_has_a_budget_that_only_null_lifts(load):
+    assert all(load_policy(name).daily_budget_usd for name in shipped_policies())
+    assert load("daily_budget_usd: null").daily_budget_usd is None
+
+
+def test_no_layer_drops_a_pattern_or_an_exclusion_and_a_bad_one_names_its_file(load, tmp_path):
+    (tmp_path / "team.yaml").write_text("redact_patterns: a\nexclude_sessions: [hr]")
+    policy = load("extends: team.yaml\nredact_patterns: [b, a]\nexclude_sessions:")
+    assert (policy.redact_patterns, policy.exclude_sessions) == (("a", "b"), ("hr",))
+    (tmp_path / "team.yaml").write_text("redact_patterns: (a")
+    with pytest.raises(ConfigError, match=r"team\.yaml: line 1: redact_patterns"):
+        load("extends: team.yaml\nredact_patterns: b")

@@ -1,6 +1,5 @@
 """The entry point: configuration in, panes out."""
 
-import atexit
 import os
 import threading
 import time
@@ -150,7 +149,6 @@ class Classifier(Generic[Model_co, Rules_co]):
         self._panes: dict[str, Pane[Model_co, Rules_co]] = {}
         self._released = WeakSet[Pane[Model_co, Rules_co]]()  # a caller may still use them
         self._lock = threading.Lock()
-        _OPEN.add(self)
 
     def _simulated_reply(self, fields: _Json, id: str) -> Any:
         last = answer.value if (answer := self.pane(id)._last_answer()) else None
@@ -219,7 +217,6 @@ class Classifier(Generic[Model_co, Rules_co]):
         """Its panes can be resumed. The explicit cache is left to expire, for a restart to use."""
         if self._shared.is_inherited:
             return  # the parent still uses all of it
-        _OPEN.discard(self)
         self._engine.finish_calls()
         for id in list(self._panes):
             self._close_pane(id)
@@ -245,16 +242,6 @@ class Classifier(Generic[Model_co, Rules_co]):
 
     async def __aexit__(self, *_: object) -> None:
         await off_loop(self.close)
-
-
-_OPEN = WeakSet[Classifier[Any, Any]]()
-
-
-@atexit.register
-def _close_all() -> None:
-    """A program that ends without `close` may have paid for a call or a cache that is not booked."""
-    for classifier in list(_OPEN):
-        classifier.close()
 
 
 def _in_force(policy: Policy, provider: ProviderChoice, replies: ReplySchema) -> Policy:

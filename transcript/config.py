@@ -205,7 +205,10 @@ def _origin(problem: ErrorDetails, layers: list[_Layer]) -> str:
     keys = problem["loc"]
     named = keys[:1] or problem["msg"].replace(":", "").split()
     setters = [layer for layer in reversed(layers) if layer.values.keys() & named]
-    if keys[1:]:  # several layers may add to one mapping
+    if keys and keys[0] in _SAFEGUARDS:
+        written = repr(problem["input"])
+        setters.sort(key=lambda layer: written not in repr(layer.values[str(keys[0])]))
+    elif keys[1:]:  # several layers may add to one mapping
         setters.sort(key=lambda layer: -len(_lines(layer.document, keys)))
     source, _, document = setters[0]
     return f"{source}: line {lines[-1]}" if (lines := _lines(document, keys)) else source

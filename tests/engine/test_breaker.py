@@ -44,7 +44,7 @@ def test_the_error_says_what_to_fix_and_the_epoch_outlasts_it(server, start, cap
 
 
 def test_a_reply_with_no_usage_is_booked_at_an_estimate_and_is_no_miss(server, start, db):
-    content = {"parts": [{"text": '{"activity": "idle"}'}]}
+    content = {"parts": [{"text": '{"activity": "running"}'}]}
     server.script.extend([Act(body={"candidates": [{"content": content}]})] * 9)
     pane = start(daily_budget_usd=0.001).pane("a")
     results = [pane.classify(log(step)) for step in range(5)]

@@ -95,7 +95,7 @@ def test_a_cancelled_call_commits_and_one_that_was_still_in_line_is_not_made(ser
     last = asyncio.run(cancel_one_in_flight_and_one_in_line())
     assert last.state == "warm" and "here and gone" in server.calls[1].texts[-1]
     assert [row.outcome for row in entries(db)] == ["ok", "ok"] and audit(db).turns == 2
-    assert "Call 1" in [change.headline for change in last.changes], "no change is lost"
+    assert last.changes[0].kind == "question", "no change is lost"
 
 
 @pytest.mark.parametrize(("answers", "outcome"), [(True, "ok"), (False, "cancelled")])
@@ -136,10 +136,12 @@ def test_a_storm_loses_no_line_and_the_epoch_goes_on_after_it(server, start, cap
     pane = start(max_backoff_s=5).pane("a")
     pane.classify(log(0, kept=0))
     server.script.extend([*[error(503, "Busy")] * 30, *[error(429, "Quota")] * 4])
-    results = [pane.classify(log(step, kept=0)) for step in range(1, 40)]
+    results = [pane.classify(log(step, kept=0)) for step in range(1, 80)]
     assert (results[0].source, results[-1].source) == ("fallback", "model")
     assert not any(result.reset_reason for result in results)
-    assert set(log(39).text.split("\n")) <= set("\n".join(server.calls[-1].texts).split("\n"))
+    assert set(log(79, kept=999).text.split("\n")) <= set(
+        "\n".join(server.calls[-1].texts).split("\n")
+    )
     assert capsys.readouterr().err.count("fall back") == 2
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.pane.test_pacing import PROMPT, Driver
 from tests.screens import WORDS, entries
+from transcript.config import shipped_policies
 
 RULE = "─" * 40
 ASKED_IN_PROSE = (
@@ -66,17 +67,17 @@ def test_a_poor_record_gets_one_warning_that_says_what_to_do(start, capsys):
     assert capsys.readouterr().err.count("stats --disagreements") == 1
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"policy": "hybrid"},
-        {"second_look": False},
-        {"prompt": "Mine.", "schema": dict, "from_rules": lambda verdict, _: verdict.model_dump()},
-    ],
-    ids=["unpaced", "second_look", "own prompt and schema"],
-)
-def test_some_callers_get_the_models_verdict_as_it_came(start, keys):
-    pane = examined(start, 0, 12, **keys)
+@pytest.mark.parametrize("policy", shipped_policies())
+@pytest.mark.parametrize("second_look", [True, False])
+def test_told_evidence_wins_under_every_policy(start, policy, second_look):
+    pane = examined(start, 0, 12, policy=policy, second_look=second_look)
+    assert not wins(pane, TOLD)
+    assert wins(pane, GUESS) == wins(pane, RECOGNISED) == (not second_look)
+
+
+def test_a_caller_who_brings_a_prompt_and_a_schema_gets_the_reply_as_it_came(start):
+    own = {"schema": dict, "from_rules": lambda verdict, _: verdict.model_dump()}
+    pane = examined(start, 0, 12, prompt="Mine.", **own)
     pane.activity = "waiting"
     assert pane.show(**TOLD, force=True).source == "model"
 

@@ -121,19 +121,29 @@ def test_a_dialog_that_differs_by_a_number_gets_a_call(start, policy, frames):
 
 
 @pytest.mark.parametrize("policy", ["paced", "hybrid", "stateless"])
-def test_any_other_number_reaches_the_model_within_five_minutes(start, policy):
+def test_a_counter_reaches_the_model_within_five_minutes(start, policy):
     pane = Driver(start, policy)
-    pane.show("queue: 12 done, 1 lost")
-    result = pane.show("queue: 12 done, 7 lost")
-    assert result.source == "unchanged" and result.due_at - pane.now < 300
-    pane.show("queue: 12 done, 7 lost", result.due_at - pane.now)
-    assert "7 lost" in pane.requests[-1].content
-    assert pane.show("queue: 12 done, 7 lost").due_at is None
+    pane.show("queue: 10 done")
+    pane.show("queue: 11 done", force=True)
+    result = pane.show("queue: 12 done")
+    assert result.source == "unchanged" and 200 < result.due_at - pane.now < 300
+    pane.show("queue: 12 done", result.due_at - pane.now)
+    assert "12 done" in pane.requests[-1].content
+    assert pane.show("queue: 12 done").due_at is None
+
+
+def test_a_number_is_news_until_it_has_been_seen_to_tick_and_again_once_it_has_held_still(start):
+    pane, shown = Driver(start, "hybrid"), "Every 2s  10:00:{:02}\n{} passed, {} skipped".format
+    assert pane.calls([shown(n, 5, 0) for n in range(9)]) == 1, "a clock is a counter at once"
+    assert pane.calls([shown(n, n, 0) for n in range(9, 20)]) == 1
+    assert pane.calls([shown(20, 20, 7)]) == 1, "beside a counter"
+    assert pane.calls([shown(n, 20, 7) for n in range(21, 50)]) == 0
+    assert pane.calls([shown(50, 21, 7)]) == 1
 
 
 def test_a_policy_can_say_that_a_changed_counter_is_a_change(start):
     pane = Driver(start, "hybrid", counters_are_changes=True)
-    assert pane.calls(["⠋ 1 done", "⠙ 1 done", "⠙ 2 done"]) == 2
+    assert pane.calls(["⠋ 1 done", "⠙ 1 done", "⠙ 2 done", "⠙ 3 done"]) == 3
 
 
 def test_the_same_dialog_is_not_called_again_while_work_goes_on_beside_it(pane):
@@ -145,11 +155,11 @@ def test_the_same_dialog_is_not_called_again_while_work_goes_on_beside_it(pane):
     assert pane.show(dialog.format("last")).verdict.headline == "Call 2"
 
 
-def test_a_table_is_sampled_with_its_newest_rows_alone_for_under_a_dollar_a_day(start, db):
+def test_a_table_is_sampled_with_its_newest_rows_alone_for_under_25_cents_a_day(start, db):
     pane = start("paced", "offline").pane("top")
     results = [pane.classify(Frame(top(n), "top", 24, NOW + 3 * n)) for n in range(1200)]
     assert sum(result.source == "model" for result in results) == 15
-    assert 24 * sum(result.cost_usd for result in results) < 0.5
+    assert 24 * sum(result.cost_usd for result in results) < 0.25
     assert rows(db, "SELECT count(*) FROM turns WHERE content LIKE '%@scrolled%'") == [(0,)]
 
 
@@ -241,11 +251,6 @@ def test_what_calling_less_saved_is_counted_apart(pane):
     saved = sum(usd for name, usd in stats.items() if name.startswith("saved_by"))
     assert stats["saved_by_pacing_usd"] > 0
     assert saved == pytest.approx(stats["stateless_usd"] - stats["cost_usd"])
-
-
-def test_the_default_budget_does_not_stop_an_unpriced_model(server, start, capsys):
-    assert start("paced", model="no-such-model").pane("a").classify("one").source == "model"
-    assert "no budget can be kept" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("policy", ["paced", "hybrid"])

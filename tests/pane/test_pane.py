@@ -30,14 +30,14 @@ def says(**fields):
 
 def test_a_pane_goes_from_cold_to_warm_and_skips_what_has_not_changed(server, start):
     pane = start("hybrid").pane("%3")
-    results = [pane.classify(text) for text in ("⠋ Working 1s", "⠙ Working 2s", "Done\n$")]
+    results = [pane.classify(text) for text in ("⠋ Working 1s", "⠙ Working 2s", "Linking")]
     assert [(r.source, r.state, r.reset_reason) for r in results] == [
         ("model", "cold", "first_call"),
         ("unchanged", "warm", None),
         ("model", "warm", None),
     ]
     assert results[1].verdict == results[0].verdict and results[1].cost_usd == 0
-    assert pane.classify("Done\n$", force=True).source == "model"
+    assert pane.classify("Linking", force=True).source == "model"
     assert len(server.calls) == 3
 
 
@@ -112,7 +112,7 @@ def test_the_cap_compacts_with_a_carry_over_and_no_extra_call(server, start):
     assert server.calls[at].texts[1].split("\n")[1:5] == ["@last running: Building", *carried]
 
 
-def test_a_prompt_that_leaves_no_room_is_refused_at_once(start):
+def test_a_prompt_that_leaves_no_room_is_refused_at_once(server, start):
     with pytest.raises(ConfigError, match="no room for a screen"):
         start(prompt=LONG_PROMPT, cap_tokens=5000)
 

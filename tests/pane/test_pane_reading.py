@@ -167,6 +167,8 @@ def test_an_answer_stands_if_its_screen_has_come_back(start, step_s):
 
 def test_a_release_during_a_call_loses_no_line(start):
     texts = ["here and gone", "later"]
-    classifier, _, sent = with_frames_during_the_call(start, texts, lambda it: it.release("a"))
+    classifier, _, sent = with_frames_during_the_call(
+        start, texts, lambda it: it.release("a", resumable=True)
+    )
     classifier.pane("a").classify(Frame("later", "make", at=NOW + 9), force=True)
     assert "here and gone" in sent[-1]

@@ -144,7 +144,7 @@ def test_the_ledger_the_budget_and_a_restart_work(server, verbatim, db):
     assert pane.classify(log(1)).failure is Failure.BUDGET
     assert [row.cost_usd for row in entries(db) if row.kind == "verdict"] == [spent]
     assert first.stats()["saved_by_deltas_usd"] == pytest.approx(0)
-    assert rows(db, "SELECT content FROM turns") == [(log(0).text,)]
+    assert rows(db, "SELECT content FROM turns") == [("",)]
 
 
 def test_a_paced_call_sends_the_newest_text_alone(server, start):

@@ -78,7 +78,7 @@ def test_redaction_is_turned_off_only_by_name(sent):
     ("keys", "message"),
     [
         ({"keep": ["colour"]}, "keep.0: should be 'indentation'"),
-        ({"redact_patterns": ["(a"]}, "not a regular expression: missing"),
+        ({"redact_patterns": ["(a"]}, "RE2 takes: missing"),
         ({"redact_patterns": ["a"], "redact": False}, "they need `redact: true`"),
     ],
 )

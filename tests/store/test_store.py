@@ -126,12 +126,12 @@ def test_verify_names_the_pane_and_turn(database, statements, named):
     assert str(faults[0]).startswith(f"pane a, {named}") and {f.pane for f in faults} == {"a"}
 
 
-def test_pruning_removes_whole_closed_epochs_and_keeps_the_totals(database, any_db, start):
+def test_pruning_removes_whole_epochs_and_keeps_the_totals(database, any_db, start):
     ledger = entries(any_db)
-    assert retention.prune(database, before=NOW + 1004) == 1
-    assert retention.prune(database, before=NOW + 99_999) == 1
+    assert retention.prune(database, NOW + 1004, 0, whole_panes=False) == (2, 0)
+    assert retention.prune(database, NOW + 2000, 0, whole_panes=True) == (1, 1)
     audit = verify(database)
-    assert (audit.epochs, audit.turns, audit.faults, entries(any_db)) == (2, 4, [], ledger)
+    assert (audit.epochs, audit.turns, audit.faults, entries(any_db)) == (1, 3, [], ledger)
     resumed = start(provider="offline", db=any_db).pane("a").classify(log(9, at=NOW + 2009))
     assert resumed.state == "warm"
 

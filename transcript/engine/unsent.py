@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from transcript.engine.limits import Limits
-from transcript.screen.alignment import align
+from transcript.screen.alignment import align, rows_in_common
 from transcript.screen.frame import Screen
 from transcript.screen.line_cleaning import CUT
 
@@ -23,6 +23,7 @@ class Unsent:
     _vanished: tuple[tuple[int, str], ...] = ()  # unsent lines that the pane no longer has
     _added: int = 0  # the number of the latest screen
     _sent: int = 0  # and of the last that the model has had
+    _sent_screen: Screen = Screen()
 
     @classmethod
     def resumed(cls, sent: Screen, lines: tuple[str, ...]) -> "Unsent":
@@ -65,8 +66,18 @@ class Unsent:
             vanished[:surplus] = [(vanished[surplus - 1][0], CUT)]
         added = self._added + 1
         numbers = [added if origin is None else self._numbers[origin] for origin in origins]
-        return Unsent(
-            screen, context, self.earlier, screen, numbers, tuple(vanished), added, self._sent
+        if 2 * origins.count(None) > len(origins) and self._sent_screen is not self._numbered:
+            # A screen that was hidden for a while, as by an editor, may have come back.
+            for row in rows_in_common(self._sent_screen, screen):
+                numbers[row] = 0
+        return replace(
+            self,
+            screen=screen,
+            context=context,
+            _numbered=screen,
+            _numbers=numbers,
+            _vanished=tuple(vanished),
+            _added=added,
         )
 
     def after(self, told: "Unsent", limits: Limits) -> "Unsent":
@@ -74,7 +85,9 @@ class Unsent:
         left = tuple(each for each in self._vanished if each[0] > told._added)
         kept = 0 if limits.history else limits.whole_frames - 1
         earlier = (*self.earlier, told.screen)[-kept:] if kept else ()
-        return replace(self, earlier=earlier, _vanished=left, _sent=told._added)
+        return replace(
+            self, earlier=earlier, _vanished=left, _sent=told._added, _sent_screen=told._numbered
+        )
 
     def _new_among(self, lines: Sequence[str]) -> list[str]:
         numbered = zip(self._numbers, lines, strict=False)

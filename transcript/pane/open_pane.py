@@ -58,6 +58,8 @@ class OpenPane:
             context = cleaner.context(frame, verbatim=settings.verbatim)
             if self.fence:
                 reading, screen, context = self.fence.around(reading, screen, context)
+            if self.state.screen_hash and not self.state.has_frame:
+                self.state = storage.with_screen(self.state, screen)
             differs, ticks = compare(self.state, reading, screen, settings)
             # Under pacing a table is only sampled, so its rows in between are not kept.
             is_new = differs >= (Difference.WORDS if settings.is_paced else Difference.ROWS)
@@ -158,7 +160,7 @@ class OpenPane:
         shared.last_failure, activity = None, shared.schema.activity(outcome.value)
         wins = shared.record.wins(about.reading, activity)
         shared.record.add(call.attempts.rows[-1])
-        return Answered(about, outcome, activity, wins, bool(self.transcript.unsent.lines))
+        return Answered(about, outcome, activity, wins, bool(self.transcript.unsent.vanished_lines))
 
     def _count_uncalled(self) -> None:
         """Note a frame that got no call, with what a stateless call on it would have taken."""

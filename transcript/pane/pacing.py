@@ -3,8 +3,8 @@
 `TABLE` has a row for each reason to call: its name, the pacings that use it, a guard, and the time
 at which the call falls due. There is no timer: a call is made on the first frame whose time has
 reached that of a row whose guard holds. If several rows are due, the first names the call. Under
-`full` and `lean`, all but requested calls also wait for `max_calls_a_minute`. Under any pacing, they
-wait for the retry once more than `failure_limit` calls in a row have failed.
+`full` and `lean`, all but requested calls also wait for `max_calls_a_minute`. Under any pacing,
+they wait for the retry once more than `failure_limit` calls in a row have failed.
 
 "New" means: since the screen that the last call was about.
 """

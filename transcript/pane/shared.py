@@ -1,11 +1,13 @@
 """What all the panes of a classifier have in common."""
 
+import atexit
 import math
 import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakSet
 
 from transcript.engine.engine import Engine
 from transcript.errors import StoreError, TranscriptError
@@ -19,7 +21,7 @@ from transcript.threads import in_thread
 _PRUNE_EVERY_S = 3600
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class Shared:
     engine: Engine[Any]
     settings: PaneSettings
@@ -28,6 +30,9 @@ class Shared:
     last_failure: Failure | None = None  # of the last call of any pane
     _process: int = field(default_factory=os.getpid)
     _pruned_at: float = -math.inf
+
+    def __post_init__(self) -> None:
+        _ALIVE.add(self)
 
     @property
     def is_inherited(self) -> bool:
@@ -52,3 +57,14 @@ class Shared:
                 retention.prune(engine.database, now, retention.kept_days(), whole_panes=True)
 
         engine.in_progress.add(in_thread(prune))
+
+
+_ALIVE = WeakSet[Shared]()
+
+
+@atexit.register
+def _finish_calls() -> None:
+    """A program that ends without `close` may have a call or a cache still to book."""
+    for shared in list(_ALIVE):
+        if not shared.is_inherited:
+            shared.engine.finish_calls()

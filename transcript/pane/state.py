@@ -93,6 +93,7 @@ class PaneState:
     at: float = 0.0
     reading: Reading = NOTHING_READ
     screen: Screen = Screen()  # as the model would get it
+    screen_hash: str = ""  # it is stored in place of that, under `verbatim`
     difference: Difference = Difference.NONE  # from the frame before
     ticks: Ticks = field(default_factory=dict)
     changed_at: float = 0.0  # when more than a spinner or a number last moved

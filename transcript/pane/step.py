@@ -45,7 +45,7 @@ class Answered:
     answer: Answer[Any]
     activity: str | None  # None if the verdict does not say
     wins: bool  # over the rules, where the two disagree
-    lines_left: bool = False  # some came during the call
+    lines_left: bool = False  # some came and went during the call
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,9 @@ from transcript.change import Change
 from transcript.engine.engine import Engine
 from transcript.engine.transcript import Transcript
 from transcript.pane.state import Calls, Comparison, Outage, PaneState, Reported, SinceCall, Stretch
+from transcript.screen.frame import Screen
 from transcript.store import timeline
+from transcript.store.chain import digest
 from transcript.store.database import Database
 
 
@@ -20,6 +22,7 @@ class _Stored(TypedDict, total=False):
     """The fields that outlast a restart. They are JSON, so any new part needs a default."""
 
     at: float
+    screen_hash: str
     changed_at: float
     stretch: Stretch
     since_call: SinceCall
@@ -59,6 +62,12 @@ def resume(engine: Engine[Any], transcript: Transcript[Any]) -> PaneState:
     )
 
 
+def with_screen(resumed: PaneState, screen: Screen) -> PaneState:
+    """Where only its hash was stored, the first frame shows whether the screen is as it was."""
+    is_same = digest(screen) == resumed.screen_hash
+    return replace(resumed, screen=screen if is_same else resumed.screen, screen_hash="")
+
+
 def save(
     engine: Engine[Any],
     transcript: Transcript[Any],
@@ -69,7 +78,8 @@ def save(
     """False, with nothing stored, if the pane has been forgotten since it was resumed."""
     transcript.save()
     if engine.limits.verbatim:  # it stores no screen text, and the rules' words are quotes
-        state = replace(state, comparison=replace(state.comparison, rules_headline=""))
+        comparison = replace(state.comparison, rules_headline="")
+        state = replace(state, comparison=comparison, screen_hash=digest(state.screen))
         changes = list(map(_without_quotes, changes))
     pane, has_news = transcript.pane, any(change.kind != "resumed" for change in changes)
     values = {"pacing": to_json(state)} | ({"at": state.at} if has_news else {})

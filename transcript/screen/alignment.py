@@ -41,6 +41,12 @@ def align(before: Screen, after: Screen) -> Alignment:
     return Alignment(origins, scrolled_out)
 
 
+def rows_in_common(before: Screen, after: Screen) -> range:
+    """The rows from the top of `after` that `before` has too, in one unbroken run."""
+    _, top, length = _longest_anchor(before.everything, after.everything)
+    return range(top, top + length if length >= _ANCHOR_ROWS else top)
+
+
 def _longest_anchor(old: Sequence[str], new: Sequence[str]) -> tuple[int, int, int]:
     """The rows at which the top of `new` is found in both, and for how many rows they agree."""
     best = 0, 0, 0
