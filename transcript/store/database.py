@@ -1,9 +1,11 @@
 """Opening a database, and short transactions on it whose failures are one clear line."""
 
 import os
+import shutil
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +14,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from transcript.errors import ConfigError, StoreError, missing_extra
 from transcript.paths import data_dir
+from transcript.store import forks
 from transcript.store.migrate import bring_up_to_date
+from transcript.store.schema import ledger
 
 Location = str | os.PathLike[str] | None
 
@@ -28,6 +32,13 @@ _ADVICE = {
     "locked": "another program is holding it",
     "lock timeout": "another program is holding the row",
 }
+_REQUIRED = [each.name for each in ledger.c if not (each.nullable or each.primary_key)]
+_TRIAL_ROW = "INSERT INTO ledger ({}) VALUES ({})".format(
+    ", ".join(_REQUIRED), ", ".join(["'0'"] * len(_REQUIRED))
+)
+_ROOM_BYTES = 256_000  # for a turn, which is larger than the trial row
+# In a forked child: those whose SQLite connection could not be closed before the fork.
+_inherited: list["Database"] = []
 
 
 class Database:
@@ -47,8 +58,10 @@ class Database:
         self.engine = _sqlite(url) if self.is_sqlite else _postgres(url)
         # SQLite has one writer, and a lock hands over faster than its busy handler polls.
         self._lock = threading.RLock() if self.is_sqlite else None
-        self._checked = self._failing = False
+        self._checked = self._failing = self._in_use = False
         self._file: int | None = None
+        forks.watch(self)
+        weakref.finalize(self, self.engine.dispose).atexit = False  # or a fork would miss it
         with self.reading():
             pass
 
@@ -59,16 +72,49 @@ class Database:
     def writing(self) -> AbstractContextManager[Connection]:
         return self._transaction(write=True)
 
+    def check_writable(self) -> None:
+        """Raise `StoreError` unless a ledger row can be written now. Nothing is stored."""
+        with self.writing() as connection:
+            connection.exec_driver_sql(_TRIAL_ROW)
+            if self.is_sqlite:  # it meets a full disk only when it commits
+                connection.exec_driver_sql("DELETE FROM ledger WHERE id = last_insert_rowid()")
+            else:
+                connection.rollback()
+            disk = self.path and shutil.disk_usage(self.path)
+            if disk and disk.free < _ROOM_BYTES < disk.total:
+                raise OSError("the disk is full")
+
     def scrub(self) -> bool:
         """Empty SQLite's log, which still holds deleted text. False if a reader prevented it."""
         if not self.is_sqlite:
             return True
-        with self._explained(), self._one_at_a_time(), self.engine.connect() as connection:
+        with self._one_at_a_time(), self._explained(), self.engine.connect() as connection:
             busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         return not busy
 
     def close(self) -> None:
-        self.engine.dispose()
+        if self not in _inherited:
+            self.engine.dispose()
+
+    def before_fork(self, after: ExitStack) -> None:
+        """Close the file until the next transaction. `after` is closed on both sides of the fork.
+
+        A child that inherits a SQLite connection believes that it has the parent's file locks,
+        even on its own connections, so the parent may delete the log that the child writes to.
+        """
+        parent, idle = os.getpid(), False
+        if self._lock and self._lock.acquire(timeout=2 * _WAIT_S + 1):
+            after.callback(self._lock.release)
+            if (idle := not self._in_use) and self.name != ":memory:":
+                self.close()
+
+        @after.callback
+        def in_child() -> None:
+            if os.getpid() != parent and not idle:
+                if self.is_sqlite:
+                    _inherited.append(self)
+                else:
+                    self.engine.dispose(close=False)
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +124,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
-        with self._explained(), self._one_at_a_time():
+        with self._one_at_a_time(), self._explained():
             if self._checked and self._file_on_disk() != self._file:
                 # SQLite would go on writing to a file that was removed, and nobody could read it.
                 self.engine.dispose()
@@ -92,13 +138,25 @@ class Database:
 
     @contextmanager
     def _one_at_a_time(self) -> Iterator[None]:
+        if any(self._is_same_file(each) for each in _inherited):
+            raise StoreError(
+                f"{self.name}: this process was forked during a transaction, and cannot lock the"
+                " file; fork earlier, or start the process with `spawn`"
+            )
         if self._lock and not self._lock.acquire(timeout=2 * _WAIT_S + 1):
             raise StoreError(f"{self.name}: database is locked; another thread is holding it")
+        was_in_use, self._in_use = self._in_use, True
         try:
             yield
         finally:
+            self._in_use = was_in_use
             if self._lock:
                 self._lock.release()
+
+    def _is_same_file(self, other: "Database") -> bool:
+        return other is self or bool(
+            self.path and other.path and self.path.resolve() == other.path.resolve()
+        )
 
     def _begin(self, connection: Connection, *, write: bool) -> None:
         run = connection.exec_driver_sql
@@ -175,15 +233,8 @@ def _sqlite(url: URL) -> Engine:
 
 
 def _postgres(url: URL) -> Engine:
-    limits = {"connect_timeout": _WAIT_S, "tcp_user_timeout": _WAIT_S * 1000}
     try:
-        engine = create_engine(url, pool_pre_ping=True, pool_timeout=_WAIT_S, connect_args=limits)
+        from transcript.store import postgres
     except ImportError:
         raise missing_extra("postgres") from None
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.execute(f"SET lock_timeout = {max(1, round(_WAIT_S * 1000))}")
-        connection.commit()
-
-    return engine
+    return postgres.engine(url, _WAIT_S)

@@ -1,5 +1,6 @@
 """Recognise a database before changing anything in it, then apply the migrations that it lacks."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from transcript.paths import shipped
 from transcript.store.schema import REVISION, VERSION_TABLE
 
 _ALEMBIC = threading.Lock()  # it keeps its context in module globals
+os.register_at_fork(
+    before=_ALEMBIC.acquire, after_in_parent=_ALEMBIC.release, after_in_child=_ALEMBIC.release
+)
 _POSTGRES_LOCK = 0x70616E65  # any number that every release agrees on
 
 
