@@ -68,6 +68,8 @@ COMMANDS = [
     *("aws configure set aws_secret_access_key §", "npm config set //r.example/:_authToken §"),
     *("kubectl create secret generic s --from-literal=password=§", "set -x API_TOKEN §"),
     *("smbclient -U bob%§ //h/s", "lftp -u bob,§ h", "http -a bob:§ h", "db:6379> AUTH default §"),
+    *("agent register --pat §", "deploy --github-pat §", "tool --auth §", "sync -pwd §"),
+    *("a1 LOGIN bob §", "define( 'AUTH_SALT',   '§' );", "upload --sas §"),
     *("vault login §", "net user bob § /add", "gh secret set API_KEY --body §"),
     *("printf '§' | docker secret create s -", 'ConvertTo-SecureString "§" -AsPlainText'),
     *("aws ssm put-parameter --name /db/password --value §", '$env:API_KEY = "§"'),

@@ -74,7 +74,6 @@ def test_harmless_text_is_kept_at_the_top_of_a_capture_and_below_it():
 
     assert list(filter(is_spoilt, table("harmless.txt"))) == [
         "gcloud secrets versions access latest --secret=db-main",
-        "Unexpected token: punc (})",
         "The secret is base64-encoded in the manifest",
         "self.token = token",
         "cache key: Linux-node-18-x64",

@@ -27,8 +27,11 @@ _REFERENCE = r"""(?-i:
       "?\$ (?: [A-Z_]++ | \{\w++\} ) "? | (?:process\.env|self|this|args|config)\.[A-Za-z_.]++
     | [a-z_][A-Za-z_.]{0,64}+ [(\[] (?: [a-z_.]*+ | ["'](?:[A-Z_]++|password|token)["'] ) [)\]]
 )"""
+_SYNTAX = r"punc|punctuat(?:ion|or)|operator|keyword|identifier|newline|semicolon|comma|literal"
 _HARMLESS = re.compile(
     rf"""["']?\[redacted\] | ["'][),] | [\[(]?y(?:es)?/no?\b | \$\( | \$?\{{\{{[ ] | \([a-z]++[ ]
+    | (?: (["'`]?) [^\w\s"'`]{{1,3}} \1 | (?-i:<?EOF>?) ) (?!\S)
+    | (?<=token:[ ]) (?:{_SYNTAX}) \b(?![^\s,;.])
     | (?:{patterns.TYPE}|{_STATUS}|{_REFERENCE})(?![^\s,;)}}])""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -41,6 +44,13 @@ _ASKED_OR_SAID = re.compile(
 _ACTED_ON = re.compile(
     r"""\b (?:creat|delet|remov|revok|rotat|updat|overwrit|select|sync|read|fetch|load|us)
         (?:e|ed|ing)? [ ] (?:an?[ ]|the[ ])? (?:secret|credential|token|api[ ]key): [ ] $""",
+    patterns.FLAGS,
+)
+# A parser's token is a piece of syntax.
+_PARSED = re.compile(
+    r"""\b (?: (?:un)?(?:expected|recogni[sz]ed) | unknown | illegal | stray | extraneous | near
+             | offending | unterminated | unmatched | mismatched | (?:syntax|pars|lex)\w*+ .* )
+        [ ] token [ ]?[:=][ ]? $""",
     patterns.FLAGS,
 )
 _TOKEN_COUNT = re.compile(r"token[\w-]{0,33}[^\w]{1,8}?\d{1,9}(?![^\s,;.)}\"'])", re.IGNORECASE)
@@ -119,7 +129,9 @@ def _first_word(line: str, start: int) -> str:
 
 def _is_about_secret(line: str, start: int) -> bool:
     return bool(
-        _ASKED_OR_SAID.match(line, start) or _ACTED_ON.search(line, max(0, start - 32), start)
+        _ASKED_OR_SAID.match(line, start)
+        or _ACTED_ON.search(line, max(0, start - 32), start)
+        or _PARSED.search(line, max(0, start - 80), start)
     )
 
 

@@ -66,10 +66,10 @@ BLOCK_KEYWORDS = f"{NAME_KEYWORDS} private data"
 # These name harmless things as often as secrets.
 _WEAK_NAME = r"""(?:
       key(?:[ _]?\d)? | (?<![a-z])(?:pass|pwd?|auth|creds?|pin|otp|sid|jwt|pat)
-    | salt | pepper | signature | (?:secret|token)[_-]?id
+    | salt | pepper | (?<![a-z])sas | signature | (?:secret|token)[_-]?id
     | (?:secret|token|password|api[_-]?key)s | sess(?:ion)?[_-]?id | [_.-]sess(?:ion)? | cookie
 )"""
-_WEAK_KEYWORDS = f"{NAME_KEYWORDS} cred pin otp sid jwt pat salt pepper signature sess cookie"
+_WEAK_KEYWORDS = f"{NAME_KEYWORDS} cred pin otp sid jwt pat sas salt pepper signature sess cookie"
 
 # "Password" and "secret key" in other languages. A dot stands for a space.
 _TRANSLATIONS = """
@@ -86,8 +86,9 @@ PASSWORD_KEYWORDS = f"pass {_TRANSLATED_KEYWORDS}"
 
 TYPE = r"(?:str|string|bytes|int|bool|final|optional|secretstr)\b[\w\[\]| ]{0,32}?"
 _QUOTE = r"""(?:\\{0,3}["'`]|&quot;|%22)"""
+_COMMA = r"[ ]*+,[ ]*+"
 _ASSIGN = rf"""
-    (?: {_QUOTE}\]? | [ ]\[[\w*]{{1,24}}\] | \*\* | [ ]string )? [ ]{{0,32}}+
+    (?: {_QUOTE}(?:[ ]?\])? | [ ]\[[\w*]{{1,24}}\] | \*\* | [ ]string )? [ ]{{0,32}}+
     (?: :[ ]*+&?{TYPE}[ ]?= | => | [:?+]= | =(?!=) | [:：](?!:)(?:\*\*)? | <- | %3[AD]
       | \.{{2,32}}+: ) [ ]*+
 """
@@ -107,7 +108,7 @@ _CLAUSE = r"(?:[^\s;]{0,40}+(?<![.?!])[ ]){0,8}? [^\s:：=是为為は]{0,40}+"
 _LITERAL = r"""[ ]*+ (?= ["'`] (?!(?-i:[A-Z]++_[A-Z_]++)\W) [^\s"'`]{1,256}+ ["'`] )"""
 _OR = r"(?: \|\|=? | \?[?:]=? | [ ](?:or|else|//)[ ] | \)[ ]\{ | (?:_or|or_?else)\((?:\|_?\|)? )"
 _DEFAULT = r"\bdefault (?:_?value)? [ ]?[(=:]?"
-_SECOND_ARGUMENT = r"""\( ["']\w{1,64}+["'] ,"""
+_SECOND_ARGUMENT = r"""\( [ ]*+ ["']\w{1,64}+["'] [ ]*+ ,"""
 _FALLBACK = rf"""(?![a-z.]) (?: [^,;]{{0,64}}? {_OR} | [^;]{{0,64}}? {_DEFAULT}
                               | {_ASSIGN} [\w.]{{1,32}}+ {_SECOND_ARGUMENT} ) {_LITERAL}"""
 _HAS_FALLBACK = rf"(?:{_OR}|{_DEFAULT}|{_SECOND_ARGUMENT}) {_LITERAL}"
@@ -166,17 +167,32 @@ _SHAPES = (
     ),
 )
 
+_REDIS = r"""(?: (?: :\d{2,5} | \.sock | \b(?:redis|valkey) ) (?:\[\d++\])? (?:\(TX\))? >
+               | \b(?:redis|valkey|keydb)-cli (?:[ ]++-[\w-]++(?:[ ]++[^\s-]\S*+)??){0,8}? ) [ ]++"""
+
 # These are also tried on a command that is written as a list, or over several rows.
 COMMANDS = (
     *(Rule(keywords, pattern) for keywords, pattern in tools.usages()),
     Rule(
         "pass token secret key",
         r"""(?: --(?!no-|ask-|with-|use-) [a-z._-]{0,32}
-                (?:pass(?:word|wd|phrase)?|token|secret(?:-string)?|-key|apikey)
+                (?:pass(?:word|wd|phrase)?|token|secret(?:-string)?|-key|(?:api|auth)_?key)
               | (?<!\S)-(?:(?:src|dest)?(?:store|key)pass|passw(?:or)?d|token) )
             [ ]++ (?![-<|>]|id=)
         | \b(?:requirepass|masterauth) [ ]++ | -pass(?:in|out|word)?[ ]++pass:""",
     ),
+    Rule(_WEAK_KEYWORDS, rf"(?<!\S) --? [a-z-]{{0,32}}? {_WEAK_NAME} [ ]++", is_made_up),
+    Rule("--pat", r"--pat [ =] (?=[a-z\d]{20})"),
+    # Redis, at its prompt or after its client. The user's name is optional.
+    Rule(
+        "auth",
+        rf"""(?: {_REDIS} (?:hello[ ]\d[ ])? | ^(?:>[ ])? (?=(?-i:AUTH[ ]default[ ])) )
+            auth [ ]++ (?:[^\s"']{{1,64}}+[ ]++(?![|;&\#>]|setname))?
+            (?P<secret>"[^"]++"|'[^']++'|\S++)""",
+    ),
+    Rule("auth", r"""(?:\]|^) [ ]? "auth" [ ] (?:"[^"]{1,64}+"[ ])? (?=")"""),  # in its MONITOR
+    Rule("migrate", r"\bmigrate [ ] .{1,256}? [ ] (?-i:AUTH|AUTH2[ ]\S{1,64}+) [ ]"),
+    Rule("setuser", r"\bacl[ ]setuser (?:[ ]\S{1,64}+){1,16}? [ ]['\"]?> (?=\S)"),
     # Any other tool, where it is also given a user.
     Rule(
         "-u",
@@ -194,8 +210,9 @@ _NAMES = (
         NAME_KEYWORDS,
         rf"""(?:^|[ ]) (?:env|setx?(?:[ ]-\w+)?|setenv|\#define|config[ ]set|configure[ ]set)
             [ ] [\w./:-]{{0,64}}?{NAME} [ ]++ (?!=|--)
-        | \w\( {_QUOTE} [\w.-]{{0,40}}?{NAME} {_QUOTE} ,[ ]? (?=["']\S{{4}})
-        | (?:set|with)_?{NAME} \( (?=["'])""",
+        | (?:\w[ ]?\(|\bdefine) [ ]*+ {_QUOTE} [\w.-]{{0,40}}?{NAME} {_QUOTE} {_COMMA}
+          (?=["']\S{{4}})
+        | (?:set|with)_?{NAME} [ ]?\( [ ]*+ (?=["'])""",
     ),
     Rule(
         "</",
@@ -274,6 +291,11 @@ _SENTENCES = (
 _VAGUE = (
     (_WEAK_KEYWORDS, rf"{_WEAK_NAME} {_ASSIGN} \[?"),
     (
+        _WEAK_KEYWORDS,
+        rf"\( [ ]*+ {_QUOTE} [\w.-]{{0,40}}? {_WEAK_NAME} {_QUOTE} {_COMMA} (?=['\"])",
+    ),
+    ("login", r"(?-i:\bLOGIN) [ ] \S{1,64}+ [ ]"),  # IMAP
+    (
         NAME_KEYWORDS,
         rf"""(?:{NAME}|^auth) {_QUOTE}?
         (?: [ ]++(?:is|was|to|set[ ]to|for[ ](?!user)\S{{1,64}}+):?[ ]
@@ -285,8 +307,8 @@ _VAGUE = (
     ),
     (
         "auth login credential getconnection",
-        r"""(?: (?:auth[ ]?=[ ]?|auth|login|credentials?) \( | getconnection\( [^,]{1,256}+ ,[ ]? )
-            (["'])[^"']{1,64}+\1 ,[ ]?""",
+        rf"""(?: (?:auth[ ]?=|auth|login|credentials?) [ ]?\( | getconnection\( [^,]{{1,256}}+ , )
+            [ ]*+ (["'])[^"']{{1,64}}+\1 {_COMMA}""",
     ),
     # After a user's name, in a command or a protocol.
     ("-a", r"[ ]-a[ ] [\w.@\\-]{1,64}+ :"),

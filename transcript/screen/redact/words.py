@@ -16,7 +16,7 @@ FILE_ENDING = r"""\.(?:
     [cm]?js|[jt]sx?|css|map|html|wasm|woff2?|ttf|svg|png|jpe?g|webp|json|ya?ml|toml|txt|md|py|pem
 )(?![\w-])"""
 _NAME = re.compile(
-    rf"""  [~.]{{0,2}}/[a-z]+/ | \w+:// | [$<{{(\[-] | [\w.]++[(\[]  # a path, a flag or code
+    rf"""  [~.]{{0,2}}/\.?[a-z]+/ | \w+:// | [$<{{(\[-] | [\w.]++[(\[]  # a path, a flag or code
          | \d{{4}}-?\d\d-?\d\d(?:T|$) | [\w.+-]++@[\w-]++\.[a-z]{{2}}     # a date or an address
          | [\w/@.~-]+ {FILE_ENDING}
          | (?:[a-z.]++/)? [a-z]++ (?:-[a-z\d]++)* -[b-df-hj-np-tv-xz24-9]{{5}} $  # a pod""",
