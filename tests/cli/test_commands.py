@@ -48,7 +48,7 @@ def test_a_model_that_gives_no_verdict_is_a_failure_that_says_why(cli, server):
     ran = cli("classify", stdin="Go? [y/N]")
     assert (ran.code, ran.out[:7]) == (1, "waiting") and "API key not valid" in ran.err
     Path("r.jsonl").write_text(JSONL)
-    assert "gave no verdict: rejected" in cli("replay", "r.jsonl").err
+    assert "gave no verdict: rejected" in cli("replay", "r.jsonl", "-y").err
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,9 @@ def test_probe_tells_the_behaviours_apart_within_the_cost_it_stated(cli, server,
     assert server.created() == 1 and not server.caches
 
 
-@pytest.mark.parametrize("command", [PROBE, ("eval", recording("prompts"), "--limit", 9)])
+@pytest.mark.parametrize(
+    "command", [PROBE, ("eval", recording("prompts"), "--limit", 9), ("replay", recording("repl"))]
+)
 @pytest.mark.parametrize("answer", ["n\n", ""])
 def test_nothing_is_spent_without_a_yes(cli, server, command, answer):
     ran = cli(*command, stdin=answer)
@@ -105,7 +107,7 @@ def test_an_interrupted_probe_deletes_its_cache(server, interruption):
             time.sleep(0.02)
         assert len(server.caches) == 1
         process.send_signal(interruption)
-        assert process.wait(30) == 130 and not server.caches
+        assert process.wait(30) == 128 + interruption and not server.caches
 
 
 def _hear_sigint():

@@ -46,7 +46,7 @@ def test_a_stop_on_the_last_tick_gets_its_call(cli):
 def test_a_call_whose_answer_loses_to_the_rules_is_counted_and_compared(cli, server):
     write((0, "$", "idle"), (30, ASK, "waiting"), (31.5, ASK, "waiting"))
     server.script.extend(Act(json.dumps({"activity": each})) for each in ("idle", "running"))
-    found = cli("replay", "r.jsonl", *PACED, "--json").json
+    found = cli("replay", "r.jsonl", "-y", *PACED, "--json").json
     assert sum(found["panes"]["p"]["states"].values()) == found["calls"] == 2
 
     said = ["idle", "idle", "running", "waiting"]

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 from transcript.cli import options
 from transcript.cli.output import COLOURS, plain, say, say_json, usd
 from transcript.cli.replay import headline
+from transcript.cli.spending import unwinding_on_signals
 from transcript.errors import TranscriptError
 from transcript.lab.task import Task, activity_in
 from transcript.pane.result import Result
@@ -34,6 +35,7 @@ from transcript.watch.rows import reading_row
 @options.prompt
 @options.task
 @options.as_json
+@unwinding_on_signals()
 def command(
     file: TextIO,
     pane: str,

@@ -4,6 +4,7 @@ import click
 from rich.text import Text
 
 from transcript import ResetReason, load_policy
+from transcript.cli import options
 from transcript.cli.output import percent, progress, say, table, usd
 from transcript.cli.replay import replay
 from transcript.lab import demo
@@ -36,15 +37,17 @@ _EVERY = 10  # the picture has one of this many hits
 @click.option("--db", metavar="PATH|URL", help="Replay, and keep the transcripts here.")
 @click.option("--policy", help="Replay under this policy, or YAML file. [default: paced]")
 @click.option("--provider", default="offline", help="Replay to this one, which costs money.")
+@options.yes
 @click.option("--json", "as_json", is_flag=True, help="Replay, and print JSON.")
-def command(db: str | None, policy: str | None, provider: str, as_json: bool) -> None:
+def command(db: str | None, policy: str | None, provider: str, yes: bool, as_json: bool) -> None:
     """Show one pane's transcript at work, and what each policy costs. It needs no key.
 
     With an option, replay all the shipped recordings instead, as `replay` does.
     """
     if db or policy or provider != "offline" or as_json:
         run = Run(load_policy(policy or "paced"), Recordings())
-        replay(run, provider, db or ":memory:", as_json=as_json)
+        unnamed = ":memory:" if provider.lower() == "offline" else None  # a bill must be kept
+        replay(run, provider, db or unnamed, as_json=as_json, yes=yes)
     else:
         _print_story(demo.story())
         _print_bills()

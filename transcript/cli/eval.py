@@ -1,5 +1,3 @@
-import math
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -20,9 +18,10 @@ from transcript.cli.output import (
     table,
     usd,
 )
+from transcript.cli.spending import unwinding_on_signals, what_it_costs
 from transcript.config import load_policy
-from transcript.errors import TranscriptError
-from transcript.lab.evaluate import LIFT_BUDGET, Candidate, Quote, evaluate, quote, shortfalls
+from transcript.errors import ConfigError, TranscriptError
+from transcript.lab.evaluate import Candidate, evaluate, shortfalls
 from transcript.lab.recordings import Recordings
 from transcript.lab.runner import Run
 from transcript.lab.score import NO_VERDICT
@@ -45,9 +44,11 @@ _DISAGREEMENTS_SHOWN = 12
 @click.option("--min-accuracy", type=options.SHARE)
 @click.option("--min-waiting-recall", type=options.SHARE)
 @click.option("--min-agreement", type=options.SHARE)
-@click.option("--max-cost", type=click.FloatRange(0), help="In USD, for one candidate's calls.")
+@click.option("--max-cost", type=click.FloatRange(0), help="Stop a candidate at this many USD.")
+@options.db
 @options.yes
 @options.as_json
+@unwinding_on_signals()
 def command(
     files: tuple[Path, ...],
     policies: tuple[str, ...],
@@ -57,6 +58,8 @@ def command(
     task: Task,
     limit: int | None,
     no_agreement: bool,
+    max_cost: float | None,
+    db: str | None,
     yes: bool,
     as_json: bool,
     **thresholds: float | None,
@@ -64,7 +67,8 @@ def command(
     """Score verdicts on labelled recordings: FILES, or the shipped ones.
 
     Repeat --policy, --provider, --model or --prompt to compare each combination. The exit code
-    is 1 if any of them misses a threshold.
+    is 1 if any of them misses a threshold. Paid calls go to your ledger, and count toward
+    the daily budget.
     """
     recordings = Recordings(files, limit)
     candidates = [
@@ -73,11 +77,23 @@ def command(
             policies or ["hybrid"], providers or [None], models or [None], prompts or [None]
         )
     ]
+    for candidate in candidates:
+        if models and candidate.simulated and "offline" not in map(str.lower, providers):
+            raise ConfigError(
+                f"{candidate.name}: the model would not be called; name its --provider and set"
+                " its key, or pass --provider offline to score the rules"
+            )
+        if max_cost is not None and not (candidate.simulated or candidate.rates):
+            raise ConfigError(
+                f"{candidate.name}: the model is unpriced, so --max-cost cannot be kept;"
+                " give its prices under `prices`"
+            )
     if paid := [candidate for candidate in candidates if not candidate.simulated]:
-        ask_to_spend(_what_it_costs(paid), yes=yes)
+        ask_to_spend(what_it_costs(paid) + _what_is_unscored(task), yes=yes)
 
     with progress("Evaluating", len(recordings) * len(candidates)) as advance:
-        scores = [evaluate(candidate, advance) for candidate in candidates]
+        scores = [evaluate(candidate, db, max_cost, advance) for candidate in candidates]
+    thresholds["max_cost"] = max_cost
     missed = [problem for score in scores for problem in shortfalls(score, **thresholds)]
     if as_json:
         say_json({"passed": not missed, "shortfalls": missed, "candidates": scores})
@@ -101,30 +117,11 @@ def _named_run(
     return name, Run(load_policy(policy, **chosen), recordings, replace(task, prompt=text))
 
 
-def _what_it_costs(candidates: list[Candidate]) -> str:
-    quotes = list(map(quote, candidates))
-    likely, most = (_in_words(each) for each in zip(*quotes, strict=True))
-    task, lines = candidates[0].run.task, [f"This makes {likely} if no cache hits."]
-    if most != likely:
-        lines.append(f"A model that keeps contradicting the rules would get {most}.")
-    if not task.can_be_simulated:
-        lines.append("The size of your replies, and so the price, needs --from-rules.")
+def _what_is_unscored(task: Task) -> str:
     declared = task.replies().declared
     if declared and not task.activity_of and "activity" not in declared.get("properties", ()):
-        lines.append(f"Only cost and latency may be measured, since {NEEDS_ACTIVITY_OF}.")
-    for candidate, (_, highest) in zip(candidates, quotes, strict=True):
-        budget = candidate.run.policy.daily_budget_usd
-        if budget is not None and candidate.rates and (highest.usd or math.inf) > budget:
-            lines.append(
-                f"{candidate.name} stops if it spends ${budget:g}; to go on, {LIFT_BUDGET}."
-            )
-    return " ".join(lines)
-
-
-def _in_words(quotes: Sequence[Quote]) -> str:
-    prices = [each.usd for each in quotes]
-    cost = "an unknown price" if None in prices else f"about {usd(sum(filter(None, prices)))}"
-    return f"about {sum(each.calls for each in quotes):,} calls, at {cost}"
+        return f" Only cost and latency may be measured, since {NEEDS_ACTIVITY_OF}."
+    return ""
 
 
 def _print(scores: list[dict[str, Any]]) -> None:

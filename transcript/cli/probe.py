@@ -1,4 +1,3 @@
-import signal
 from contextlib import closing
 from typing import Any
 
@@ -6,10 +5,11 @@ import click
 
 from transcript.cli import options
 from transcript.cli.output import ask_to_spend, percent, plain, progress, say, say_json, table, usd
+from transcript.cli.spending import unwinding_on_signals
 from transcript.config import load_policy
 from transcript.connect import connect
 from transcript.cost.ledger import LedgerWriter
-from transcript.lab.probe import Measurement, Probe, behaviour, recommendation
+from transcript.lab.probe import REPLY_TOKENS, Measurement, Probe, behaviour, recommendation
 from transcript.store.database import Database
 
 
@@ -27,6 +27,7 @@ from transcript.store.database import Database
 @options.provider
 @options.yes
 @options.as_json
+@unwinding_on_signals()
 def command(
     tries: int,
     pause: float,
@@ -38,6 +39,8 @@ def command(
 ) -> None:
     """Measure how your provider's cache behaves, with filler text, and recommend a policy."""
     loaded = load_policy(policy)
+    limit = loaded.max_output_tokens or REPLY_TOKENS
+    loaded = loaded.model_copy(update={"max_output_tokens": limit})
     with closing(connect(provider, loaded)) as adapter, Database(db) as database:
         ledger = LedgerWriter(database, adapter, loaded)
         probe = Probe(adapter, ledger, loaded, tries, 0 if adapter.simulated else pause)
@@ -76,18 +79,11 @@ def command(
 
 
 def _run(probe: Probe) -> list[Measurement]:
-    """Being terminated unwinds as Ctrl-C does, so that the caches are deleted."""
-    endings = (signal.SIGTERM, signal.SIGHUP)
-    before = {each: signal.signal(each, signal.default_int_handler) for each in endings}
     findings = []
-    try:
-        with progress("Probing", probe.experiments) as advance, closing(probe.run()) as run:
-            for measurement in run:
-                findings.append(measurement)
-                advance()
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+    with progress("Probing", probe.experiments) as advance, closing(probe.run()) as run:
+        for measurement in run:
+            findings.append(measurement)
+            advance()
     return findings
 
 

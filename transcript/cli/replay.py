@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from transcript.cli import options
 from transcript.cli.output import (
     COLOURS,
     SIMULATED,
+    ask_to_spend,
     counts,
     percent,
     plain,
@@ -20,12 +22,15 @@ from transcript.cli.output import (
     table,
     usd,
 )
+from transcript.cli.spending import unwinding_on_signals, what_it_costs
 from transcript.config import load_policy
 from transcript.errors import TranscriptError
+from transcript.lab.evaluate import Candidate
 from transcript.lab.recordings import Recordings
 from transcript.lab.runner import Run, Runner
 from transcript.lab.step import Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
+from transcript.offline import Offline
 from transcript.verdict import Verdict
 
 _WIDTH = 68
@@ -95,6 +100,7 @@ class _PaneReplay:
 @options.provider
 @options.prompt
 @options.task
+@options.yes
 @options.as_json
 def command(
     files: tuple[Path, ...],
@@ -103,16 +109,22 @@ def command(
     provider: str | None,
     prompt: str | None,
     task: Task,
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Feed recordings through the classifier, into the database."""
     run = Run(load_policy(policy), Recordings(files), replace(task, prompt=prompt))
-    replay(run, provider, db, as_json=as_json)
+    replay(run, provider, db, as_json=as_json, yes=yes)
 
 
-def replay(run: Run, provider: str | None, db: str | None, *, as_json: bool) -> None:
+@unwinding_on_signals()
+def replay(run: Run, provider: str | None, db: str | None, *, as_json: bool, yes: bool) -> None:
     panes, recordings, error = defaultdict[str, _PaneReplay](_PaneReplay), run.recordings, None
-    with Runner(run, provider, db) as runner, progress("Replaying", len(recordings)) as advance:
+    with Runner(run, provider, db) as runner, ExitStack() as stack:
+        if runner.classifier.provider != Offline.name:
+            candidate = Candidate.of("The replay", run, provider, compare=False)
+            ask_to_spend(what_it_costs([candidate]), yes=yes)
+        advance = stack.enter_context(progress("Replaying", len(recordings)))
         for step in runner:
             cell = min(_WIDTH - 1, int(step.tick.t / (recordings.duration_s + 1) * _WIDTH))
             panes[step.tick.pane].add(cell, step)

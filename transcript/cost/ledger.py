@@ -4,6 +4,7 @@ import socket
 import threading
 import time
 from collections import defaultdict, deque
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
@@ -57,9 +58,12 @@ class LedgerWriter:
         self._telemetry = Telemetry.if_installed()
         self._lock = threading.RLock()
         self._unwritten = deque[LedgerRow](maxlen=_UNWRITTEN_ROWS)
+        # For a run on a recording: when a call is really made, and another ledger that pays.
+        self.clock: Callable[[float], float] = lambda at: at
+        self.payer: LedgerWriter | None = None
 
     def new_row(self, kind: Kind, at: float, **fields: Any) -> LedgerRow:
-        return LedgerRow(kind=kind.value, at=at, **self._stamp, **fields)
+        return LedgerRow(kind=kind.value, at=self.clock(at), **self._stamp, **fields)
 
     def record(self, row: LedgerRow) -> None:
         """Write a row now, or as soon as the database allows."""
@@ -83,7 +87,9 @@ class LedgerWriter:
             if row.skipped or row.held:
                 self._uncalled.pop(row.pane, None)
         self._budget.add(row.cost_usd or 0.0)
-        if self._telemetry:
+        if self.payer:
+            self.payer.record(row)
+        elif self._telemetry:
             self._telemetry.emit(row)
 
     def count_uncalled(self, pane: str, at: float, not_sent: Usage | None) -> None:
@@ -118,7 +124,9 @@ class LedgerWriter:
     def authorise(self, at: float) -> None:
         """Raise unless a call can be both written down and afforded."""
         self._flush()
-        self._budget.check(at)
+        self._budget.check(self.clock(at))
+        if self.payer:
+            self.payer.authorise(at)
 
     def close(self) -> None:
         with suppress(StoreError):

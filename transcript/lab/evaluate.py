@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from transcript import Usage
+from transcript import Failure, Result, Usage
 from transcript.connect import connect
 from transcript.cost.prices import Rates, cost_of, rates_of
+from transcript.lab.account import Account
 from transcript.lab.runner import Run, Runner
 from transcript.lab.simulation import Bill, Simulation, simulate, without_budget
 from transcript.lab.task import Task
 from transcript.providers.simulation import BEHAVIOURS
+from transcript.store.database import Database, Location
 
 LIFT_BUDGET = "raise daily_budget_usd in a policy file, or set it to null"
 _WHOLE_FRAME = {"history": False, "whole_frames": 1, "pacing": "none"}
@@ -30,26 +32,40 @@ class Candidate:
     rates: Rates | None
 
     @classmethod
-    def of(cls, name: str, run: Run, *, compare: bool) -> "Candidate":
-        with closing(connect(None, run.policy)) as provider:
+    def of(cls, name: str, run: Run, named: str | None = None, *, compare: bool) -> "Candidate":
+        with closing(connect(named, run.policy)) as provider:
             simulated, rates = provider.simulated, rates_of(provider, run.policy, time.time())
         policy = without_budget(run.policy) if simulated else run.policy
-        whole = (policy if rates else without_budget(policy)).model_copy(update=_WHOLE_FRAME)
+        whole = without_budget(policy).model_copy(update=_WHOLE_FRAME)
         run = replace(run, policy=policy, reference=whole if compare else None)
         return cls(name, run, simulated, rates)
 
 
-def evaluate(candidate: Candidate, advance: Callable[[], None]) -> dict[str, Any]:
-    """In a database of its own, so that no candidate starts with what another has learnt."""
-    stopped = None
-    with Runner(candidate.run) as runner:
+def evaluate(
+    candidate: Candidate, db: Location, max_cost: float | None, advance: Callable[[], None]
+) -> dict[str, Any]:
+    """In a database of its own, so that no candidate starts with what another has learnt.
+
+    Only the bill for paid calls goes to `db`.
+    """
+    run, account, stopped, answered = candidate.run, None, None, False
+    with ExitStack() as stack:
+        if not candidate.simulated:
+            provider = stack.enter_context(closing(connect(None, run.policy)))
+            account = Account(stack.enter_context(Database(db)), provider, run.policy, max_cost)
+            stack.callback(account.close)
+        own = replace(run, policy=without_budget(run.policy))  # the account keeps the budget
+        runner = stack.enter_context(Runner(own, account=account))
         for step in runner:
-            if step.over_budget:
-                scored = f"{runner.score.readings:,} of {len(candidate.run.recordings):,} ticks"
-                stopped = f"the policy's budget ran out after {scored}; {LIFT_BUDGET}"
+            answered |= step.answered
+            if refused := step.refused:
+                scored = f"{runner.score.readings:,} of {len(run.recordings):,} ticks"
+                stopped = _why_stopped(refused, account, scored)
                 break
             if step.recorded:
                 advance()
+        if not (answered or stopped):
+            stopped = f"the model gave no verdict: {runner.score.last_error or 'it was not asked'}"
         stats = runner.classifier.stats()
         return {
             "candidate": candidate.name,
@@ -58,6 +74,14 @@ def evaluate(candidate: Candidate, advance: Callable[[], None]) -> dict[str, Any
             "comparison_usd": runner.reference.stats()["cost_usd"] if runner.reference else 0.0,
             "stopped": stopped,
         }
+
+
+def _why_stopped(refused: Result[Any, Any], account: Account | None, scored: str) -> str:
+    if refused.failure is not Failure.BUDGET:
+        return f"it stopped after {scored}: {refused.error}"
+    if account and account.is_used_up:
+        return f"--max-cost was reached after {scored}"
+    return f"the policy's budget ran out after {scored}; {LIFT_BUDGET}"
 
 
 @dataclass(frozen=True, slots=True)

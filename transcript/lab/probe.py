@@ -21,13 +21,16 @@ from transcript.providers.request import (
     Reply,
     Request,
     Turn,
+    Usage,
 )
-from transcript.store.ledger_row import Kind
+from transcript.screen import tokens
+from transcript.store.ledger_row import OK, Kind
 from transcript.verdict import Verdict, wire_schema
 
 # One size on each side of the reported dead zone, and three across it.
 BASE_SIZE, SIZES = 8400, (10_000, 13_000, 16_000, 18_500)
 DEAD_ZONE = range(9000, 17_000)
+REPLY_TOKENS = 512  # unless the policy names a limit: the stated cost needs one
 _SYSTEM_SIZE = 4600  # above every vendor's minimum for caching
 _BLOCK = 4096
 _CACHE_TTL_S = 600  # so that even a killed probe leaves little to pay
@@ -126,6 +129,7 @@ class Probe:
     @contextmanager
     def _cached(self, caches: ExplicitCaches, system: str) -> Iterator[ExplicitCache]:
         label, made = f"pane-transcript-probe-{secrets.token_hex(8)}", list[ExplicitCache]()
+        self._authorise()
         started = time.time()
         try:
             try:
@@ -152,11 +156,10 @@ class Probe:
     def _call(self, request: Request) -> Reply:
         for attempt in range(1, self._policy.attempts + 1):
             time.sleep(self._pause_s)  # an implicit cache takes a moment to be written
-            row, started = self._ledger.new_row(Kind.PROBE, time.time()), time.perf_counter()
+            self._authorise()
             try:
-                reply = self._provider.generate(replace(request, at=row.at))
+                reply = self._booked_call(replace(request, at=time.time()))
             except CallError as error:
-                self._ledger.record(replace(row, outcome=error.failure.value))
                 passing = error.failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE)
                 wait_s = error.retry_after_s or self._policy.retry_wait_s * 4**attempt
                 if not passing or attempt == self._policy.attempts or wait_s > _LONGEST_WAIT_S:
@@ -164,15 +167,38 @@ class Probe:
                 time.sleep(wait_s)
             else:
                 break
-        row = replace(row, latency_ms=(time.perf_counter() - started) * 1000)
-        explicit = request.explicit.tokens if request.explicit else 0
-        self._ledger.record(priced(row, reply.usage, self._ledger.rates_at(row.at), explicit))
         return reply
 
-    def _filler(self, tokens: int) -> str:
+    def _authorise(self) -> None:
+        try:
+            self._ledger.authorise(time.time())
+        except CallError as error:
+            raise TranscriptError(f"the probe stopped: {error}") from None
+
+    def _booked_call(self, request: Request) -> Reply:
+        """A call that may be billed and that reports no usage is booked at an estimate."""
+        outcome, usage, maybe_billed = Failure.CANCELLED.value, Usage(), True
+        started = time.perf_counter()
+        try:
+            reply = self._provider.generate(request)
+            outcome, usage = OK, reply.usage
+            return reply
+        except CallError as error:
+            outcome, maybe_billed = error.failure.value, error.maybe_billed
+            raise
+        finally:
+            explicit = request.explicit.tokens if request.explicit else 0
+            if estimated := maybe_billed and not usage.input_tokens:
+                texts = [request.system, *(text for _, text in request.messages())]
+                usage = Usage(sum(map(tokens.estimate, texts)), explicit)
+            row = self._ledger.new_row(Kind.PROBE, request.at, outcome=outcome, estimated=estimated)
+            row = replace(row, latency_ms=(time.perf_counter() - started) * 1000)
+            self._ledger.record(priced(row, usage, self._ledger.rates_at(row.at), explicit))
+
+    def _filler(self, size: int) -> str:
         """It starts with a nonce, so that it shares no prefix with anything sent before."""
-        words = random.choices(_WORDS, k=round(tokens * self._words_per_token))
-        instruction = _INSTRUCTION if tokens > 100 else ""
+        words = random.choices(_WORDS, k=round(size * self._words_per_token))
+        instruction = _INSTRUCTION if size > 100 else ""
         return f"{secrets.token_hex(4)} {instruction} {' '.join(words)}"
 
 

@@ -2,13 +2,16 @@
 
 import gzip
 import heapq
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from transcript.errors import ConfigError
 from transcript.paths import shipped
@@ -36,6 +39,20 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
     report: str | None = None
     label: Annotated[Activity | None, _Label] = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_as_we_spell_them(cls, data: object) -> object:
+        """Other keys are ignored, so a `Label` that was not recognised would go unscored."""
+        if not isinstance(data, dict):
+            return data
+        found: dict[str, object] = {}
+        for key, value in data.items():
+            if (name := _field_named(key)) and found.setdefault(name, value) != value:
+                raise ValueError(f"{name} is given twice")
+            if not name and "label" not in data and _is_like_label(key):
+                raise ValueError(f"{key!r} is not a key; write label")
+        return found
+
     def frame(self, start: float) -> Frame:
         return Frame(
             self.text,
@@ -48,6 +65,17 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
             reads=self.reads,
             report=self.report,
         )
+
+
+@lru_cache(256)
+def _field_named(key: str) -> str | None:
+    letters = re.sub(r"[\W_]", "", key).lower()
+    return next((name for name in Tick.model_fields if name.replace("_", "") == letters), None)
+
+
+@lru_cache(256)
+def _is_like_label(key: str) -> bool:
+    return bool(get_close_matches(key.strip().lower(), ["label"], cutoff=0.8))
 
 
 class Recordings:
@@ -101,7 +129,8 @@ class Recordings:
             except ValidationError as error:
                 problem = error.errors()[0]
                 field = "".join(f"{name}: " for name in problem["loc"])
-                hint = "" if field else "; a recording has one JSON object a line"
+                is_object = field or problem["type"] == "value_error"
+                hint = "" if is_object else "; a recording has one JSON object a line"
                 raise ConfigError(f"{path}: line {number}: {field}{problem['msg']}{hint}") from None
             if not tick.pane.isprintable():
                 raise ConfigError(f"{path}: line {number}: pane: it must be printable")

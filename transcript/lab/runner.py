@@ -8,12 +8,14 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from transcript import Failure, Frame, Pane, Policy, Result
+from transcript import Classifier, Failure, Frame, Pane, Policy, Result
 from transcript.connect import ProviderChoice
+from transcript.lab.account import Account, today
 from transcript.lab.recordings import Recordings, Tick
 from transcript.lab.score import Score
 from transcript.lab.step import Step
 from transcript.lab.task import Task, activity_in
+from transcript.offline import Offline
 from transcript.store.database import Location
 
 # Given a title and a number of steps, it yields the function that counts one.
@@ -38,15 +40,24 @@ class Runner:
     """
 
     def __init__(
-        self, run: Run, provider: ProviderChoice = None, db: Location = ":memory:"
+        self,
+        run: Run,
+        provider: ProviderChoice = None,
+        db: Location = ":memory:",
+        account: Account | None = None,
     ) -> None:
         self.run, self.score = run, Score(run.task, rules_label=run.rules_label)
         self._replies, self._waited_s = run.task.replies(), 0
         with ExitStack() as stack:
             self.classifier = stack.enter_context(run.task.classifier(db, run.policy, provider))
-            self.reference = run.reference and stack.enter_context(
-                run.task.classifier(":memory:", run.reference)
-            )
+            self.reference: Classifier[Any, Any] | None = None
+            if run.reference:
+                self.reference = stack.enter_context(run.task.classifier(":memory:", run.reference))
+            for classifier in filter(None, (self.classifier, self.reference)):
+                if account:
+                    classifier._engine.ledger.payer = account
+                elif classifier.provider != Offline.name:
+                    classifier._engine.ledger.clock = today
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -71,7 +82,7 @@ class Runner:
     def _step(self, tick: Tick, frame: Frame, *, recorded: bool) -> Step:
         result = self._classify(self.classifier.pane(tick.pane), frame)
         step = Step(tick, frame, result, activity_in(result.verdict, self._replies), recorded)
-        if not step.over_budget:  # that says nothing of the model
+        if not step.refused:  # that says nothing of the model
             self.score.add(step)
         if self.reference and step.answered and not self.score.unscored:
             step.whole = self._classify(self.reference.pane(tick.pane), frame, force=True)

@@ -22,5 +22,7 @@ class Step:
         return self.result.raw_reply is not None and self.result.source != "fallback"
 
     @property
-    def over_budget(self) -> bool:
-        return (self.whole or self.result).failure is Failure.BUDGET
+    def refused(self) -> Result[Any, Any] | None:
+        """The result of a call that could not be afforded, or written down."""
+        last = self.whole or self.result
+        return last if last.failure in (Failure.BUDGET, Failure.STORE) else None
