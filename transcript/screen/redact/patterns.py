@@ -168,7 +168,8 @@ _SHAPES = (
 )
 
 _REDIS = r"""(?: (?: :\d{2,5} | \.sock | \b(?:redis|valkey) ) (?:\[\d++\])? (?:\(TX\))? >
-               | \b(?:redis|valkey|keydb)-cli (?:[ ]++-[\w-]++(?:[ ]++[^\s-]\S*+)??){0,8}? ) [ ]++"""
+               | \b(?:redis|valkey|keydb)-cli (?:[ ]++-[\w-]++(?:[ ]++[^\s-]\S*+)??){0,8}? )
+             [ ]++"""
 
 # These are also tried on a command that is written as a list, or over several rows.
 COMMANDS = (
