@@ -47,9 +47,11 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
             return data
         found: dict[str, object] = {}
         for key, value in data.items():
-            if (name := _field_named(key)) and found.setdefault(name, value) != value:
-                raise ValueError(f"{name} is given twice")
-            if not name and "label" not in data and _is_like_label(key):
+            if name := _field_named(key):
+                if name in found and found[name] != value:
+                    raise ValueError(f"{name} is given twice")
+                found[name] = value
+            elif "label" not in data and _is_like_label(key):
                 raise ValueError(f"{key!r} is not a key; write label")
         return found
 
