@@ -3,5 +3,4 @@
 extends: paced
 pacing: lean
 min_turns: 1
-carry_events: 2
 sample_s: 600           # whatever else has changed is sampled, which keeps the model's record

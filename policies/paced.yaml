@@ -4,6 +4,7 @@ extends: hybrid
 pacing: full
 max_calls_a_minute: 12
 min_turns: 2            # calls are far apart, so deltas are large and history soon stops paying
+carry_events: 2         # these are bought again at each reset
 summary_after_s: 60     # someone who answers sooner than this has read the pane already
 summary_gap_s: 900
 summary_every_s: 3600

@@ -52,7 +52,7 @@ class Unsent:
         origins, scrolled_out = align(self._numbered, screen)
         vanished, kept = list(self._vanished), set(origins)
         # A line that was painted over may only be flickering, so it is kept once.
-        known = {*screen.lines, *self.vanished_lines}
+        known = {*screen.lines, *self._sent_screen.lines, *self.vanished_lines}
         for row, (number, line) in enumerate(
             zip(self._numbers, self._numbered.everything, strict=True)
         ):
@@ -62,6 +62,7 @@ class Unsent:
                 and (row < scrolled_out or line not in known)
             ):
                 vanished.append((number, line))
+                known.add(line)
         if (surplus := len(vanished) - limits.backlog_lines) > 0:
             vanished[:surplus] = [(vanished[surplus - 1][0], CUT)]
         added = self._added + 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from transcript.screen.frame import Screen
 
-_ANCHOR_ROWS = 3  # the top row may be a clock, or the tail of a line that has half scrolled away
+_ANCHOR_ROWS = 3  # the top row may be a heading, or the tail of a line that has half scrolled away
 _ANCHOR_PLACES = 16  # tried for each
 
 
@@ -24,12 +24,16 @@ def align(before: Screen, after: Screen) -> Alignment:
     old_top, new_top, length = _longest_anchor(old, new)
     origins: list[int | None] = [None] * len(new)
     origins[new_top : new_top + length] = range(old_top, old_top + length)
-    scrolled_out = max(0, old_top - new_top)
-    old_rest = [*range(scrolled_out, old_top), *range(old_top + length, len(old))]
+    # A short match with no scrollback behind it may be chance.
+    has_scrolled = after.scrollback or length >= _ANCHOR_ROWS
+    scrolled_out = max(0, old_top - new_top) if has_scrolled else 0
+    # The rows above the match may be a heading that stays while the rest scrolls.
+    above = (row for row in range(old_top) if row < new_top or row >= scrolled_out)
+    old_rest = [*above, *range(old_top + length, len(old))]
     new_rest = [*range(new_top), *range(new_top + length, len(new))]
     if not length and 2 * len({*old} & {*new}) < len({*new}):
         # A flood has replaced everything, but for what a program keeps drawing on its screen.
-        scrolled_out = len(old)
+        scrolled_out = len(old) if after.scrollback else 0
         old_rest, new_rest = old_rest[len(before.scrollback) :], new_rest[len(after.scrollback) :]
     # Each remaining old row can be one new row with its text, so a second such line is new.
     places = defaultdict[str, deque[int]](deque)
