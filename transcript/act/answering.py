@@ -38,19 +38,26 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 async def answer(
-    control: PaneControl, choice: str | int, shown: str, since: float, *, as_text: bool = False
+    control: PaneControl,
+    choice: str | int,
+    shown: str,
+    since: float,
+    *,
+    as_text: bool = False,
+    is_secret: bool = False,
 ) -> str | None:
     """Answer the dialog that had the fingerprint `shown` at the time `since`, and see it go.
 
     `choice` is an option's index, or words that name an option, or a line where there are no
-    options or with `as_text`. Returns the option's label, and None for a line.
+    options or with `as_text`. Returns the option's label, and None for a line. With
+    `is_secret`, the log says only that the question was answered.
     """
     with control.locked(since):
         dialog = await ShownDialog.find(control, shown)
         if dialog.is_half_typed and control.queue.line_mode:
             await control.press("C-u")
             dialog = await dialog.erased()
-        keys, asked, at = _Answer(control, dialog), dialog.question, time.time()
+        keys, asked, at = _Answer(control, dialog, is_secret), dialog.question, time.time()
         try:
             if isinstance(choice, str) and (as_text or not asked.options):
                 await keys.type_line(choice)
@@ -66,8 +73,8 @@ async def answer(
 class _Answer:
     """Sends the keys for one answer, and looks at the pane between them."""
 
-    def __init__(self, control: PaneControl, dialog: ShownDialog) -> None:
-        self._control, self._dialog = control, dialog
+    def __init__(self, control: PaneControl, dialog: ShownDialog, unlogged: bool) -> None:
+        self._control, self._dialog, self._unlogged = control, dialog, unlogged
         self._place, self._reads = control.pane.place, control.pane.reads
         self._line_mode = control.queue.line_mode or self._reads in ("line", "password")
         self.label: str | None = None  # of the option that was picked
@@ -76,7 +83,7 @@ class _Answer:
     @property
     def said(self) -> str:
         """The answer as it may be stored."""
-        return self.label or self._text_shown or "(hidden)"
+        return (not self._unlogged and (self.label or self._text_shown)) or "(hidden)"
 
     # A line
 

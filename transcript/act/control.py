@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from transcript import Frame, Policy, load_policy
+from transcript import Frame, Policy
 from transcript.change import Action, Change
 from transcript.errors import StoreError, TranscriptError
 from transcript.log import log
@@ -26,9 +26,10 @@ from transcript.threads import off_loop
 from transcript.tmux import input_queue
 from transcript.tmux.input_queue import InputQueue
 from transcript.tmux.pane_info import PaneInfo
-from transcript.tmux.poller import Capture
+from transcript.tmux.poller import Capture, is_excluded
 from transcript.tmux.server import Key, NoServerError, StalledServerError, TmuxServer
 from transcript.verdict import Question
+from transcript.watch import policy as policies
 from transcript.watch import status_file
 
 LOOK_EVERY_S = 0.04
@@ -58,17 +59,15 @@ class PaneControl:
         self.reading, self.queue = NOTHING_READ, InputQueue()
         self._cleaner, self._before = Cleaner(self.cleaning), NOTHING_READ
         self._has_sent = False
+        self._was_excluded = False  # at any look, since an answer may end the excluded command
 
     @classmethod
     async def open(
         cls, tmux: TmuxServer, key: str, policy: str | None = None, db: str | None = None
     ) -> Self:
         """With the running daemon's policy and database, unless others are named."""
-        status = status_file.read(tmux.socket)
-        if status and not policy:
-            chosen = Policy.model_validate(status["policy"])
-        else:
-            chosen = load_policy(policy or "paced")
+        daemons, status = policies.daemons(tmux.socket), status_file.read(tmux.socket)
+        chosen = policies.chosen(daemons, policy)
         daemons_db = status["db"] if status else None
         control = cls(tmux, await tmux.pane(key), chosen, db or daemons_db)
         await control.look()
@@ -91,10 +90,10 @@ class PaneControl:
     async def capture(self, scrollback: int) -> str | None:
         """None if the pane has closed, or its server with it."""
         with suppress(NoServerError):
-            for pane in await self.tmux.panes():
-                if pane.key == self.pane.key:
-                    self.pane = pane
-                    return (await self.tmux.capture([pane], scrollback)).get(pane.key)
+            if listed := [pane for pane in await self.tmux.panes() if pane.key == self.pane.key]:
+                self.pane = listed[0]
+                self._was_excluded |= any(is_excluded(pane, self._policy) for pane in listed)
+                return (await self.tmux.capture([self.pane], scrollback)).get(self.pane.key)
         return None
 
     async def sees(self, condition: Callable[[], object], within_s: float | None = None) -> bool:
@@ -172,9 +171,14 @@ class PaneControl:
 
     async def add_to_log(self, kind: Action, at: float, question: str, text: str) -> None:
         """The keys have been sent, so a failure here is only a warning."""
-        said = one_line(self.cleaning.without_own_secrets(text), _LOGGED_CHARS)
-        asked = Question(prompt=one_line(question, _LOGGED_CHARS))
-        if not self.pane.ignored:
+        if self._policy.verbatim:  # it stores no screen text
+            question = text = ""
+        said, prompt = (
+            one_line(self.cleaning.without_own_secrets(each), _LOGGED_CHARS)
+            for each in (text, question)
+        )
+        asked = Question(prompt=prompt)
+        if not self._was_excluded:
             try:
                 await off_loop(self._store, Change(kind=kind, at=at, headline=said, question=asked))
             except (StoreError, OSError) as error:
@@ -183,8 +187,9 @@ class PaneControl:
     def _store(self, change: Change) -> None:
         # SQLAlchemy is slow to load, and the keys should not wait for it.
         from transcript.store.database import Database
-        from transcript.store.watched import save_watched
+        from transcript.watch.pane_writer import save
 
         pane = self.pane
         with Database(self._db) as database:
-            save_watched(database, {pane.key: (pane.place, pane.window_name)}, [(pane.key, change)])
+            names = {pane.key: (pane.place, pane.window_name)}
+            save(database, self._policy, names, [(pane.key, change)])

@@ -31,6 +31,7 @@ def command(control: PaneControl, choice: str | None, expect: str | None, as_tex
     began = click.get_current_context().obj
     dialog = asyncio.run(shown_dialog.asked(control))
     in_person = choice is None and sys.stdin.isatty()
+    piped = choice is None and not in_person
     if in_person and expect is None:
         shown = fingerprint(dialog.words)
     else:
@@ -39,7 +40,9 @@ def command(control: PaneControl, choice: str | None, expect: str | None, as_tex
         choice = (
             _ask(dialog.question) if in_person else acting.piped("CHOICE", answering.MAX_LINE_BYTES)
         )
-    label = asyncio.run(answering.answer(control, choice, shown, began, as_text=as_text))
+    label = asyncio.run(
+        answering.answer(control, choice, shown, began, as_text=as_text, is_secret=piped)
+    )
     click.echo(printable(f"{dialog.question.prompt} -> {label or '(typed)'}"))
 
 

@@ -18,6 +18,9 @@ class Display:
         self._miss_usd = miss_usd
         self._problem: str | None = None
 
+    def start(self, status: Status) -> None:
+        click.echo(f"transcript: {plain(footer.destination(status))}", err=True)
+
     async def run(self) -> None:
         """Until the user closes it."""
         await asyncio.Event().wait()

@@ -52,19 +52,19 @@ def command(
         return
     activity = plain(found["activity"], COLOURS[found["activity"]])
     say(plain(f"{found['pane']} {found['place']}"), activity, plain(found["headline"]))
-    say(table(["", ""], _lines(found), left=2))
+    say(table(["", ""], _lines(found, bool(status and status["model"])), left=2))
     if not found["watched"]:
         say(plain(f"This is the rules' reading alone: {_why_alone(status, policy)}.", "dim"))
 
 
-def _lines(found: Explanation) -> Iterator[tuple[str, str]]:
+def _lines(found: Explanation, has_model: bool) -> Iterator[tuple[str, str]]:
     reading = found["reading"]
     trust = f"sure ({reading['grade']})" if reading["sure"] else "a guess"
     yield "Rules", f"{reading['activity']}, {trust}"
     yield from (("", f"- {evidence}") for evidence in reading["evidence"])
     if found["report"]:
         yield "Its report", found["report"]
-    if not found["watched"]:
+    if not (found["watched"] and has_model):
         return
     simulated = " (offline, so simulated)" if found["simulated"] else ""
     said = found["model_said"]

@@ -1,10 +1,18 @@
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
 import click
 
 from transcript.cli import options
 from transcript.cli.output import plain, say, say_json
+from transcript.errors import TranscriptError
 from transcript.pane import fence
 from transcript.store.database import Database
-from transcript.watch import stored_panes
+from transcript.tmux.naming import NamedPane
+from transcript.tmux.server import TmuxServer
+from transcript.watch import policy, status_file, stored_panes
+from transcript.watch.fences import fence_all
 
 
 @click.command("forget")
@@ -13,10 +21,23 @@ from transcript.watch import stored_panes
 @options.as_json
 def command(name: str, db: str | None, as_json: bool) -> None:
     """Remove a pane's turns, notes and summary for good. Its costs stay in the ledger."""
+    status_file.remove_abandoned()
     with Database(db, create=False) as database:
         pane = stored_panes.find(database, name, prefer_open=False)  # this cannot be undone
+        if server := NamedPane(pane).server:
+            _fence_unseen(database, pane, server[1])
         fence.forget(database, pane)
     if as_json:
         say_json({"forgotten": pane})
     else:
         say(plain(f"Forgot {pane}."))
+
+
+def _fence_unseen(database: Database, key: str, socket: str) -> None:
+    """A tmux pane may hold more than any daemon has seen."""
+    with suppress(TranscriptError, OSError):  # it has closed, or is another host's
+        if Path(socket).is_socket():
+            tmux = TmuxServer(socket)
+            chosen = policy.chosen(policy.daemons(tmux.socket))
+            asyncio.run(fence_all(database, tmux, asyncio.run(tmux.pane(key)), chosen))
+    fence.exclude(database, key)

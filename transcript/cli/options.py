@@ -92,7 +92,7 @@ _policy = partial(
     click.option, "--policy", show_default=True, help="A shipped policy, or a YAML file."
 )
 policy, paced_policy = _policy(default="hybrid"), _policy(default="paced")
-provider = click.option("--provider", help="gemini, anthropic, openai, local or offline.")
+provider = click.option("--provider", help="gemini, anthropic, openai, local, offline or rules.")
 prompt = click.option(
     "--prompt",
     type=FILE,

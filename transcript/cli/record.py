@@ -6,13 +6,14 @@ import click
 from transcript.cli import options
 from transcript.cli.output import plain, say
 from transcript.cli.signals import until_signal
-from transcript.config import load_policy
+from transcript.config import DEFAULT
 from transcript.errors import ConfigError
 from transcript.lab.recorder import Recorder
 from transcript.tmux.naming import NoSuchPaneError, open_pane
 from transcript.tmux.pane_info import PaneInfo
-from transcript.tmux.poller import Exclusions, Poller
+from transcript.tmux.poller import Poller
 from transcript.tmux.server import TmuxServer
+from transcript.watch import policy as policies
 
 
 @click.command("record")
@@ -40,10 +41,11 @@ def command(
     """
     if file.exists():
         raise ConfigError(f"{file} exists; name a new file")
-    loaded, exclusions = load_policy(policy), Exclusions(exclude_session, exclude_command)
     server = TmuxServer(socket)
+    flags = {"exclude_sessions": exclude_session, "exclude_commands": exclude_command}
+    loaded = policies.beside(policies.daemons(server.socket), policy, DEFAULT, **flags)
     listed = asyncio.run(server.panes())
-    poller = Poller(server, exclusions, loaded.scrollback_lines)
+    poller = Poller(server, loaded)
     recorder = Recorder(poller, [_tmux_id(name, listed) for name in panes], loaded.cleaning)
     if seconds is None:
         click.echo("Recording; Ctrl-C stops it.", err=True)

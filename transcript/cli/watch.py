@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from transcript import Classifier, Verdict, load_policy
+from transcript import Classifier, ConfigError, Policy, Verdict
 from transcript.cli import options
 from transcript.cli.displays import Display, JsonLines, PlainLines, Snapshot
 from transcript.cli.queued_output import queued_output
 from transcript.cli.signals import until_signal
 from transcript.store.database import Database
-from transcript.tmux.poller import Exclusions
 from transcript.tmux.server import TmuxServer, own_pane_ignored
 from transcript.tmux.sockets import socket_path
+from transcript.watch import policy as policies
 from transcript.watch import status_file
 from transcript.watch.marks import Marks
 from transcript.watch.notifier import Notifier
@@ -69,22 +69,32 @@ def command(
     if any(socket_path(other) != server.socket for other in sockets):
         only = f"only {server.socket} is watched; run a `transcript watch` for each socket"
         click.echo(f"transcript: {only}", err=True)
-    flags = ({"poll_s": interval} if interval else {}) | (
-        {"summaries": False} if no_summaries else {}
-    )
-    loaded = load_policy(policy, **flags)
+    flags: dict[str, Any] = {
+        "exclude_sessions": exclude_session,
+        "exclude_commands": exclude_command,
+    }
+    flags |= {"poll_s": interval} if interval else {}
+    flags |= {"summaries": False} if no_summaries else {}
+    daemons = policies.daemons(server.socket)
+    loaded = policies.beside(daemons, policy, **flags)
     miss_usd = loaded.notice_miss_usd if misses else None
     in_terminal = sys.stdout.isatty() and not as_json
     interactive = in_terminal and os.isatty(0)
     with ExitStack() as stack:
+        if interactive and not once:  # the view quotes other panes
+            stack.enter_context(own_pane_ignored())
         try:
             post = None if once else stack.enter_context(status_file.posting(server.socket))
         except status_file.AlreadyWatchedError:
             if not interactive or on_change or mark_panes:
                 raise
+            if daemons and _exclusions(loaded) != _exclusions(daemons):
+                raise ConfigError(
+                    "the running `transcript watch` does not exclude these panes; stop it first"
+                ) from None
             view = _view(server)
-            with own_pane_ignored():
-                return asyncio.run(until_signal(view.run(), view.follow(server.socket)))
+            return asyncio.run(until_signal(view.run(), view.follow(server.socket)))
+        provider = provider or _unless_named(loaded, prompt)
         database = stack.enter_context(Database(db))
         classifier = stack.enter_context(Classifier(database, loaded, provider, prompt))
         display: Display = JsonLines() if as_json else PlainLines(miss_usd)
@@ -94,10 +104,10 @@ def command(
             display = _view(server, miss_usd)
         elif not once:
             stack.enter_context(queued_output())
-        exclusions = Exclusions(exclude_session, exclude_command)
         notifier = Notifier(on_change, skip_current=skip_current) if on_change else None
         listeners = [display.event, *([notifier.on_event] if notifier else [])]
-        watcher = Watcher(classifier, database, server, exclusions, listeners)
+        watcher = Watcher(classifier, database, server, listeners)
+        display.start(watcher.status())
         work = [notifier.run()] if notifier else []
         if post:
             sinks = [post, display.status]
@@ -110,6 +120,20 @@ def command(
             work.append(_once(watcher, notifier))
         asyncio.run(_run(classifier, work))
         return display.finish(watcher.status())
+
+
+def _unless_named(policy: Policy, prompt: str | None) -> str | None:
+    """`rules`, if the policy names no provider. A key is no consent: it may be an agent's."""
+    if policy.provider or policy.base_url:
+        return None
+    if policy.model or prompt is not None:
+        named = f"the model {policy.model}" if policy.model else "--prompt"
+        raise ConfigError(f"{named} needs a provider; name one, as with --provider gemini")
+    return "rules"
+
+
+def _exclusions(policy: Policy) -> tuple[set[str], set[str]]:
+    return set(policy.exclude_sessions), set(policy.exclude_commands)
 
 
 async def _once(watcher: Watcher, notifier: Notifier | None) -> None:

@@ -80,7 +80,7 @@ def parse(values: Sequence[str]) -> PaneInfo:
         alternate=alternate,
         active_at=int(found["window_activity"] or 0),
         history=int(found["history_size"] or 0),
-        ignored=found[IGNORE_OPTION].lower() not in ("", "0", "off", "no", "false"),
+        ignored=is_on(found[IGNORE_OPTION]),
         cursor_row=int(cursor_row) if cursor_row and not alternate else None,
         title=None if found["pane_title"] == found["host"] else found["pane_title"],
         exit_status=_exit_status(pid, *ending) if dead else None,
@@ -96,6 +96,10 @@ def parse(values: Sequence[str]) -> PaneInfo:
             (why for flag, why in _KEY_OBSTACLES.items() if found[flag] not in ("", "0")), None
         ),
     )
+
+
+def is_on(option: str) -> bool:
+    return option.lower() not in ("", "0", "off", "no", "false")
 
 
 def _report(found: Mapping[str, str], pid: int) -> str | None:

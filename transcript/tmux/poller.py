@@ -1,10 +1,10 @@
 """Which panes to watch, and their latest text, capturing only those that may have changed."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from transcript.policy import Policy
 from transcript.screen.frame import Frame
 from transcript.tmux import terminal
 from transcript.tmux.pane_info import PaneInfo
@@ -15,18 +15,13 @@ _RECAPTURE_S = 60
 _SILENT_S = 10  # more than the blur of a terminal's time
 
 
-@dataclass(frozen=True, slots=True)
-class Exclusions:
-    sessions: Sequence[str] = ()  # shell patterns, as are the commands
-    commands: Sequence[str] = ()
-
-    def cover(self, pane: PaneInfo) -> bool:
-        return (
-            pane.ignored
-            or _is_own(pane)
-            or any(fnmatchcase(pane.session, pattern) for pattern in self.sessions)
-            or any(fnmatchcase(pane.command, pattern) for pattern in self.commands)
-        )
+def is_excluded(pane: PaneInfo, policy: Policy) -> bool:
+    return (
+        pane.ignored
+        or _is_own(pane)
+        or any(fnmatchcase(pane.session, pattern) for pattern in policy.exclude_sessions)
+        or any(fnmatchcase(pane.command, pattern) for pattern in policy.exclude_commands)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,31 +46,42 @@ class Capture:
 
 
 class Poller:
-    def __init__(self, tmux: TmuxServer, exclusions: Exclusions, scrollback: int) -> None:
-        self._tmux, self._exclusions, self._scrollback = tmux, exclusions, scrollback
+    def __init__(self, tmux: TmuxServer, policy: Policy) -> None:
+        self._tmux, self._policy = tmux, policy
+        self.listed: dict[str, PaneInfo] = {}  # by the last poll, whether excluded or not
         self._last: dict[str, Capture] = {}
         self.excluded: set[str] = set()  # the keys of the panes that the last poll left out
 
     async def poll(self, now: float) -> dict[str, Capture]:
         """Every pane that is watched, by its key. Raises `NoServerError`."""
         listed = await self._tmux.panes()
-        self.excluded = {pane.key for pane in listed if self._exclusions.cover(pane)}
-        panes = {pane.key: pane for pane in listed if pane.key not in self.excluded}
+        self.listed, self.excluded = {pane.key: pane for pane in listed}, set()
+        for pane in listed:  # once for each of its sessions
+            self._leaves_out(pane)
+        panes = {key: pane for key, pane in self.listed.items() if key not in self.excluded}
         stale = [pane for pane in panes.values() if self._may_have_changed(pane, now)]
-        texts = await self._tmux.capture(stale, self._scrollback)
+        texts = await self._tmux.capture(stale, self._policy.scrollback_lines, self._leaves_out)
         self._last = {
             key: Capture(panes[key], last.text, last.at) if last.pane == panes[key] else last
             for key, last in self._last.items()
-            if key in panes
+            if key in panes and key not in self.excluded
         }
         self._last |= {key: Capture(panes[key], text, now) for key, text in texts.items()}
         return self._last
 
     def is_silent(self, since: float) -> bool:
         """Whether no pane has printed since a while before then. This does not ask tmux."""
-        panes = [last.pane for last in self._last.values() if last.pane.exit_status is None]
+        # An excluded command may end at any time. A view is always printing, and is no news.
+        panes = [last.pane for last in self._last.values()]
+        panes += (self.listed[key] for key in self.excluded)
+        panes = [p for p in panes if p.exit_status is None and not (p.ignored or _is_own(p))]
         times = (max(pane.active_at, terminal.written_at(pane.tty)) for pane in panes)
         return bool(panes) and all(at < since - _SILENT_S for at in times)
+
+    def _leaves_out(self, pane: PaneInfo) -> bool:
+        if is_excluded(pane, self._policy):
+            self.excluded.add(pane.key)
+        return pane.key in self.excluded
 
     def _may_have_changed(self, pane: PaneInfo, now: float) -> bool:
         last = self._last.get(pane.key)

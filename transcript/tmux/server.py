@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -15,12 +15,13 @@ from rich.cells import set_cell_size
 from transcript.errors import TranscriptError
 from transcript.threads import off_loop
 from transcript.tmux import input_queue
-from transcript.tmux.pane_info import FIELDS, IGNORE_OPTION, PaneInfo, parse
+from transcript.tmux.pane_info import FIELDS, IGNORE_OPTION, PaneInfo, is_on, parse
 from transcript.tmux.sockets import socket_path
 
 _TIMEOUT_S = 10
 _COMMANDS_AT_ONCE = 40  # tmux limits the length of a command line
 _OLDEST = (3, 0)  # the first with options for single panes
+_IGNORED_FOR_A_VIEW = "view"
 _NO_SERVER = ("no server", "No such file", "refused", "server exited", "lost server")
 
 Key = Literal["Enter", "Up", "Down", "Left", "Right", "PageUp", "PageDown", "BSpace", "C-u"]
@@ -77,16 +78,26 @@ class TmuxServer:
             return pane
         raise TranscriptError("the pane has closed")
 
-    async def capture(self, panes: Sequence[PaneInfo], scrollback: int) -> dict[str, str]:
-        """Each pane's text by its key. One that has closed meanwhile is left out."""
+    async def capture(
+        self,
+        panes: Sequence[PaneInfo],
+        scrollback: int,
+        unless: Callable[[PaneInfo], bool] = lambda _: False,
+    ) -> dict[str, str]:
+        """Each pane's text by its key. One that has closed meanwhile is left out.
+
+        `unless` is given each pane with the command and option that it had as it was captured.
+        """
         texts: dict[str, str] = {}
         while panes:
             batch = panes[:_COMMANDS_AT_ONCE]
             words = [word for pane in batch for word in self._capture_words(pane, scrollback)]
             output, _ = await self._run(words[:-1])
-            *captured, _ = output.split(f"{self._mark}\n")
-            for pane, text in zip(batch, captured, strict=False):
-                texts[pane.key] = _whole_lines(pane, text, scrollback)
+            *captured, _ = output.split(f"{self._mark}{self._mark}\n")
+            for pane, parts in zip(batch, captured, strict=False):
+                text, command, option = parts.split(self._mark)
+                if not unless(replace(pane, command=command, ignored=is_on(option))):
+                    texts[pane.key] = _whole_lines(pane, text, scrollback)
             # tmux stops at the first pane that is gone, so go on from the one after it.
             panes = panes[min(len(batch), len(captured) + 1) :]
         return texts
@@ -95,7 +106,13 @@ class TmuxServer:
         # Above an alternate screen lies another program's history. -e keeps dim text apart.
         start = "0" if pane.alternate else str(-scrollback - 1)
         capture = ["capture-pane", "-p", "-e", "-J", "-S", start, "-t", pane.id]
-        return [*capture, ";", "display-message", "-p", self._mark, ";"]
+        facts = self._mark.join(["", "#{pane_current_command}", f"#{{{IGNORE_OPTION}}}", "", ""])
+        return [*capture, ";", "display-message", "-p", "-t", pane.id, facts, ";"]
+
+    async def all_text(self, pane: PaneInfo, scrollback: int) -> str:
+        """With the scrollback and the main screen, though a full-screen program hides them."""
+        capture = ("capture-pane", "-p", "-e", "-J", "-t", pane.id)
+        return await self._do(*capture, "-S", str(-scrollback), ";", *capture, "-a", "-q")
 
     async def screen(self, pane_id: str) -> str:
         """What the pane shows now, as plain text. Empty if it has closed."""
@@ -204,15 +221,19 @@ def _refuse_old_tmux() -> None:
 def own_pane_ignored() -> Iterator[None]:
     """Keep daemons from watching the pane in which this process runs, if it runs in one."""
 
-    def set_option(*words: str) -> None:
-        if pane := os.environ.get("TMUX_PANE"):
-            subprocess.run(["tmux", "set", "-p", "-t", pane, *words], capture_output=True)
+    def option(verb: str, *value: str) -> str:
+        if not (pane := os.environ.get("TMUX_PANE")):
+            return ""
+        words = ["tmux", *verb.split(), "-p", "-t", pane, IGNORE_OPTION, *value]
+        return subprocess.run(words, capture_output=True, text=True).stdout.strip()
 
-    set_option(IGNORE_OPTION, "on")
+    before = option("show -qv")
+    option("set", _IGNORED_FOR_A_VIEW)
     try:
         yield
     finally:
-        set_option("-u", IGNORE_OPTION)
+        if option("show -qv") == _IGNORED_FOR_A_VIEW:  # or else the user has set it meanwhile
+            option(*(("set", before) if before else ("set -u",)))
 
 
 def _option_words(change: OptionChange) -> list[str]:

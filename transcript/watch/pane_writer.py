@@ -1,23 +1,22 @@
 """Storing what only the daemon knows of a pane: its name, and when and why its watching ended."""
 
-import asyncio
+import math
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from transcript import Change, StoreError
+from transcript import Change, Policy, StoreError
 from transcript.store.database import Database
+from transcript.store.transcripts import ensure_pane
 from transcript.store.watched import save_watched
 from transcript.threads import off_loop
 from transcript.tmux.pane_info import PaneInfo
 
 Name = tuple[str, str]  # a place, and a window's name
 
-_LAST_WRITE_S = 2  # a locked database must not hold up the exit
-
 
 class PaneWriter:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, policy: Policy) -> None:
+        self._database, self._policy = database, policy
         self._watched: dict[str, Name] = {}
         self._names: dict[str, Name] = {}  # these two are yet to be written
         self._endings: list[tuple[str, Change]] = []
@@ -42,11 +41,22 @@ class PaneWriter:
         """What cannot be written is kept for the next time."""
         names, endings = dict(self._names), list(self._endings)
         with suppress(StoreError):  # the results already report it
-            await off_loop(save_watched, self._database, names, endings)
+            await off_loop(save, self._database, self._policy, names, endings)
             self._names = dict(self._names.items() - names.items())
             del self._endings[: len(endings)]
 
-    async def stop(self, now: float) -> None:
+    def stop(self, now: float) -> None:
         self._endings += [(key, Change(kind="stopped", at=now)) for key in self._watched]
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.write(), _LAST_WRITE_S)
+
+
+def save(
+    database: Database, policy: Policy, names: dict[str, Name], changes: list[tuple[str, Change]]
+) -> None:
+    """With the policy's retention, and without what its own patterns match."""
+    hidden = policy.cleaning.without_own_secrets
+    days = math.inf if policy.retention_days is None else policy.retention_days
+    with database.writing() as connection:
+        for key in names:
+            ensure_pane(connection, key, days)
+    safe = {key: (hidden(place), hidden(window)) for key, (place, window) in names.items()}
+    save_watched(database, safe, changes)

@@ -70,7 +70,7 @@ class PaneRow(TypedDict):
     call_at: float | None
     due_for: str | None
     state: str  # in which the last call was made
-    cache: str  # the state now
+    cache: str | None  # the state now; None with no model
     source: str
     reset_reason: str | None
     failure: str | None
@@ -103,7 +103,7 @@ class Status(TypedDict):
     polled_at: float
     poll_s: float
     problem: str | None
-    model: str
+    model: str | None  # None if the rules work alone
     cap_tokens: int
     stats: dict[str, Any]
     panes: list[PaneRow]

@@ -23,6 +23,7 @@ from transcript.watch.rows import Status
 
 _STUCK_AFTER_S = 30
 _READ_ANYWAY_S = 5
+_LOOK_EVERY_S = 0.05
 
 
 class AlreadyWatchedError(TranscriptError):
@@ -93,6 +94,23 @@ def read(named: str | None) -> Status | None:
                     status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
                 return status
     return None
+
+
+def first_posted(socket: str) -> Status | None:
+    """As `read`, but it waits for a daemon that is still starting, whose exclusions must hold."""
+    deadline = time.monotonic() + _STUCK_AFTER_S
+    while not (status := read(socket)) and _is_locked(path_for(socket)):
+        if time.monotonic() > deadline:
+            raise TranscriptError(f"the `transcript watch` of {socket} posts no status; restart it")
+        time.sleep(_LOOK_EVERY_S)
+    return status
+
+
+def remove_abandoned() -> None:
+    """A daemon that is killed leaves its last status, which quotes screens."""
+    for path in path_for("").parent.glob("*"):
+        if path.suffix in (".json", ".draft") and not _is_locked(path):
+            path.unlink(missing_ok=True)
 
 
 def following(socket: str) -> Iterator[Status | None]:

@@ -6,10 +6,12 @@ has been there, and when it last asked for a summary.
 
 import math
 from collections import deque
+from typing import Any, cast
 
 from transcript import Change, Pane, Policy, Result, Verdict
 from transcript.screen.clean import one_line
 from transcript.screen.escapes import printable
+from transcript.screen.redact import redact
 from transcript.tmux.poller import Capture
 from transcript.verdict import STOPPED
 from transcript.watch.dialog import dialog_row
@@ -17,6 +19,7 @@ from transcript.watch.rows import EventRow, PaneRow, QuestionRow, reading_row
 
 _RECENT_EVENTS = 8
 _TEXT_CHARS = 200
+_QUOTING = ("headline", "question", "dialog", "summary", "recent_events", "reading", "error")
 
 
 class WatchedPane:
@@ -55,7 +58,8 @@ class WatchedPane:
         self.result = result
 
     def forget(self) -> None:
-        """Keep only what the rules read on the live screen, until that changes."""
+        """Keep only what the rules read on the live screen, and have that read again."""
+        self.unread = True  # its fence takes the next frame, which must not be a later one
         self.summary, self.summarized_at = None, self.capture.at
         self.times_forgotten += 1
         self._events.clear()
@@ -83,7 +87,9 @@ class WatchedPane:
     def needs_a_summary(self, now: float) -> bool:
         """Once finished work has been left alone, and now and then for a pane that changes."""
         policy, began = self._policy, self._began
-        if not (policy.summaries and self.result and self.result.source != "fallback"):
+        if not (policy.summaries and policy.has_model and self.result):
+            return False
+        if self.result.source == "fallback":
             return False
         if began.kind == "finished" and began.at > self.summarized_at:
             left_alone = abs(now - began.at) >= policy.summary_after_s
@@ -135,7 +141,7 @@ class WatchedPane:
             "call_at": result.call_at,
             "due_for": result.due_for,
             "state": result.state,
-            "cache": self.pane.state_at(now),
+            "cache": self.pane.state_at(now) if self._policy.has_model else None,
             "source": result.source,
             "reset_reason": result.reset_reason,
             "failure": result.failure,
@@ -159,3 +165,16 @@ class WatchedPane:
     def _names(self, capture: Capture) -> list[str]:
         names = capture.pane.title or "", capture.pane.window_name
         return [one_line(self._secrets.without_own_secrets(name), _TEXT_CHARS) for name in names]
+
+
+def redacted(row: PaneRow) -> PaneRow:
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: each if key == "fingerprint" else clean(each) for key, each in value.items()
+            }
+        if isinstance(value, list):
+            return list(map(clean, value))
+        return redact(value) if isinstance(value, str) else value
+
+    return cast(PaneRow, {**row, **clean({k: v for k, v in row.items() if k in _QUOTING})})

@@ -14,14 +14,15 @@ from typing import Any
 from transcript import Change, Classifier, Frame, Result, StoreError, Verdict
 from transcript.store.database import Database
 from transcript.threads import in_thread, off_loop
-from transcript.tmux.poller import Capture, Exclusions, Poller
+from transcript.tmux.poller import Capture, Poller, is_excluded
 from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
+from transcript.watch.fences import Fences
 from transcript.watch.pane_writer import PaneWriter
-from transcript.watch.retention import enforce_retention
 from transcript.watch.rows import EventKind, PaneEvent, PaneRow, Status
-from transcript.watch.watched import WatchedPane
+from transcript.watch.watched import WatchedPane, redacted
 
 _GATHER_S = 0.05  # news that comes together is drawn once
+_LAST_WRITE_S = 2  # a locked database must not hold up the exit
 
 _Job = Callable[[], Coroutine[Any, Any, None]]
 
@@ -32,14 +33,14 @@ class Watcher:
         classifier: Classifier[Verdict],
         database: Database,
         tmux: TmuxServer,
-        exclusions: Exclusions,
         listeners: Sequence[Callable[[PaneEvent], None]],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._classifier, self._policy, self._tmux = classifier, classifier.policy, tmux
-        self._poller = Poller(tmux, exclusions, self._policy.scrollback_lines)
+        self._poller = Poller(tmux, self._policy)
+        self._fences = Fences(classifier, database, tmux)
         self._listeners, self._clock = listeners, clock
-        self._database, self._writer = database, PaneWriter(database)
+        self._database, self._writer = database, PaneWriter(database, self._policy)
         self._policy_json = self._policy.model_dump(mode="json")
         self._watched: dict[str, WatchedPane] = {}
         self._calls = asyncio.Semaphore(self._policy.concurrency)
@@ -61,13 +62,13 @@ class Watcher:
     async def once(self) -> None:
         """Classify each pane once. Raises `NoServerError`."""
         self._update(await self._poller.poll(self._clock()))
-        await asyncio.gather(self._writer.write(), *map(self._classify, self._watched.values()))
+        classified = map(self._classify, self._watched.values())
+        await asyncio.gather(self._fences.write(), self._writer.write(), *classified)
 
     async def run(self) -> None:
         """Until cancelled. It outlives the server, and takes up the next one on its socket."""
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(enforce_retention(self._classifier, self._database, self._tmux))
                 while True:
                     started = time.monotonic()
                     await self.poll(group)
@@ -76,11 +77,15 @@ class Watcher:
                     if self._poller.is_silent(self._polled_at):
                         await asyncio.sleep(self._policy.poll_s)
         finally:
-            await self._writer.stop(self._clock())
+            self._writer.stop(self._clock())
+            with suppress(TimeoutError):
+                writes = asyncio.gather(self._fences.write(), self._writer.write())
+                await asyncio.wait_for(writes, _LAST_WRITE_S)
 
     async def poll(self, group: asyncio.TaskGroup) -> None:
         """Capture the panes, and start the work that is due in `group`."""
         started = self._clock()
+        self._classifier._shared.prune_if_due(started)  # a quiet daemon reads no frames
         try:
             self._update(await self._poller.poll(started))
             self._polled_at, self._problem = started, None
@@ -91,7 +96,9 @@ class Watcher:
             self._problem = str(error)
             self._changed.set()
             return
-        self._start(group, ("", "forget"), self._drop_forgotten)
+        self._start(group, ("", "forget"), partial(self._drop_forgotten, group))
+        if self._fences.has_unsaved:
+            self._start(group, ("", "fence"), self._fences.write)
         if self._writer.has_unsaved:
             self._start(group, ("", "write"), self._writer.write)
         now = self._clock()
@@ -103,7 +110,7 @@ class Watcher:
         self._changed.set()
 
     def status(self) -> Status:
-        now, classifier = self._clock(), self._classifier
+        now, classifier, policy = self._clock(), self._classifier, self._policy
         rows: list[PaneRow] = [
             {**row, "pending": watched.is_pending(now)}
             for watched in self._watched.values()
@@ -113,10 +120,11 @@ class Watcher:
             "polled_at": self._polled_at,
             "poll_s": self._policy.poll_s,
             "problem": self._problem,
-            "model": f"{classifier.provider} {classifier.model}",
+            "model": f"{classifier.provider} {classifier.model}" if policy.has_model else None,
             "cap_tokens": classifier.cap_tokens,
             "stats": classifier.stats(),
-            "panes": rows,
+            # The status is written to a file, and a verbatim policy redacts nothing itself.
+            "panes": list(map(redacted, rows)) if policy.verbatim else rows,
             "unclassified": len(self._watched) - len(rows),
             "socket": self._tmux.socket,
             "policy": self._policy_json,
@@ -126,12 +134,14 @@ class Watcher:
     def _update(self, captures: dict[str, Capture]) -> None:
         panes = (capture.pane for capture in captures.values())
         self._writer.update(panes, self._poller.excluded, self._clock())
+        self._fences.update(set(self._poller.listed), set(self._poller.excluded))
         for key in self._watched.keys() - captures.keys():
             for job in ("read", "call", "summary"):
                 if task := self._tasks.pop((key, job), None):
                     task.cancel()
             self._emit("closed", self._watched.pop(key))
-            in_thread(partial(self._classifier.release, key))
+            if key not in self._poller.excluded:  # excluding it frees its memory too
+                in_thread(partial(self._classifier.release, key, resumable=True))
         for key, capture in captures.items():
             if key not in self._watched:
                 self._watched[key] = WatchedPane(self._classifier.pane(key), capture, self._policy)
@@ -143,7 +153,8 @@ class Watcher:
             self._tasks[name] = group.create_task(work())
 
     async def _read(self, watched: WatchedPane, group: asyncio.TaskGroup) -> None:
-        await self._load_summary(watched)
+        if not await self._is_ready(watched):
+            return
         capture = watched.capture
         result = await watched.pane.aread(capture.frame(self._clock()))
         watched.unread = watched.capture.frame(0) != capture.frame(0)
@@ -159,7 +170,8 @@ class Watcher:
             self._take(watched, result, called=True)
 
     async def _classify(self, watched: WatchedPane) -> None:
-        await self._load_summary(watched)
+        if not await self._is_ready(watched):
+            return
         async with self._calls:
             result = await watched.pane.aclassify(watched.capture.frame(self._clock()))
         self._take(watched, result, called=True)
@@ -173,12 +185,16 @@ class Watcher:
             self._emit("verdict", watched, result.changes)
         self._changed.set()
 
-    async def _load_summary(self, watched: WatchedPane) -> None:
+    async def _is_ready(self, watched: WatchedPane) -> bool:
+        """Before its first frame, a pane needs its fence, and its last summary."""
         if watched.result is None:
+            if not await self._fences.let_in(watched.capture.pane):
+                return False
             with suppress(StoreError):
                 watched.summary = await off_loop(lambda: watched.pane.summary)
+        return True
 
-    async def _drop_forgotten(self) -> None:
+    async def _drop_forgotten(self, group: asyncio.TaskGroup) -> None:
         before = {key: watched.times_forgotten for key, watched in self._watched.items()}
         with suppress(StoreError):
             for key in await off_loop(self._classifier.drop_forgotten):
@@ -186,13 +202,15 @@ class Watcher:
                 watched = self._watched.get(key)
                 if watched and watched.times_forgotten == before.get(key):
                     watched.forget()
+                    self._start(group, (key, "read"), partial(self._read, watched, group))
                     self._changed.set()
 
     async def _summarize(self, watched: WatchedPane) -> None:
         async with self._summaries:
             now, pane = self._clock(), watched.capture.pane
             watched.summarized_at = now
-            texts = await self._tmux.capture([pane], self._policy.summary_lines)
+            excluded = partial(is_excluded, policy=self._policy)
+            texts = await self._tmux.capture([pane], self._policy.summary_lines, excluded)
             if pane.key not in texts:
                 return
             summary = await watched.pane.asummarize(

@@ -19,6 +19,9 @@ class Interactive(Display):
         in_popup = "TMUX" in os.environ and "TMUX_PANE" not in os.environ
         self._view = View(tmux, in_popup=in_popup)
 
+    def start(self, status: Status) -> None:
+        """The view always names the model, or says how to turn one on."""
+
     async def run(self) -> None:
         running = asyncio.create_task(self._view.run_async())
         try:

@@ -10,10 +10,22 @@ from transcript.cli.view import words
 from transcript.watch.rows import PaneRow, Status
 
 _BUDGET_FIX = "Calls resume at midnight. To spend more, raise daily_budget_usd in a policy."
+_NO_MODEL = "Rules only: nothing is sent. To use a model, add --provider, such as gemini."
+
+
+def destination(status: Status) -> str:
+    """The first line of `watch`."""
+    if not status["model"]:
+        return _NO_MODEL
+    if status["policy"]["provider"] == "offline":
+        return "The provider is offline: nothing is sent, and costs are simulated."
+    return f"Sending screens to {status['model']}."
 
 
 def totals(status: Status) -> list[Text]:
     """The last lines of `watch`."""
+    if not status["model"]:
+        return []
     stats = status["stats"]
     return [
         plain(f"Cache: {_tokens(stats)}; {percent(stats['hit_rate'])} hits; {_calls(stats)}"),
@@ -22,10 +34,13 @@ def totals(status: Status) -> list[Text]:
 
 
 def source(status: Status) -> str:
-    return "offline rules, simulated costs" if status["stats"]["simulated"] else status["model"]
+    simulated = status["stats"]["simulated"]
+    return "offline rules, simulated costs" if simulated else status["model"] or "rules only"
 
 
 def costs(status: Status, width: int) -> list[Text]:
+    if not status["model"]:
+        return [words.fitted(Text(_NO_MODEL, "dim"), width)]
     stats = status["stats"]
     hits = "" if stats["hit_rate"] is None else f", {percent(stats['hit_rate'])} cache hits"
     label = "Simulated cost" if stats["simulated"] else "Cost"

@@ -59,7 +59,7 @@ class Table:
             " FOR": 4,
             "DOING": 0,
             **({"TITLE": widest("TITLE", titles, width // 5)} if roomy and titles else {}),
-            "CACHE": len("warm ") + _GAUGE * roomy,
+            **({"CACHE": len("warm ") + _GAUGE * roomy} if any(r["cache"] for r in rows) else {}),
         }
         widths["DOING"] = max(10, width - sum(widths.values()) - len(widths) + 1)
         self._widths = widths
@@ -70,7 +70,9 @@ class Table:
 
     def line(self, row: PaneRow, now: float) -> Text:
         filled = min(_GAUGE, -(-_GAUGE * row["transcript_tokens"] // self._cap_tokens))
-        gauge = "█" * filled + "░" * (_GAUGE - filled) if self._widths["CACHE"] > _GAUGE else ""
+        gauge = (
+            "█" * filled + "░" * (_GAUGE - filled) if self._widths.get("CACHE", 0) > _GAUGE else ""
+        )
         by_rules = "~ " if row["source"] == "fallback" else ""
         cells = {
             "PANE": plain(words.name(row)),

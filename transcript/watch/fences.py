@@ -1,0 +1,76 @@
+"""Keeping what a tmux pane printed while it was excluded, or before `forget`, from being sent."""
+
+from collections.abc import Set
+from contextlib import suppress
+
+from transcript import Classifier, Frame, Policy, StoreError, TranscriptError, Verdict
+from transcript.pane import fence
+from transcript.screen.clean import PaneCleaner
+from transcript.store import fences
+from transcript.store.database import Database
+from transcript.threads import off_loop
+from transcript.tmux.pane_info import PaneInfo
+from transcript.tmux.server import TmuxServer
+
+
+class Fences:
+    """The daemon's. What cannot be written is kept for the next time."""
+
+    def __init__(
+        self, classifier: Classifier[Verdict], database: Database, tmux: TmuxServer
+    ) -> None:
+        self._classifier, self._database, self._tmux = classifier, database, tmux
+        self._listed: Set[str] = set()
+        self._excluded: Set[str] = set()
+        self._to_exclude, self._to_remove = set[str](), set[str]()
+        self._held = set[str]()  # they have been excluded, and not read since
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._to_exclude or self._to_remove)
+
+    def update(self, listed: Set[str], excluded: Set[str]) -> None:
+        """As a server last listed them. One that has only lost its socket still has its panes."""
+        self._to_exclude |= excluded - self._excluded
+        self._to_remove = (self._to_remove | self._listed) - listed
+        self._held = (self._held | excluded) & listed
+        self._listed, self._excluded = listed, excluded
+
+    async def write(self) -> None:
+        with suppress(StoreError):  # the results already report it
+            for key in list(self._to_exclude):
+                await off_loop(self._classifier.pane(key).exclude)
+                self._to_exclude.remove(key)
+            for key in list(self._to_remove):
+                await off_loop(self._remove, key)
+                self._to_remove.discard(key)
+
+    async def let_in(self, pane: PaneInfo) -> bool:
+        """Whether a pane that is new, or is no longer excluded, may be read now."""
+        if pane.key in self._to_exclude:
+            return False
+        with suppress(TranscriptError):  # with the store down, the rules still read other panes
+            _, takes_next_frame = await off_loop(fences.load, self._database, pane.key)
+            if takes_next_frame or pane.key in self._held:  # maybe since before a restart
+                self._held.add(pane.key)
+                await fence_all(self._database, self._tmux, pane, self._classifier.policy)
+                await off_loop(self._classifier.pane(pane.key).exclude)  # it loads the new lines
+                self._held.discard(pane.key)
+        return pane.key not in self._held
+
+    def _remove(self, key: str) -> None:
+        self._classifier.release(key, resumable=True)
+        fences.remove(self._database, key)
+
+
+async def fence_all(database: Database, tmux: TmuxServer, pane: PaneInfo, policy: Policy) -> None:
+    """Fence what the pane holds now, with the parts that a frame does not show."""
+    # A pane that is made wider has fewer rows, so a later capture reaches further back.
+    text = await tmux.all_text(pane, 2 * max(policy.scrollback_lines, policy.summary_lines))
+
+    def add() -> None:
+        cleaner, frame = PaneCleaner(policy.cleaning), Frame(text)
+        read = cleaner.for_rules(frame)
+        fence.add(database, pane.key, read.everything + cleaner.for_model(frame, read).everything)
+
+    await off_loop(add)
