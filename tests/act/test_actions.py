@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from tests.tmux import Tmux, eventually
-from transcript import TranscriptError
+from transcript import TranscriptError, load_policy
 from transcript.act import answering, shown_dialog
 from transcript.act.control import PaneControl, RefusedError
-from transcript.tmux.poller import Exclusions, Poller
+from transcript.tmux.poller import Poller
 from transcript.tmux.server import OptionChange, TmuxServer
 from transcript.watch.fingerprint import fingerprint
 
@@ -359,7 +359,7 @@ def test_options_are_set_and_cleared_in_one_batch_past_a_pane_that_has_closed(tm
 
 def test_a_new_window_name_is_seen_without_a_capture(tmux):
     tmux.open("cat")
-    poller = Poller(TmuxServer(tmux.socket), Exclusions(), 10)
+    poller = Poller(TmuxServer(tmux.socket), load_policy())
     later = listed(tmux, "%0").active_at + 30
     eventually(lambda: listed(tmux, "%0").reads == "line")
     asyncio.run(poller.poll(later))

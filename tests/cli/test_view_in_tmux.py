@@ -88,7 +88,7 @@ def test_the_documented_formats_show_a_question_in_a_pane_that_is_not_current(tm
 def test_once_in_a_terminal_prints_the_list_with_each_question(tmux, db):
     asks = tmux.open("read -p 'May I delete the folder and everything that is in it? [y/N] '")
     tmux.shows(asks, "May I")
-    once = tmux.open(f"{WATCH} --once --db {db}; cat")
+    once = tmux.open(f"{WATCH} --once --provider offline --db {db}; cat")
     tmux.shows(once, "hits; 1 call\n")
     assert "\n    May I delete the folder and everything that is in it? [y/N]" in tmux.screen(once)
 

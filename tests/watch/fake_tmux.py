@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from tests.screens import NOW
 from transcript.tmux.pane_info import PaneInfo
-from transcript.tmux.poller import Exclusions
 from transcript.tmux.server import Keyboard, TmuxServer
 from transcript.watch.watcher import Watcher
 
@@ -32,8 +31,11 @@ class FakeTmux(TmuxServer):
             raise self.trouble
         return list(self.infos.values())
 
-    async def capture(self, panes, scrollback):
-        return {pane.key: self.texts[pane.id] for pane in panes}
+    async def capture(self, panes, scrollback, unless=lambda pane: False):
+        return {pane.key: self.texts[pane.id] for pane in panes if not unless(pane)}
+
+    async def all_text(self, pane, scrollback):
+        return self.texts[pane.id]
 
     async def screen(self, pane_id):
         return self.texts.get(pane_id, "")
@@ -66,7 +68,6 @@ class WatchedFake:
             classifier,
             self.database,
             self.tmux,
-            Exclusions(),
             [self.events.append],
             lambda: self.now,
         )

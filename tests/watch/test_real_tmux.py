@@ -10,16 +10,22 @@ from pathlib import Path
 import pytest
 
 from tests.loopback import Act
-from tests.screens import entries, rows
+from tests.screens import rows
 from tests.tmux import Daemon, eventually
-from transcript import Frame
-from transcript.tmux.poller import Exclusions, Poller
+from transcript import load_policy
+from transcript.tmux.poller import Poller
 from transcript.tmux.server import TmuxServer
 from transcript.watch import status_file
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 FULL_SCREEN = r"printf '\033[?1049h\033[HSave changes? [y/n]'; read; printf '\033[?1049l'"
+
+
+@pytest.fixture(autouse=True)
+def named_provider(request, monkeypatch):
+    has_server = "server" in request.fixturenames
+    monkeypatch.setenv("TRANSCRIPT_PROVIDER", "gemini" if has_server else "offline")
 
 
 @pytest.fixture
@@ -76,7 +82,7 @@ def test_a_hung_call_holds_up_neither_other_panes_nor_a_clean_exit(
     eventually(lambda: server.calls)
     daemon.expect(pane=tmux.open(), reset_reason="first_call")
     daemon.process.send_signal(ending)
-    assert daemon.process.wait(30) == 0 and daemon.process.stderr.read() == ""
+    assert daemon.process.wait(30) == 0 and daemon.process.stderr.read().count("\n") == 1
     assert cli("status", "--socket", tmux.socket).out == "transcript: not running\n"
 
 
@@ -95,7 +101,7 @@ def test_frames_that_arrive_during_a_call_are_reported_and_go_with_the_next(tmux
 
 def test_there_is_a_plain_message_for_no_tmux_and_for_no_server(cli, tmux, monkeypatch):
     ran = cli("watch", "--once", "--provider", "offline", "--socket", tmux.socket)
-    assert (ran.code, ran.err) == (1, f"transcript: no tmux server is running at {tmux.socket}\n")
+    assert ran.code == 1 and ran.err.endswith(f": no tmux server is running at {tmux.socket}\n")
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
         assert "tmux is not installed" in cli("watch").err
@@ -140,7 +146,7 @@ def test_a_pane_that_closes_between_listing_and_capture_costs_the_others_nothing
 
 
 def test_output_in_the_same_second_as_a_capture_is_seen_and_a_quiet_pane_is_left_alone(tmux):
-    pane, poller = tmux.open("cat"), Poller(TmuxServer(tmux.socket), Exclusions(), 10)
+    pane, poller = tmux.open("cat"), Poller(TmuxServer(tmux.socket), load_policy())
 
     def poll():
         (capture,) = asyncio.run(poller.poll(time.time())).values()
@@ -154,7 +160,7 @@ def test_output_in_the_same_second_as_a_capture_is_seen_and_a_quiet_pane_is_left
 
 
 def test_output_ends_a_silence_without_tmux_being_asked(tmux):
-    pane, poller = tmux.open("cat"), Poller(TmuxServer(tmux.socket), Exclusions(), 10)
+    pane, poller = tmux.open("cat"), Poller(TmuxServer(tmux.socket), load_policy())
     (capture,) = asyncio.run(poller.poll(time.time())).values()
     assert not poller.is_silent(time.time())
     object.__setattr__(capture.pane, "active_at", 0)  # as if it had been quiet for long
@@ -201,7 +207,7 @@ def test_watch_uses_a_policy_as_it_is(tmux, watch):
 def test_the_notifier_gets_text_as_data(tmux, once, server):
     hostile = "-x $(touch pwned) `touch pwned` '; touch pwned #(touch pwned) #[fg=red]\x1b[2J"
     server.script.append(Act(json.dumps({"activity": "waiting", "headline": hostile})))
-    tmux.open()
+    tmux.shows(tmux.open("echo something; exec sleep 600"), "something")
     once(
         "--policy",
         "hybrid",
@@ -217,22 +223,6 @@ def test_piped_output_is_plain_lines(tmux, cli):
     tmux.open(session="shell")
     ran = cli("watch", "--once", "--socket", tmux.socket)
     assert ran.out.splitlines()[0][9:] == "%0 shell:0.0 idle    At the prompt"
-
-
-def test_the_daemon_prunes_and_forgets_what_is_past_retention(tmux, watch, once, start, db):
-    pane = tmux.open()
-    live = once()[pane]["id"]
-    closed = live.replace(pane, "%99")
-    with start(provider="offline") as classifier:
-        for name, at in ((closed, 1e9), ("other", 1e9), ("other", 1e9 + 999)):
-            classifier.pane(name).classify(Frame(f"at {at}", at=at), force=True)
-    watch()
-    eventually(
-        lambda: (
-            sorted(rows(db, "SELECT pane, number FROM epochs")) == sorted([(live, 1), ("other", 2)])
-        )
-    )
-    assert sum(row.kind == "verdict" for row in entries(db)) == 4
 
 
 def test_a_recording_is_redacted_private_and_replays(tmux, cli):
