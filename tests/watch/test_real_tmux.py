@@ -207,7 +207,7 @@ def test_watch_uses_a_policy_as_it_is(tmux, watch):
 def test_the_notifier_gets_text_as_data(tmux, once, server):
     hostile = "-x $(touch pwned) `touch pwned` '; touch pwned #(touch pwned) #[fg=red]\x1b[2J"
     server.script.append(Act(json.dumps({"activity": "waiting", "headline": hostile})))
-    tmux.shows(tmux.open("echo something; exec sleep 600"), "something")
+    tmux.shows(tmux.open("read -p 'Go on? [y/N] '"), "Go on?")
     once(
         "--policy",
         "hybrid",
