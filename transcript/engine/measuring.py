@@ -22,7 +22,8 @@ def measured(
         row = replace(row, reusable_tokens=after.prefix_tokens if plan.reason else extended)
     engine.hit_rates.learn(row)
     replaced = after.explicit_name != before.explicit_name
-    miss = engine.hit_rates.miss(row, replaced=replaced, late=row.at - before.at > after.idle_s / 2)
+    late = after.at - before.at > after.idle_s / 2
+    miss = engine.hit_rates.miss(row, replaced=replaced, late=late)
 
     stateless_usd = rebilled_usd = 0.0
     if rates := engine.ledger.rates_at(row.at):
