@@ -38,7 +38,7 @@ def test_an_excluded_commands_output_is_withheld_and_later_output_is_not(
 
 
 def test_a_pane_is_not_read_until_its_exclusion_is_stored(daemon, server, monkeypatch):
-    def down(self):
+    def down(self, hidden=""):
         raise StoreError("down")
 
     with monkeypatch.context() as patch:

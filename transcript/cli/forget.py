@@ -12,7 +12,7 @@ from transcript.store.database import Database
 from transcript.tmux.naming import NamedPane
 from transcript.tmux.server import TmuxServer
 from transcript.watch import policy, status_file, stored_panes
-from transcript.watch.fences import fence_all
+from transcript.watch.fences import all_text
 
 
 @click.command("forget")
@@ -25,7 +25,7 @@ def command(name: str, db: str | None, as_json: bool) -> None:
     with Database(db, create=False) as database:
         pane = stored_panes.find(database, name, prefer_open=False)  # this cannot be undone
         if server := NamedPane(pane).server:
-            _fence_unseen(database, pane, server[1])
+            fence.exclude(database, pane, _live_lines(pane, server[1]))
         fence.forget(database, pane)
     if as_json:
         say_json({"forgotten": pane})
@@ -33,11 +33,12 @@ def command(name: str, db: str | None, as_json: bool) -> None:
         say(plain(f"Forgot {pane}."))
 
 
-def _fence_unseen(database: Database, key: str, socket: str) -> None:
+def _live_lines(key: str, socket: str) -> tuple[str, ...]:
     """A tmux pane may hold more than any daemon has seen."""
     with suppress(TranscriptError, OSError):  # it has closed, or is another host's
         if Path(socket).is_socket():
             tmux = TmuxServer(socket)
             chosen = policy.chosen(policy.daemons(tmux.socket))
-            asyncio.run(fence_all(database, tmux, asyncio.run(tmux.pane(key)), chosen))
-    fence.exclude(database, key)
+            text = asyncio.run(all_text(tmux, asyncio.run(tmux.pane(key)), chosen))
+            return fence.lines_in(text, chosen.cleaning)
+    return ()

@@ -14,8 +14,10 @@ from itertools import groupby
 from transcript.engine.epoch import Epoch
 from transcript.errors import StoreError
 from transcript.rules.reader import Reading
+from transcript.screen.clean import PaneCleaner
 from transcript.screen.escapes import printable
-from transcript.screen.frame import Screen
+from transcript.screen.frame import Frame, Screen
+from transcript.screen.line_cleaning import LineCleaning
 from transcript.screen.memo import Memo
 from transcript.store import fences, retention
 from transcript.store.database import Database
@@ -106,14 +108,21 @@ def forget(database: Database, pane: str, seen: Iterable[str] = ()) -> bool:
     return retention.forget(database, pane)
 
 
-def exclude(database: Database, pane: str) -> None:
-    """Fence all that the pane will have printed by its next frame."""
-    fences.add(database, pane, takes_next_frame=True)
+def exclude(database: Database, pane: str, lines: Iterable[str] = ()) -> None:
+    """Fence these lines, and all that the pane will have printed by its next frame."""
+    fences.add(database, pane, _hashes(pane, lines), takes_next_frame=True)
     retention.drop_from_memory(database, pane)
 
 
 def add(database: Database, pane: str, lines: Iterable[str]) -> None:
     fences.add(database, pane, _hashes(pane, lines))
+
+
+def lines_in(text: str, cleaning: LineCleaning) -> tuple[str, ...]:
+    """As the rules would get them, and as the model would."""
+    cleaner, frame = PaneCleaner(cleaning), Frame(text)
+    read = cleaner.for_rules(frame)
+    return read.everything + cleaner.for_model(frame, read).everything
 
 
 def lines_of(screen: Screen) -> tuple[str, ...]:

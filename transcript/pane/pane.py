@@ -109,12 +109,17 @@ class Pane(Generic[Model_co, Rules_co]):
         """Have the next frame open a new epoch."""
         self._request(Transcript.reset)
 
-    def exclude(self) -> None:
-        """Never send what the pane prints from now until its next frame, that frame included."""
+    def exclude(self, hidden: str = "") -> None:
+        """Never send what the pane prints from now until its next frame, that frame included.
+
+        Nor `hidden`: text that the pane holds and that frame will lack, such as deep scrollback.
+        """
         with self._reading:
             key = self._opened().transcript.pane
             self._close()
-            fence.exclude(self._engine.database, key)
+            fence.exclude(
+                self._engine.database, key, fence.lines_in(hidden, self._settings.cleaning)
+            )
 
     @property
     def summary(self) -> str | None:

@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Protocol
 
-from transcript.policy import Policy
 from transcript.screen.frame import Frame
 from transcript.tmux import terminal
 from transcript.tmux.pane_info import PaneInfo
@@ -15,7 +15,18 @@ _RECAPTURE_S = 60
 _SILENT_S = 10  # more than the blur of a terminal's time
 
 
-def is_excluded(pane: PaneInfo, policy: Policy) -> bool:
+class PollSettings(Protocol):
+    """The policy's keys that say what is captured."""
+
+    @property
+    def exclude_sessions(self) -> tuple[str, ...]: ...
+    @property
+    def exclude_commands(self) -> tuple[str, ...]: ...
+    @property
+    def scrollback_lines(self) -> int: ...
+
+
+def is_excluded(pane: PaneInfo, policy: PollSettings) -> bool:
     return (
         pane.ignored
         or _is_own(pane)
@@ -46,7 +57,7 @@ class Capture:
 
 
 class Poller:
-    def __init__(self, tmux: TmuxServer, policy: Policy) -> None:
+    def __init__(self, tmux: TmuxServer, policy: PollSettings) -> None:
         self._tmux, self._policy = tmux, policy
         self.listed: dict[str, PaneInfo] = {}  # by the last poll, whether excluded or not
         self._last: dict[str, Capture] = {}

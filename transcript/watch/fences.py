@@ -3,9 +3,7 @@
 from collections.abc import Set
 from contextlib import suppress
 
-from transcript import Classifier, Frame, Policy, StoreError, TranscriptError, Verdict
-from transcript.pane import fence
-from transcript.screen.clean import PaneCleaner
+from transcript import Classifier, Policy, StoreError, TranscriptError, Verdict
 from transcript.store import fences
 from transcript.store.database import Database
 from transcript.threads import off_loop
@@ -53,8 +51,8 @@ class Fences:
             _, takes_next_frame = await off_loop(fences.load, self._database, pane.key)
             if takes_next_frame or pane.key in self._held:  # maybe since before a restart
                 self._held.add(pane.key)
-                await fence_all(self._database, self._tmux, pane, self._classifier.policy)
-                await off_loop(self._classifier.pane(pane.key).exclude)  # it loads the new lines
+                text = await all_text(self._tmux, pane, self._classifier.policy)
+                await off_loop(self._classifier.pane(pane.key).exclude, text)
                 self._held.discard(pane.key)
         return pane.key not in self._held
 
@@ -63,14 +61,7 @@ class Fences:
         fences.remove(self._database, key)
 
 
-async def fence_all(database: Database, tmux: TmuxServer, pane: PaneInfo, policy: Policy) -> None:
-    """Fence what the pane holds now, with the parts that a frame does not show."""
+async def all_text(tmux: TmuxServer, pane: PaneInfo, policy: Policy) -> str:
+    """All that the pane holds now and that a later frame or summary could show."""
     # A pane that is made wider has fewer rows, so a later capture reaches further back.
-    text = await tmux.all_text(pane, 2 * max(policy.scrollback_lines, policy.summary_lines))
-
-    def add() -> None:
-        cleaner, frame = PaneCleaner(policy.cleaning), Frame(text)
-        read = cleaner.for_rules(frame)
-        fence.add(database, pane.key, read.everything + cleaner.for_model(frame, read).everything)
-
-    await off_loop(add)
+    return await tmux.all_text(pane, 2 * max(policy.scrollback_lines, policy.summary_lines))
