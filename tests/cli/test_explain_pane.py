@@ -36,10 +36,11 @@ def test_with_no_daemon_it_gives_the_rules_reading_and_says_so(explain, asking):
 
 
 @pytest.mark.parametrize(
-    ("policy", "winner", "activity"), [("paced", "rules", "idle"), ("hybrid", "model", "running")]
+    ("look", "winner", "activity"), [(True, "rules", "idle"), (False, "model", "running")]
 )
-def test_it_says_what_the_model_said_and_who_won(explain, tmux, server, policy, winner, activity):
+def test_it_says_what_the_model_said_and_who_won(explain, tmux, server, look, winner, activity):
     pane = tmux.open()
+    (policy := Path("own.yaml").resolve()).write_text(f"second_look: {look}\nprovider: gemini")
     with Daemon(tmux, "--policy", policy):
         eventually(lambda: explain(pane, "--json").json["model_said"] == "running")
         found, said = explain(pane, "--json").json, " ".join(explain(pane).out.split())
@@ -51,7 +52,7 @@ def test_it_says_what_the_model_said_and_who_won(explain, tmux, server, policy, 
 
 def test_it_says_why_the_model_is_silent_and_when_it_is_asked_again(explain, tmux, server, asking):
     server.script.extend([Act(status=503)] * 200)
-    with Daemon(tmux):
+    with Daemon(tmux, "--provider", "gemini"):
         eventually(lambda: explain(asking, "--json").json["error"])
         said = " ".join(explain(asking).out.split())
     assert "has said nothing yet - its last call failed:" in said

@@ -315,5 +315,5 @@ def test_what_to_fix_is_whole_at_80_columns_however_long_the_error(fix):
 def test_what_calling_less_saved_is_apart_from_what_the_cache_saved(start):
     saved = {"pacing": 0.5, "explicit_cache": 0.25, "implicit_cache": 0.125, "deltas": 0.01}
     stats = start(provider="offline").stats() | {f"saved_by_{k}_usd": v for k, v in saved.items()}
-    line = footer.costs({"stats": stats}, 80)[1].plain.rstrip()
+    line = footer.costs({"stats": stats, "model": "any"}, 80)[1].plain.rstrip()
     assert line == "Saved: $0.5000 by calling less, $0.3750 by the cache, $0.0100 by deltas"

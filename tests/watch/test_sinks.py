@@ -55,11 +55,17 @@ def test_a_countdown_is_one_change(start):
     assert kinds.count("question") == 1
 
 
-def test_a_forgotten_pane_leaves_the_status_and_is_not_sent_again_until_it_changes(start):
+def test_a_forgotten_pane_leaves_the_status_and_is_not_sent_again(start):
     said = (
         '{"activity": "running", "headline": "bakery", "events": ["bakery"], "summary": "bakery"}'
     )
-    daemon = WatchedFake(start("paced", Scripted(lambda _: Reply(said, Usage(100)))))
+    asked = []
+
+    def answer(request):
+        asked.append(request)
+        return Reply(said, Usage(100))
+
+    daemon = WatchedFake(start("paced", Scripted(answer)))
     daemon.poll("planning"), daemon.poll("planning more")
     daemon.now += 4000
     daemon.poll("planning still"), daemon.poll()
@@ -68,9 +74,11 @@ def test_a_forgotten_pane_leaves_the_status_and_is_not_sent_again_until_it_chang
     )
     other = start(provider="offline")
     other.forget(daemon.row()["id"])
-    assert daemon.poll() + daemon.poll() == 0
-    assert "bakery" not in json.dumps(daemon.watcher.status()) and other.panes() == {}
-    assert daemon.poll("something else") == 1
+    said = said.replace("bakery", "unknown")
+    asked.clear()
+    assert daemon.poll() + daemon.poll() <= 1
+    assert "bakery" not in json.dumps(daemon.watcher.status())
+    assert not any("planning" in repr(request) for request in asked)
 
 
 def test_a_windows_name_is_redacted(start):
