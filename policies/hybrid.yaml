@@ -8,7 +8,7 @@ base_url: null          # another endpoint; with no provider named, an OpenAI-co
 daily_budget_usd: 30    # once a local day's calls cost this much, the rules give the verdicts; null lifts it
 pacing: none            # none calls on each change; full mainly when a pane stops; lean less still
 throttle_s: 60          # under pacing, a pane that keeps printing gets one call in this time
-cap_tokens: 20000       # no request is larger, system prompt included
+cap_tokens: 20000       # no request is larger, system prompt included; verbatim has none unless named
 adaptive: true          # compact when history stops paying for itself; false runs to the cap
 min_turns: 4            # an epoch gets at least this many turns before cost can end it
 summaries: true         # the daemon summarizes a pane that has finished some work

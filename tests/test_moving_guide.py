@@ -11,11 +11,12 @@ import pytest
 from tests.generated_docs import ROOT
 from tests.loopback import Act, error
 from tests.screens import WORDS, recording
+from transcript import Frame
 from transcript.lab.recordings import Recordings
 from transcript.screen import turns
 
 GUIDE = (ROOT / "docs/moving.md").read_text()
-CALL, VERBATIM, TRANSCRIPT, PACING = GUIDE.split("\n## ")[1:]
+VERBATIM, TRANSCRIPT, PACING = GUIDE.split("\n## ")[1:]
 PROMPT = "".join(f"Say busy when the pane shows the word {word} in full.\n" for word in WORDS[:500])
 REPORT = Act(json.dumps({"status": "busy", "title": "Works", "tasks": ["Fix the parser"]}))
 
@@ -30,16 +31,19 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     sys.modules.pop("mine", None)  # other tests import a module of that name too
-    write_files(CALL)
+    write_files(VERBATIM)
     Path("prompt.md").write_text(PROMPT)
     yield
-    sys.modules.pop("mine", None)
+    sys.modules.pop("mine", None), sys.modules.pop("translate", None)
     if daemon := sys.modules.pop("daemon", None):
         daemon.classifier.close()
 
 
 def on_rung(section):
     write_files(section)
+    if added := re.search(r"Give the classifier `(from_rules=.*?)`", section):
+        code = Path("daemon.py").read_text().replace("schema=Report", f"schema=Report, {added[1]}")
+        Path("daemon.py").write_text(f"from translate import *\n{code}")
     return importlib.import_module("daemon")
 
 
@@ -85,15 +89,27 @@ def test_on_the_third_few_frames_get_a_call_and_all_keep_the_tasks(server):
     assert {"asks", "done"} <= {report.status for _, report, _ in steps}
 
 
-def test_with_the_provider_down_every_result_still_has_the_callers_type(server):
-    steps = run(on_rung(VERBATIM), server, error(400, "API key not valid."))
-    assert {"busy", "asks", "done"} <= {report.status for _, report, _ in steps}
+def test_the_first_rung_is_short_and_says_when_a_call_has_failed(server):
+    daemon = on_rung(VERBATIM)
+    assert len(Path("daemon.py").read_text().splitlines()) < 15
+    server.script.append(error(400, "API key not valid."))
+    assert daemon.classify("%3", "bash", "text") is None
+
+
+def test_with_translations_and_the_provider_down_every_verdict_has_the_callers_type(server):
+    daemon = on_rung(PACING)
+    server.script.append(error(400, "API key not valid."))
+    frames = (Frame(tick.text, tick.command) for tick in Recordings([recording("prompts")]))
+    statuses = {daemon.classifier.pane("a").classify(frame).verdict.status for frame in frames}
+    assert {"busy", "asks", "done"} <= statuses
 
 
 @pytest.mark.parametrize("rung", [TRANSCRIPT, PACING], ids=["transcript", "pacing"])
-def test_its_evals_run(cli, rung):
+def test_its_evals_run(cli, server, rung):
     write_files(rung)
-    yours = " ".join(re.findall(r'yours="(?:\$yours )?(.*)"', GUIDE))
+    server.script.extend([REPORT] * 99)
+    so_far = GUIDE[: GUIDE.index(rung) + len(rung)]
+    yours = " ".join(re.findall(r'yours="(?:\$yours )?(.*)"', so_far))
     (command,) = re.findall(r"^transcript (.*)", rung, re.MULTILINE)
-    ran = cli(*command.replace("$yours", yours).split(), recording("prompts"))
-    assert ran.code == 0 and "Accuracy" in ran.out, ran.err
+    ran = cli(*command.replace("$yours", yours).split(), recording("prompts"), stdin="y\n")
+    assert ran.code == 0 and ("tasks" if rung is TRANSCRIPT else "Accuracy") in ran.out, ran.err

@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 ROOT = Path(__file__).parent.parent
 VERDICT_TYPES = """
 from typing import Any, assert_type
-from daemon import classifier
 from mine import Report
 from transcript import Classifier, Result, Verdict
+from translate import activity_of, from_rules
 
+classifier = Classifier(schema=Report, from_rules=from_rules, activity_of=activity_of)
 assert_type(classifier.pane("a").classify(""), Result[Report, Report])
 assert_type(classifier.pane("a").classify("").verdict, Report)
 released: Classifier[Report] = Classifier(schema=Report)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar, overload
 from weakref import WeakSet
 
@@ -260,7 +261,8 @@ def _prompt(
 ) -> Prompt[Any]:
     system = shipped_prompt("classifier") if own is None else own
     system = system if policy.verbatim else with_legend(system)
+    prompt = Prompt(system, replies.parse, carries_reply=not replies.is_ours)
     # A verbatim call has only what its caller named, so a prompt alone does not get our schema.
     if not policy.send_schema or (policy.verbatim and own is not None and not schema_is_named):
-        return Prompt(system, replies.parse)
-    return Prompt(system, replies.parse, replies.wire, replies.declared)
+        return prompt
+    return replace(prompt, schema=replies.wire, declared=replies.declared)

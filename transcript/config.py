@@ -30,7 +30,7 @@ _ENVIRONMENT = {
     "TRANSCRIPT_EXPERIMENT": "experiment",
 }
 # A verbatim call sends only what was asked for, so these replace the default policy's values.
-_VERBATIM_DEFAULTS = {"whole_frames": 1}
+_VERBATIM_DEFAULTS = {"whole_frames": 1, "cap_tokens": 2_000_000}
 # Each layer adds to these lists, so that none can undo what another keeps private.
 _SAFEGUARDS = ("redact_patterns", "exclude_sessions", "exclude_commands")
 _MAY_BE_BLANK = (*_SAFEGUARDS, "keep", "agents", "prices")

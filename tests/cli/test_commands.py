@@ -40,7 +40,11 @@ def test_classify_reads_a_file_or_stdin_and_continues_the_transcript(cli):
     Path("screen.txt").write_bytes(b"caf\xe9\r\nOverwrite? [y/N]\r\n")
     assert cli("classify", "screen.txt").out.startswith("waiting Overwrite? [y/N]")
     second = cli("classify", "--json", stdin="me@host:~$ ").json
-    assert (second["activity"], second["state"], second["simulated"]) == ("idle", "warm", True)
+    assert (second["verdict"]["activity"], second["state"], second["simulated"]) == (
+        "idle",
+        "warm",
+        True,
+    )
 
 
 def test_a_model_that_gives_no_verdict_is_a_failure_that_says_why(cli, server):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +15,7 @@ def test_a_line_stays_unsent_until_a_call_that_had_it_is_answered(moves):
     limits, unsent, asked, shown, sent = load_policy(), Unsent(), None, set(), set()
     for move in moves:
         if isinstance(move, Screen):
-            unsent = unsent.with_screen(move, None, limits)
+            unsent = replace(unsent.with_lines_of(move, limits), screen=move)
             shown |= set(move.lines)
         elif move == "ask":
             asked = asked or unsent
@@ -29,7 +31,7 @@ def unsent_after(*screens, sent=1):
     """The first `sent` of these screens have had an answered call."""
     limits, unsent = load_policy(), Unsent()
     for number, screen in enumerate(screens, 1):
-        unsent = unsent.with_screen(screen, None, limits)
+        unsent = unsent.with_lines_of(screen, limits)
         unsent = unsent.after(unsent, limits) if number <= sent else unsent
     return unsent
 

@@ -310,3 +310,15 @@ def test_a_cut_reply_does_not_yield_the_object_inside_it():
         parse_reply(
             Reply('{"x": {"activity": "idle"}, "activity": "wai', Usage()), ReplySchema(Verdict)
         )
+
+
+@pytest.mark.parametrize("keep", [(), ("blank_lines",)])
+def test_a_tall_dialog_that_is_drawn_in_two_steps_is_sent_whole(server, start, keep):
+    paths = "".join(f"  $ rm -r build/{word}\n" for word in WORDS[:14])
+    dialog = f"  Run the following command?\n\n  Reason: the objects are stale\n\n{paths}"
+    options = "\n› 1. Yes, proceed\n  2. No\n\n  Press enter to confirm"
+    pane, above = start(keep=keep).pane("a"), log(0, lines=30).text
+    for text in (dialog, dialog + options):
+        pane.classify(Frame(f"{above}\n\n{text}", "codex", at=NOW))
+    assert all(line in server.calls[1].texts[-1] for line in dialog.split("\n"))
+    assert ("@same" in server.calls[1].texts[-1]) == (not keep)

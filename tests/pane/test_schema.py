@@ -86,8 +86,33 @@ def test_what_is_carried_into_a_new_epoch_is_whole_json(server, start):
     pane = start(schema=Report).pane("a")
     pane.classify(log(0)), pane.classify(log(1, at=NOW + 999))
     last, event = server.calls[1].texts[1].split("\n")[1:3]
-    assert json.loads(last.removeprefix("@last "))["mood"].startswith("calm calm")
+    assert json.loads(last.removeprefix("@last ")) == {
+        "mood": said["mood"],
+        "steps": [step | {"lines": None} for step in steps],
+    }
     assert event == '@event {"file":"é.py","lines":3}'
+
+
+@pytest.mark.parametrize("schema", [dict, None])
+def test_a_callers_reply_is_carried_within_a_bound_and_ours_as_a_headline(server, start, schema):
+    tasks = [f"Task {n}" for n in range(2000)]
+    said = {
+        "activity": "running",
+        "headline": "Busy",
+        "tasks": tasks,
+        "log": '"' * 9000,
+        "tool": "cc",
+    }
+    server.script.append(Act(json.dumps(said)))
+    pane = start(schema=schema).pane("a")
+    pane.classify(log(0)), pane.classify(log(1, at=NOW + 999))
+    last = server.calls[1].texts[1].split("\n")[1].removeprefix("@last ")
+    if schema is None:
+        assert last == "running: Busy"
+    else:
+        kept = json.loads(last)
+        assert len(last) <= 4000 and kept.keys() == said.keys() and kept["tool"] == "cc"
+        assert kept["tasks"][:100] == tasks[:100]
 
 
 def test_a_result_has_what_a_daemon_logs_and_each_event_once(server, start):

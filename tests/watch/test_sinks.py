@@ -76,7 +76,7 @@ def test_a_forgotten_pane_leaves_the_status_and_is_not_sent_again(start):
     other.forget(daemon.row()["id"])
     said = said.replace("bakery", "unknown")
     asked.clear()
-    assert daemon.poll() + daemon.poll() <= 1
+    assert daemon.poll() + daemon.poll() == 0
     assert "bakery" not in json.dumps(daemon.watcher.status())
     assert not any("planning" in repr(request) for request in asked)
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "report": "Say what the program in this pane is doing.",
     "integrate": "Print a snippet that makes a shell or an agent report.",
     "classify": "Classify one screen, from a file or standard input.",
+    "serve": "Classify for a program in any language, by JSON-RPC.",
     "record": "Save tmux panes, redacted, as a recording.",
     "replay": "Feed recordings through the classifier.",
     "show": "Show a pane's verdict, summary and epochs.",
@@ -35,7 +36,7 @@ COMMANDS = {
     "eval": "Score verdicts on recordings, and gate a swap.",
     "reconcile": "Compare the ledger with a Google Cloud billing export.",
     "verify": "Check every transcript's hash chain.",
-    "prune": "Remove old closed epochs.",
+    "prune": "Remove text that is past its retention.",
     "forget": "Remove a pane's text for good.",
 }
 

@@ -1,9 +1,8 @@
 from collections import deque
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, TextIO, get_args
 
 import click
-from pydantic_core import to_jsonable_python
 
 from transcript.cli import options
 from transcript.cli.output import COLOURS, plain, say, say_json, usd
@@ -11,12 +10,10 @@ from transcript.cli.replay import headline
 from transcript.cli.spending import unwinding_on_signals
 from transcript.errors import TranscriptError
 from transcript.lab.task import Task, activity_in
-from transcript.pane.result import Result
 from transcript.rules.reader import Reading
 from transcript.screen.clean import MAX_FRAME_CHARS
 from transcript.screen.frame import Frame, Reads
 from transcript.verdict import Verdict
-from transcript.watch.rows import reading_row
 
 
 @click.command("classify")
@@ -60,32 +57,16 @@ def command(
     frame = task.prepared(Frame(text, foreground, rows, **evidence))
     with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
         result = classifier.pane(pane).classify(frame, force=force)
-    reading = result.reading if explain else None
     if as_json:
-        say_json(
-            _result_json(pane, result, task)
-            | ({"rules": reading.fields() | reading_row(reading)} if reading else {})
-        )
+        say_json(result.as_json())
     else:
         _print_verdict(result.verdict, task)
         simulated = " (offline rules, simulated cost)" if result.simulated else ""
         say(plain(f"{result.source}, {result.state}, {usd(result.cost_usd)}{simulated}", "dim"))
-        if reading:
-            _explain(reading)
+        if explain:
+            _explain(result.reading)
     if result.error:
         raise TranscriptError(result.error)
-
-
-def _result_json(pane: str, result: Result[Any, Any], task: Task) -> dict[str, Any]:
-    """A caller's own fields go under `verdict`, where they cannot collide with ours."""
-    verdict = to_jsonable_python(result.verdict)
-    shown = ("state", "source", "reset_reason", "cost_usd", "error", "miss", "simulated")
-    return {
-        "pane": pane,
-        **(verdict if task.schema is None else {"verdict": verdict}),
-        **{name: getattr(result, name) for name in shown},
-        "usage": asdict(result.usage),
-    }
 
 
 def _print_verdict(verdict: object, task: Task) -> None:

@@ -45,7 +45,9 @@ def after_answer(plan: Plan, response: Response[Any], planner: Planner, writer: 
         rebought_tokens=rebought,
         notes=_notes_told(plan),
         repeats=repeats + 1 if looping else 0,
-        gist=carry_over.gist(response.value, limits.events_field),
+        gist=carry_over.gist(
+            response.value, limits.events_field, whole=planner.prompt.carries_reply
+        ),
         events=(*(event for event in old.events if event not in events), *events)[-_EVENTS_KEPT:],
         writers=writers if writers[-1:] == (writer,) else (*writers[-2:], writer),
     )

@@ -22,7 +22,7 @@ def extension(epoch: Epoch, unsent: Unsent, limits: Limits) -> Draft:
         unsent.screen,
         unsent.scrolled(),
         [*_framed("note", epoch.new_notes), *turns.context_lines(unsent.context)],
-        bottom_lines=limits.bottom_lines,
+        bottom_lines=max(limits.bottom_lines, unsent.whole_rows),
         repaint_share=limits.repaint_share,
     )
 

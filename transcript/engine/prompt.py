@@ -18,6 +18,7 @@ class Prompt(Generic[T]):
     parse: Callable[[str], T]  # from a JSON object's text; it raises `CallError` for a wrong one
     schema: JsonSchema | None = None  # as it is sent
     declared: JsonSchema | None = None  # as its owner wrote it; an epoch is tied to this form
+    carries_reply: bool = False  # a new epoch gets the last reply, and not only its headline
 
     @property
     def text(self) -> str:

@@ -73,16 +73,22 @@ class Transcript(Generic[T]):
                 return epoch, _answer(self._engine.prompt.parse(reply), reply, epoch.checkpoint)
         return epoch, None
 
-    def add(self, screen: Screen, context: str | None = None, *, keep_lines: bool = True) -> None:
-        """Make this the screen that the next call is about. `context` is sent whole beside it.
+    def add(
+        self,
+        screen: Screen,
+        context: str | None = None,
+        *,
+        whole_rows: int = 0,
+        keep_lines: bool = True,
+    ) -> None:
+        """Make this the screen that the next call is about.
 
-        Its new lines are sent even if later screens no longer have them, unless not `keep_lines`.
+        `context` goes whole beside it, and so do its last `whole_rows`. With `keep_lines`, its new
+        lines are sent even if later screens no longer have them.
         """
         with self._lock:
-            if keep_lines:
-                self.unsent = self.unsent.with_screen(screen, context, self._limits)
-            else:
-                self.unsent = replace(self.unsent, screen=screen, context=context)
+            unsent = self.unsent.with_lines_of(screen, self._limits) if keep_lines else self.unsent
+            self.unsent = replace(unsent, screen=screen, context=context, whole_rows=whole_rows)
 
     @property
     def is_nearly_full(self) -> bool:

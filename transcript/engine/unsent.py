@@ -17,6 +17,7 @@ from transcript.screen.line_cleaning import CUT
 class Unsent:
     screen: Screen = Screen()
     context: str | None = None  # it is sent whole; under `verbatim` it is all that is sent
+    whole_rows: int = 0  # at the bottom of the screen, which a delta must not abbreviate
     earlier: tuple[Screen, ...] = ()  # the screens of the last few calls, with `history: false`
     _numbered: Screen = Screen()  # the last screen whose lines are kept
     _numbers: Sequence[int] = ()  # one for each of its lines
@@ -47,7 +48,7 @@ class Unsent:
         fold = max(0, len(above) - recent)
         return [*self.vanished_lines, *self._new_among(above[:fold]), *above[fold:]]
 
-    def with_screen(self, screen: Screen, context: str | None, limits: Limits) -> "Unsent":
+    def with_lines_of(self, screen: Screen, limits: Limits) -> "Unsent":
         """Its new lines join the unsent ones. Past `backlog_lines`, the oldest are cut."""
         origins, scrolled_out = align(self._numbered, screen)
         vanished, kept = list(self._vanished), set(origins)
@@ -73,8 +74,6 @@ class Unsent:
                 numbers[row] = 0
         return replace(
             self,
-            screen=screen,
-            context=context,
             _numbered=screen,
             _numbers=numbers,
             _vanished=tuple(vanished),

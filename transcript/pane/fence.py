@@ -38,7 +38,7 @@ class Fence:
         takes_next_frame: bool = False,
     ) -> None:
         self._database, self._pane = database, pane
-        self._hashes, self._takes_next_frame = hashes, takes_next_frame
+        self._hashes, self.takes_next_frame = hashes, takes_next_frame
         self._covered = Memo[str, bool](lambda line: _hash(pane, line) in self._hashes)
 
     @classmethod
@@ -46,15 +46,15 @@ class Fence:
         return cls(database, pane, *fences.load(database, pane))
 
     def __bool__(self) -> bool:
-        return bool(self._hashes or self._takes_next_frame)
+        return bool(self._hashes or self.takes_next_frame)
 
     def around(
         self, reading: Reading, screen: Screen, context: str | None
     ) -> tuple[Reading, Screen, str | None]:
         """A frame's parts, with a marker in place of each run of fenced lines."""
-        if self._takes_next_frame:  # it has whatever was printed while the pane was excluded
+        if self.takes_next_frame:  # it has whatever was printed while the pane was excluded
             new = _hashes(self._pane, [*lines_of(reading.screen), *lines_of(screen)])
-            self._hashes, self._takes_next_frame = self._hashes | new, False
+            self._hashes, self.takes_next_frame = self._hashes | new, False
             with suppress(StoreError):  # the stored fence then takes another frame after a restart
                 fences.add(self._database, self._pane, new, takes_next_frame=False)
         if len(self._covered) > 10 * len(screen.everything) + 1000:
@@ -71,7 +71,7 @@ class Fence:
 
     def around_deep(self, screen: Screen, context: str | None) -> tuple[Screen, str | None]:
         """For more scrollback than frames have. All that is above a fenced line there is older."""
-        if self._takes_next_frame:
+        if self.takes_next_frame:
             return Screen((WITHHELD,)), None
         _, screen, context = self.around(Reading(), screen, context)
         above = screen.scrollback

@@ -107,7 +107,11 @@ def _question(state: PaneState) -> Question | None:
 def headline_of(verdict: object, events_field: str) -> str:
     """A verdict of a caller's own schema, if it has no headline, is given as its JSON."""
     headline = field(verdict, "headline")
-    text = headline if isinstance(headline, str) else carry_over.gist(verdict, events_field)
+    text = (
+        headline
+        if isinstance(headline, str)
+        else carry_over.gist(verdict, events_field, whole=False)
+    )
     return one_line(text, _CHARS)
 
 

@@ -19,10 +19,10 @@ from transcript.pane.shared import Shared
 from transcript.pane.state import PaneState
 from transcript.pane.step import Answered, Failed, Input, Seen, compare, step
 from transcript.providers.request import CallError, Failure, Usage
-from transcript.rules.reader import read
+from transcript.rules.reader import Reading, read
 from transcript.screen.clean import PaneCleaner
 from transcript.screen.difference import Difference
-from transcript.screen.frame import Frame
+from transcript.screen.frame import Frame, Screen
 from transcript.store.ledger_row import LedgerRow
 
 CHANGES_KEPT = 200  # while nobody takes them, or the log cannot be written
@@ -56,6 +56,7 @@ class OpenPane:
             reading = read(cleaner.for_rules(frame), frame.at, self.state.reading, self._agents)
             screen = cleaner.for_model(frame, reading.screen)
             context = cleaner.context(frame, verbatim=settings.verbatim)
+            is_withheld = self.fence.takes_next_frame
             if self.fence:
                 reading, screen, context = self.fence.around(reading, screen, context)
             if self.state.screen_hash and not self.state.has_frame:
@@ -65,9 +66,10 @@ class OpenPane:
             is_new = differs >= (Difference.WORDS if settings.is_paced else Difference.ROWS)
             keep_lines = settings.has_model and (is_new or not self.state.has_frame)
             self._before_frame = transcript.unsent
-            transcript.add(screen, context, keep_lines=keep_lines)
+            whole_rows = _dialog_rows(reading, screen)
+            transcript.add(screen, context, whole_rows=whole_rows, keep_lines=keep_lines)
             nearly_full = is_new and settings.is_paced and transcript.is_nearly_full
-            self.step(Seen(reading, screen, differs, ticks, nearly_full, awaits_call))
+            self.step(Seen(reading, screen, differs, ticks, is_withheld, nearly_full, awaits_call))
             if settings.has_model and not self.state.due_now:
                 self._count_uncalled()
             # A restart finds the other unsent lines in the pane itself, and a call takes them all.
@@ -171,6 +173,13 @@ class OpenPane:
             sent = prefix + self._settings.whole_frames * frames
             not_sent = Usage(sent, output_tokens=answer.reply_tokens if answer else 0)
         self._engine.ledger.count_uncalled(self.transcript.pane, state.at, not_sent)
+
+
+def _dialog_rows(reading: Reading, screen: Screen) -> int:
+    """The last rows of the model's screen that may hold a dialog."""
+    if not reading.dialog:
+        return 0
+    return reading.dialog.rows if screen is reading.screen else len(screen.lines)
 
 
 def _in_our_words(error: CallError) -> str:

@@ -169,6 +169,8 @@ def next_call(pane: PaneState, settings: PaneSettings) -> Due | None:
     earliest, limit = pane.at, settings.max_calls_a_minute
     if is_requested(pane):
         return Due(pane.at, "request")
+    if pane.is_withheld:
+        return None
     if settings.is_paced and len(pane.calls.times) >= limit:
         earliest = max(earliest, pane.calls.times[-limit] + _MINUTE_S)
     if pane.outage and pane.outage.calls > settings.failure_limit:  # a new epoch did not help

@@ -8,6 +8,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple
 
+from pydantic_core import to_jsonable_python
 from typing_extensions import TypeVar
 
 from transcript.change import Change
@@ -57,6 +58,16 @@ class Result(Generic[Model_co, Rules_co]):
     due_for: str | None = None
     model_activity: str | None = None
     cut: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        """The fields by their names, with the rules' verdict as `rules` in place of `reading`."""
+        reading = self.reading
+        grade = {"sure": reading.sure, "grade": reading.grade.name.lower()}
+        rules = reading.fields() | grade | {"evidence": reading.evidence}
+        values = {
+            name: getattr(self, name) for name in self.__dataclass_fields__ if name != "reading"
+        }
+        return dict(to_jsonable_python(values | {"rules": rules}, inf_nan_mode="null"))
 
 
 class Called(NamedTuple):

@@ -95,6 +95,7 @@ class PaneState:
     screen: Screen = Screen()  # as the model would get it
     screen_hash: str = ""  # it is stored in place of that, under `verbatim`
     difference: Difference = Difference.NONE  # from the frame before
+    is_withheld: bool = False  # all of it is fenced, so there is nothing to ask about
     ticks: Ticks = field(default_factory=dict)
     changed_at: float = 0.0  # when more than a spinner or a number last moved
     stretch: Stretch = Stretch()

@@ -30,6 +30,7 @@ class Seen:
     screen: Screen  # as the model would get it
     difference: Difference  # from the pane's last screen
     ticks: Ticks
+    is_withheld: bool = False
     nearly_full: bool = False  # its lines have brought the unsent ones near their limit
     awaits_call: bool = False  # if a call is due, the caller will wait for it and wants one report
 
@@ -121,6 +122,7 @@ def _seen(state: PaneState, frame: Seen) -> PaneState:
         screen=frame.screen,
         difference=differs,
         ticks=frame.ticks,
+        is_withheld=frame.is_withheld or (state.is_withheld and not differs),
         changed_at=at if differs >= Difference.ROWS or not state.changed_at else state.changed_at,
         stretch=stretch,
         since_call=since,

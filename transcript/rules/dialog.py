@@ -46,6 +46,7 @@ class Words(NamedTuple):
 class Dialog:
     question: Question
     id: str  # a hash of redacted text, so it may be stored
+    rows: int  # from its top to the bottom of the screen
     _drawn: Words = field(repr=False)  # not redacted, so it must not leave the process
     _own: str = field(repr=False)  # the part of that which is known to be the dialog's
     _moves: tuple[int, ...]  # how often each timer has moved in step with the clock
@@ -72,7 +73,10 @@ def dialog_on(
     drawn = _words(f"{above}\n{body}\n{options}")
     own = body if question.scrolls else f"{body}\n{options}"
     name = short_hash("\n".join([*about, question.prompt, *labels]))
-    new = Dialog(question, name, drawn, own, (0,) * len(drawn.timers))
+    rows = min(len(screen.lines), cues.LIVE_LINES) - extent.top if extent and extent.end else 1
+    # With no border, it may start higher than the rules think.
+    rows += 0 if extent and extent.fenced else _CONTEXT_LINES
+    new = Dialog(question, name, rows, drawn, own, (0,) * len(drawn.timers))
     if before is None:
         return new
     if drawn.fixed == before._drawn.fixed and len(drawn.timers) == len(before._moves):

@@ -4,10 +4,11 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks.speed import calls, daemon, growth, reports, scale
+from tests.benchmarks.speed import calls, daemon, growth, reports, scale, serve
 
 PARTS = {
     "calls": calls.against_the_sdk,
+    "serve": serve.round_trip,
     "start": daemon.start_up,
     "quiet": daemon.quiet_panes,
     "turns": scale.stored_turns,

@@ -1,0 +1,31 @@
+import os
+import sys
+from dataclasses import replace
+
+import click
+
+from transcript.cli import options
+from transcript.cli.spending import unwinding_on_signals
+from transcript.lab.task import Task
+from transcript.rpc import Server
+
+
+@click.command("serve")
+@options.db
+@options.policy
+@options.provider
+@options.prompt
+@options.task
+@unwinding_on_signals()
+def command(
+    db: str | None, policy: str, provider: str | None, prompt: str | None, task: Task
+) -> None:
+    """Answer JSON-RPC 2.0 on standard input and output, one message a line.
+
+    The methods are classify, note, reset, release, forget and stats. See docs/serve.md.
+    """
+    # Whatever else is printed, as by your own functions, goes to standard error.
+    responses = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
+        Server(classifier, responses, task.prepared).run(sys.stdin.buffer)
