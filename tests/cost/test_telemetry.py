@@ -28,7 +28,6 @@ def test_each_call_is_a_span_and_metrics_with_no_screen_text(server, start, monk
             "gen_ai.provider.name": "gcp.gemini",
             "gen_ai.usage.cache_read.input_tokens": server.calls[1].cached,
             "gen_ai.usage.cache_write.input_tokens": 0,
-            "gen_ai.usage.cache_creation.input_tokens": 0,
             "transcript.cost_usd": results[1].cost_usd,
             "transcript.state": "warm",
             "transcript.experiment": "arm-a",
@@ -38,13 +37,10 @@ def test_each_call_is_a_span_and_metrics_with_no_screen_text(server, start, monk
 
     data = reader.get_metrics_data()
     points = {m.name: m.data.data_points for m in data.resource_metrics[0].scope_metrics[0].metrics}
-    inputs = [
-        p
-        for p in points["gen_ai.client.token.usage"]
-        if p.attributes["gen_ai.token.type"] == "input"
-    ]
-    assert sum(point.sum for point in inputs) == sum(call.tokens for call in server.calls[:2])
-    assert sum(point.count for point in points["gen_ai.client.operation.duration"]) == 3
+    for side in ("input_tokens", "output_tokens"):
+        recorded = sum(point.sum for point in points[f"gen_ai.client.inference.operation.{side}"])
+        assert recorded == sum(getattr(result.usage, side) for result in results[:2])
+    assert sum(point.count for point in points["gen_ai.client.inference.duration"]) == 3
     assert sum(p.value for p in points["transcript.cost"]) == pytest.approx(
         classifier.stats()["cost_usd"]
     )

@@ -24,13 +24,16 @@ class Telemetry:
         self._trace = trace
         self._tracer = trace.get_tracer("transcript")
         meter = metrics.get_meter("transcript")
-        self._tokens = meter.create_histogram(
-            "gen_ai.client.token.usage",
-            "{token}",
-            explicit_bucket_boundaries_advisory=_TOKEN_BUCKETS,
+        self._input, self._output = (
+            meter.create_histogram(
+                f"gen_ai.client.inference.operation.{side}_tokens",
+                "{token}",
+                explicit_bucket_boundaries_advisory=_TOKEN_BUCKETS,
+            )
+            for side in ("input", "output")
         )
         self._duration = meter.create_histogram(
-            "gen_ai.client.operation.duration",
+            "gen_ai.client.inference.duration",
             "s",
             explicit_bucket_boundaries_advisory=_SECOND_BUCKETS,
         )
@@ -59,8 +62,8 @@ class Telemetry:
         output = entry.output_tokens + entry.thought_tokens
         self._duration.record(entry.latency_ms / 1000, labels)
         if entry.input_tokens:
-            self._tokens.record(entry.input_tokens, labels | {"gen_ai.token.type": "input"})
-            self._tokens.record(output, labels | {"gen_ai.token.type": "output"})
+            self._input.record(entry.input_tokens, labels)
+            self._output.record(output, labels)
             self._cached.add(entry.cached_tokens, labels)
 
         # The pane is on spans alone: as a label it would make a time series of each.
@@ -70,8 +73,6 @@ class Telemetry:
             "gen_ai.usage.output_tokens": output,
             "gen_ai.usage.cache_read.input_tokens": entry.cached_tokens,
             "gen_ai.usage.cache_write.input_tokens": entry.written_tokens,
-            # The conventions' earlier name for the same count, which dashboards may still read.
-            "gen_ai.usage.cache_creation.input_tokens": entry.written_tokens,
         }
         if entry.cost_usd is not None:
             details["transcript.cost_usd"] = entry.cost_usd
