@@ -177,3 +177,12 @@ def test_an_overflow_compacts_and_carries_on(server, start, provider, overflow):
     result = classifier.pane("a").classify(log(9, lines=25))
     assert (result.source, result.reset_reason) == ("model", "cap")
     assert classifier.cap_tokens < 4096
+
+
+@pytest.mark.parametrize("model", ["gpt-5.6-luna", "gpt-6-luna"])
+def test_panes_share_a_cache_key_where_keys_keep_caches_apart(server, start, model):
+    classifier = start(provider="openai", model=model)
+    for pane in "ab":
+        classifier.pane(pane).classify("one")
+    first, second = (call.body["prompt_cache_key"] for call in server.calls)
+    assert first == second

@@ -49,8 +49,10 @@ class OpenAI(ChatCompletions):
         policy = self._policy
         arguments = super()._arguments(request) | output_limit(policy, "max_completion_tokens")
         if not policy.verbatim:
-            # One key a pane sends its requests to the machine that holds its transcript.
-            arguments["prompt_cache_key"] = sha256(request.pane.encode()).hexdigest()[:32]
+            # A key sends a pane's requests to the machine that holds its transcript. From 5.6 it
+            # also keeps caches apart, so panes must share one to share the system prompt.
+            owner = request.pane if self._version < (5, 6) else request.system
+            arguments["prompt_cache_key"] = sha256(owner.encode()).hexdigest()[:32]
         if self._version < (5, 6):
             if policy.verbatim and policy.cache_retention == "short":
                 return arguments
