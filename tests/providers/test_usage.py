@@ -59,6 +59,10 @@ def test_anthropics_counters_are_read_whether_or_not_the_prompt_includes_them(
         ({"completion_tokens": 50, "total_tokens": 980, **THOUGHTS}, 50, 30),
         ({"completion_tokens": 50, "total_tokens": 980}, 50, 30),
         ({"completion_tokens": 10, **THOUGHTS}, 10, 30),
+        ({"completion_tokens": 10, "total_tokens": 940, **THOUGHTS}, 10, 30),
+        ({"completion_tokens": 10, "total_tokens": 910, **THOUGHTS}, 0, 10),
+        ({"completion_tokens": 50, "total_tokens": 960, **THOUGHTS}, 50, 10),
+        ({"completion_tokens": 50, "total_tokens": 0, "reasoning_tokens": 30}, 20, 30),
         ({"completion_tokens": None}, 0, 0),
     ],
 )
@@ -82,3 +86,31 @@ def test_a_server_that_does_not_count_cached_tokens_is_not_taken_to_miss(
         pane.classify(log(step), force=True)
     judged = [entry for entry in entries(db) if entry.miss or entry.reusable_tokens]
     assert [bool(judged), "has not hit" in capsys.readouterr().err] == [not silent] * 2
+
+
+@pytest.mark.parametrize(
+    "name", ["cache_write_tokens", "cache_creation_input_tokens", "cache_creation_tokens"]
+)
+def test_written_tokens_are_found_among_the_prompts_details(adapter, server, name):
+    server.script.append(answer(prompt_tokens=900, prompt_tokens_details={name: 850}))
+    assert adapter("local").generate(asking()).usage == Usage(900, 0, 850)
+
+
+def test_cached_tokens_that_only_the_total_includes_are_not_taken_for_thoughts(adapter, server):
+    counts = {"prompt_tokens": 900, "completion_tokens": 50, "total_tokens": 1650}
+    server.script.append(answer(**counts, cache_read_input_tokens=700))
+    assert adapter("local").generate(asking()).usage == Usage(1600, 700, 0, 50)
+
+
+@pytest.mark.parametrize("thought", ["Hm{}", [{"type": "text", "text": "Hm{}"}]])
+def test_content_may_be_a_list_of_parts_with_thoughts_among_them(adapter, server, thought):
+    act = answer(prompt_tokens=900, completion_tokens=60)
+    act.body["choices"][0]["message"]["content"] = [
+        {"type": "thinking", "thinking": thought},
+        {"type": "text", "text": '{"a"'},
+        {"type": "reference", "reference_ids": [1]},
+        {"type": "text", "text": ": 1}"},
+    ]
+    server.script.append(act)
+    reply = adapter("local").generate(asking())
+    assert (reply.text, reply.usage) == ('{"a": 1}', Usage(900, 0, 0, 40, 20))

@@ -25,7 +25,13 @@ _CACHED = (
     "cached_tokens",
     _ANTHROPIC_CACHED,
 )
-_WRITTEN = ("prompt_tokens_details.cache_write_tokens", _ANTHROPIC_WRITTEN)
+_WRITTEN = (
+    "prompt_tokens_details.cache_write_tokens",
+    "prompt_tokens_details.cache_creation_input_tokens",
+    "prompt_tokens_details.cache_creation_tokens",
+    _ANTHROPIC_WRITTEN,
+)
+_THOUGHTS = ("completion_tokens_details.reasoning_tokens", "reasoning_tokens")
 
 
 class ChatCompletions(SdkAdapter):
@@ -90,34 +96,47 @@ def _reply(completion: ChatCompletion) -> Reply:
     if completion.choices:
         choice = completion.choices[0]
         stopped = Failure.BLOCKED if choice.message.refusal else _STOPS.get(choice.finish_reason)
-        text, extra = choice.message.content or "", choice.message.model_extra or {}
-        thought = str(extra.get("reasoning_content") or extra.get("reasoning") or "")
+        content, extra = choice.message.content, choice.message.model_extra or {}
+        text, apart = _text(content, "text"), extra.get("reasoning_content")
+        thought = str(apart or extra.get("reasoning") or _text(content, "thinking"))
         if inline := _THOUGHT.match(text):
             thought, text = inline[0], text[inline.end() :]
     counts = completion.usage
     cached, written = _count(counts, *_CACHED), _count(counts, *_WRITTEN) or 0
-    prompt = _prompt(counts)
-    output, thoughts = _output(counts, prompt, len(thought) / max(1, len(thought + text)))
-    usage = Usage(prompt, cached or 0, written, output, thoughts)
+    prompt, billed = _billed(counts)
+    completion = _count(counts, "completion_tokens") or 0
+    by_length = round(billed * len(thought) / max(1, len(thought + text)))
+    thoughts = billed - completion or min(billed, _count(counts, *_THOUGHTS) or by_length)
+    usage = Usage(prompt, cached or 0, written, billed - thoughts, thoughts)
     return Reply(text, usage, stopped, cache_reported=cached is not None)
 
 
-def _prompt(counts: object) -> int:
-    """Anthropic counts cached tokens apart from the prompt's, and not every proxy adds them up."""
-    prompt = _count(counts, "prompt_tokens") or 0
+def _text(content: object, kind: str) -> str:
+    """The words of one kind in a message's content, which is a string or a list of parts."""
+    if isinstance(content, list):
+        return "".join(_text(part, kind) for part in content)
+    if isinstance(content, dict):
+        return _text(content.get(kind), "text") if content.get("type", kind) == kind else ""
+    return content if isinstance(content, str) and kind == "text" else ""
+
+
+def _billed(counts: object) -> tuple[int, int]:
+    """All the input tokens, and all the output tokens with the thoughts.
+
+    Some servers count cached tokens apart from the prompt, and some count thoughts apart from the
+    completion. The total tells which. Without it, a part that exceeds its whole was counted apart.
+    """
+    prompt, completion, total = (
+        _count(counts, f"{name}_tokens") or 0 for name in ("prompt", "completion", "total")
+    )
     cache = (_count(counts, _ANTHROPIC_CACHED) or 0) + (_count(counts, _ANTHROPIC_WRITTEN) or 0)
-    return prompt + cache if cache > prompt else prompt
-
-
-def _output(counts: object, prompt: int, thought_share: float) -> tuple[int, int]:
-    """The tokens of the reply and of the thoughts. Servers differ on which counter holds what."""
-    completion = _count(counts, "completion_tokens") or 0
-    thoughts = _count(counts, "completion_tokens_details.reasoning_tokens", "reasoning_tokens")
-    left_out = (_count(counts, "total_tokens") or 0) - prompt - completion
-    if (prompt and left_out > 0) or (thoughts or 0) > completion:
-        return completion, thoughts or left_out
-    thoughts = thoughts or round(completion * thought_share)
-    return completion - thoughts, thoughts
+    thoughts, left_out = _count(counts, *_THOUGHTS) or 0, total - prompt - completion
+    if cache > prompt or left_out in (cache, cache + thoughts):
+        prompt += cache
+        left_out -= cache if left_out >= cache else 0
+    if not prompt or left_out < 0:
+        left_out = thoughts if thoughts > completion else 0
+    return prompt, completion + left_out
 
 
 def _count(counts: object, *paths: str) -> int | None:
