@@ -186,3 +186,14 @@ def test_panes_share_a_cache_key_where_keys_keep_caches_apart(server, start, mod
         classifier.pane(pane).classify("one")
     first, second = (call.body["prompt_cache_key"] for call in server.calls)
     assert first == second
+
+
+def test_a_reply_that_anthropic_could_not_hold_to_the_schema_is_billed_and_discarded(server, start):
+    body = {
+        "content": [{"type": "text", "text": '{"activity": "idle"}'}],
+        "stop_reason": "schema_enforcement_failed",
+        "usage": {"input_tokens": 900, "output_tokens": 9},
+    }
+    server.script.append(Act(body=body))
+    result = start(provider="anthropic").pane("a").classify("one")
+    assert (result.source, result.usage.input_tokens) == ("fallback", 900) and result.cost_usd

@@ -20,6 +20,7 @@ _RETENTION = {"short": ("5m", 300.0), "long": ("1h", 3600.0)}
 _TOO_LONG = re.compile(r"prompt is too long(?:.*> (\d+) maximum)?")
 _STOPS = {
     "refusal": Failure.BLOCKED,
+    "schema_enforcement_failed": Failure.BLOCKED,  # to be discarded, even if it parses
     "max_tokens": Failure.CUT,
     "model_context_window_exceeded": Failure.CUT,
 }
