@@ -98,6 +98,8 @@ class Loopback:
         return self.cache_requests.count("POST")
 
     def answer(self, method, path, body, headers):
+        if int(headers.get("x-server-timeout", 10)) < 10:
+            return error(400, "Minimum allowed deadline is 10s.")
         with self._lock:
             if path.endswith("/models"):
                 return Act(body={"object": "list", "data": self.models})

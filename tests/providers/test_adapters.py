@@ -197,3 +197,11 @@ def test_a_reply_that_anthropic_could_not_hold_to_the_schema_is_billed_and_disca
     server.script.append(Act(body=body))
     result = start(provider="anthropic").pane("a").classify("one")
     assert (result.source, result.usage.input_tokens) == ("fallback", 900) and result.cost_usd
+
+
+@pytest.mark.parametrize("provider", ["gemini", "vertex"], indirect=True)
+@pytest.mark.parametrize(("timeout_s", "sent"), [(9, "10"), (20.5, "21")])
+def test_gemini_is_told_no_deadline_under_ten_seconds(provider, server, start, timeout_s, sent):
+    assert start("hybrid", provider, timeout_s=timeout_s).pane("a").classify("1").source == "model"
+    (call,) = server.calls
+    assert call.explicit and call.headers["x-server-timeout"] == sent

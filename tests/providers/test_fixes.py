@@ -71,7 +71,6 @@ def test_a_failure_that_no_retry_can_cure_says_what_to_fix(
         quota("GenerateRequestsPerMinutePerProjectPerModel"),
         error(429, "Reduce the prompt length or the maximum tokens requested"),
         error(503, "The model is overloaded"),
-        error(400, "Request contains an invalid argument."),
         error(400, "Invalid prompt: it was flagged. See the guide to reasoning."),
         error(403, "Your input was flagged by moderation"),
         error(400, "Generated JSON does not match the expected schema."),
@@ -141,3 +140,12 @@ def test_the_free_tier_is_told_of_once_whichever_error_reveals_it(server, start,
     )
     assert start("hybrid").pane("b").classify(log(0)).source == "model"
     assert capsys.readouterr().err.count("may review") == 1
+
+
+def test_a_model_that_vertex_does_not_find_may_be_in_another_location(adapter, server, monkeypatch):
+    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "1")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "project")
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west4")
+    server.script.append(error(404, "Publisher Model was not found."))
+    fix = failure_of(adapter("gemini")).fix
+    assert "europe-west4" in fix and "GOOGLE_CLOUD_LOCATION" in fix

@@ -8,6 +8,8 @@ from tests.screens import log
 
 ADAPTIVE = {"type": "adaptive"}
 NO_THINKING = {"enable_thinking": False}
+NAMED = error(400, "This thinking level is not supported for this model.")
+BARE = error(400, "Request contains an invalid argument.")
 
 
 def thinking_in(body):
@@ -74,8 +76,11 @@ def test_a_level_of_thinking_is_sent_in_the_models_own_terms(adapter, server, na
     assert body.get("max_tokens", 1) > body.get("thinking", {}).get("budget_tokens", 0)
 
 
-def test_a_refused_way_to_stop_thinking_gives_way_to_the_next_for_good(provider, adapter, server):
-    server.script.append(error(400, "This thinking level is not supported for this model."))
+@pytest.mark.parametrize("refusal", [NAMED, BARE])
+def test_a_refused_way_to_stop_thinking_gives_way_to_the_next_for_good(
+    provider, adapter, server, refusal
+):
+    server.script.append(refusal)
     opened = adapter(provider)
     for _ in range(2):
         assert opened.generate(asking())
@@ -90,8 +95,33 @@ def test_a_server_that_knows_no_thinking_setting_is_sent_none(adapter, server):
     assert thinking_in(server.calls[-1].body) == {}
 
 
-def test_a_level_that_was_asked_for_is_never_swapped_for_another(provider, adapter, server):
-    server.script.append(error(400, "This thinking level is not supported for this model."))
+def test_a_bare_refusal_of_every_setting_drops_none_and_names_no_fix(adapter, server):
+    server.script.extend([BARE] * 3)
+    opened = adapter("gemini")
+    assert failure_of(opened).fix is None and opened.generate(asking())
+    assert thinking_in(server.calls[3].body) == thinking_in(server.calls[0].body)
+
+
+def test_a_setting_that_has_worked_gives_way_at_the_second_bare_refusal_in_a_row(adapter, server):
+    server.script.extend([Act(), BARE, BARE])
+    opened = adapter("gemini")
+    assert opened.generate(asking()) and failure_of(opened).fix is None
+    assert opened.generate(asking())
+    levels = [thinking_in(call.body)["thinkingLevel"] for call in server.calls]
+    assert levels == ["MINIMAL"] * 3 + ["LOW"]
+
+
+def test_a_level_that_has_worked_is_not_blamed_for_a_bare_refusal(adapter, server):
+    server.script.extend([Act(), BARE, BARE])
+    opened = adapter("gemini", thinking="high")
+    assert opened.generate(asking()) and not any(failure_of(opened).fix for _ in range(2))
+
+
+@pytest.mark.parametrize("refusal", [NAMED, BARE])
+def test_a_level_that_was_asked_for_is_never_swapped_for_another(
+    provider, adapter, server, refusal
+):
+    server.script.append(refusal)
     assert "`thinking`" in failure_of(adapter(provider, thinking="high")).fix
     assert len(server.calls) == 1
 

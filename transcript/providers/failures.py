@@ -24,8 +24,13 @@ class Fix(StrEnum):
     DAILY_QUOTA = "The daily quota for {model} is spent: wait for it to reset, or raise it."
     PERMISSION = "This account may not use {model}: check its permissions, billing and region."
     MODEL = "The provider does not serve {model}: check `model` and `base_url` in the policy."
+    LOCATION = (
+        "Vertex does not serve {model} in the location {location}: check `model` and"
+        " GOOGLE_CLOUD_LOCATION. New models are in few locations, such as global."
+    )
     TEMPERATURE = "The model refuses this temperature: change `temperature`, or set it to null."
     THINKING = "The model refuses this level of thinking: change `thinking`, or set it to null."
+    UNEXPLAINED = "The model refuses a setting, and does not say which: try another `thinking`."
     SCHEMA = "The provider refuses the reply's schema: simplify it, or use another model."
     OUTPUT_LIMIT = "The model refuses this limit on its reply: change `max_output_tokens`."
     SETTING = "The server refuses one of the request's settings: check `provider` and `model`."
@@ -58,6 +63,7 @@ _FIXES = (
         Fix.MODEL,
     ),
     (_INVALID, r"(unsupported|unknown|unrecognized) (parameter|request arg)", Fix.SETTING),
+    (_INVALID, r"invalid.argument|bad request|^\W*$", Fix.UNEXPLAINED),
 )
 # These come of what one request holds, or of what the model wrote, whatever else they mention.
 # A web page is a firewall's, which may have taken a shell command for an attack.

@@ -1,5 +1,6 @@
 """Gemini through google-genai, on the Developer API or Vertex."""
 
+import math
 import os
 import re
 from typing import Any
@@ -22,6 +23,7 @@ DEFAULT_MODEL = "gemini-3.1-flash-lite"
 _NOT_BLOCKED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
 _BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
 _LEAST_PRO_BUDGET = 128
+_LEAST_DEADLINE_S = 10
 _REPLACED_BY_EXTRA_BODY = types.Content()
 
 
@@ -37,10 +39,13 @@ class Gemini(SdkAdapter):
         vertex = self._client.vertexai
         self.name = "vertex" if vertex else "gemini"
         self.price_list = "google", self.model
-        self.regional = vertex and self._client._api_client.location not in (None, "global")
+        self._location = self._client._api_client.location or "global"
+        self.regional = vertex and self._location != "global"
         # These go with each request, so that they hold for a caller's client too.
         self._options = types.HttpOptions(
             timeout=max(1, round(policy.timeout_s * 1000)),
+            # The SDK would send the timeout to the server too, which refuses a short one.
+            headers={"X-Server-Timeout": str(max(_LEAST_DEADLINE_S, math.ceil(policy.timeout_s)))},
             retry_options=types.HttpRetryOptions(attempts=1) if client else None,
             # The Developer API's default is v1, but its caches are known to work on v1beta.
             api_version="v1beta" if not vertex and self._client.is_default_api_version else None,
@@ -99,6 +104,8 @@ class Gemini(SdkAdapter):
         )
 
     def _worded(self, fix: Fix) -> str:
+        if self._client.vertexai and fix is Fix.MODEL:
+            return Fix.LOCATION.format(model=self.model, location=self._location)
         on_vertex = fix is Fix.KEY and self._client.vertexai
         return super()._worded(Fix.CREDENTIALS if on_vertex else fix)
 

@@ -2,7 +2,10 @@
 
 Vendors spell "do not think" differently from one model to the next, and some models cannot stop.
 So an adapter lists the spellings to try, likeliest first. One that the vendor refuses, which costs
-nothing, is dropped for good, and the call goes on with the next.
+nothing, gives way to the next, and later calls start from the one that was accepted.
+
+A refusal may give no reason, and then one pane's text could be its cause. So a spelling that has
+worked is doubted only at the second such refusal in a row, and is never named in a fix for one.
 """
 
 from abc import abstractmethod
@@ -22,19 +25,28 @@ class SdkAdapter(Adapter):
     def __init__(self, policy: ModelSettings, thinking: list[Settings]) -> None:
         self._policy = policy
         self._thinking = [{}] if policy.verbatim and policy.thinking is None else thinking
+        self._has_worked = self._trusted = False
 
     def generate(self, request: Request) -> Reply:
+        untried, trusted = self._thinking, self._trusted
         while True:
-            thinking, *others = self._thinking
+            thinking, *others = untried
             try:
-                return self._send(request, thinking)
+                reply = self._send(request, thinking)
             except Exception as error:
                 ours = self._translated(error, request)
                 if caused_by(error, "LocalProtocolError"):  # no header can hold such a key
                     ours.fix = self._worded(Fix.KEY)
-                if ours.fix != Fix.THINKING or not others:
+                refused = ours.fix == Fix.THINKING
+                if ours.fix == Fix.UNEXPLAINED:
+                    refused, self._trusted = not trusted, False
+                    ours.fix = ours.fix if thinking and not self._has_worked else None
+                if not (refused and others):
                     raise ours from None
-                self._thinking = others
+                untried = others
+            else:
+                self._thinking, self._has_worked, self._trusted = untried, True, True
+                return reply
 
     @abstractmethod
     def _send(self, request: Request, thinking: Settings) -> Reply: ...
