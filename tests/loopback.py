@@ -46,6 +46,7 @@ class Act:
     until: threading.Event | None = None  # hang until this is set
     torn: bool = False
     trickle_s: float = 0.0  # between the bytes of the body
+    model: object = None  # the one that is said to have served
 
 
 def error(status, message, headers=None, **more):
@@ -142,7 +143,8 @@ class Loopback:
         self._sizes[hash(tuple(call.texts))] = call.tokens
         call.cached = max(call.explicit, self.reuse(earlier, call) if earlier else 0)
         shape = _gemini if ":generate" in path else _anthropic if "messages" in path else _openai
-        return replace(act, body=shape(call, act.stop))
+        served = {"modelVersion" if shape is _gemini else "model": act.model} if act.model else {}
+        return replace(act, body=shape(call, act.stop) | served)
 
     def _cache(self, method, path, body):
         now = self.now()

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.loopback import Act
 from tests.screens import entries, log
 from transcript import load_policy
-from transcript.cost.prices import rates_for
+from transcript.cost.prices import cost_of, rates_for
 
 NEW_YEAR = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
 JUNE = datetime(2026, 6, 30, tzinfo=UTC).timestamp()
@@ -54,3 +55,57 @@ def test_a_policys_own_price_is_taken_as_it_is_in_any_region():
     policy = load_policy(prices={"gemini-3.1-flash-lite": {"input": 1}})
     rates = rates_for("google", "gemini-3.1-flash-lite", policy, NEW_YEAR, regional=True)
     assert (rates.input * 1e6, rates.output * 1e6) == pytest.approx((1, 1.65))
+
+
+LITE, NEXT = "gemini-3.1-flash-lite", "gemini-3.5-flash-lite"
+OWN = {"input": 7, "output": 9}
+
+
+@pytest.mark.parametrize(
+    ("provider", "asked", "served", "prices", "priced_as"),
+    [
+        ("gemini", LITE, NEXT, {}, NEXT),
+        ("gemini", LITE, f"models/{NEXT}-001", {}, NEXT),
+        ("gemini", LITE, f"{LITE}-001", {}, LITE),
+        ("gemini", LITE, "unheard-of", {}, LITE),
+        ("gemini", "an-alias", NEXT, {}, NEXT),
+        ("gemini", LITE, NEXT, {LITE: OWN}, LITE),
+        ("gemini", LITE, f"{NEXT}-001", {LITE: {"input": 1}, NEXT: OWN}, NEXT),
+        ("anthropic", "claude-haiku-5-5", "claude-haiku-4-5-20251001", {}, "claude-haiku-4-5"),
+        ("openai", "gpt-6-luna", "gpt-5.6-luna", {}, "gpt-5.6-luna"),
+        ("openai", "gpt-6-luna", "gpt-6-luna-2031-01-01", {}, "gpt-6-luna"),
+        ("openai", "gpt-6-luna", 7, {}, "gpt-6-luna"),
+        ("local", "tiny", "tiny.gguf", {"tiny": OWN, "tiny.gguf": {"input": 1}}, "tiny"),
+    ],
+)
+def test_a_call_is_priced_by_the_model_that_served_and_booked_under_the_one_asked_for(
+    server, start, db, provider, asked, served, prices, priced_as
+):
+    server.script.append(Act(model=served))
+    start(provider=provider, model=asked, prices=prices).pane("a").classify("one")
+    (row,) = entries(db)
+    vendor = {"gemini": "google", "local": None}.get(provider, provider)
+    rates = rates_for(vendor, priced_as, load_policy(prices=prices), row.at)
+    assert (row.model, row.cost_usd) == (asked, pytest.approx(cost_of(row.usage, rates)))
+
+
+@pytest.mark.parametrize(
+    ("asked", "short", "long", "own", "usd"),
+    [
+        ("long", 1000, 0, None, 1.25),
+        ("short", 0, 1000, None, 2),
+        ("short", 600, 400, None, 1.55),
+        ("long", 0, 0, None, 2),
+        ("short", None, None, None, 1.25),
+        ("short", 600, 400, 3, 3),
+    ],
+)
+def test_a_cache_write_is_priced_by_the_lifetime_that_was_reported(
+    server, start, asked, short, long, own, usd
+):
+    split = {"ephemeral_5m_input_tokens": short, "ephemeral_1h_input_tokens": long}
+    usage = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 1000}
+    server.script.append(Act(body={"content": [], "usage": usage | {"cache_creation": split}}))
+    keys = {"model": "claude-haiku-4-5", "prices": {"claude-haiku-4-5": {"written": own}}}
+    result = start(provider="anthropic", cache_retention=asked, **keys).pane("a").classify("one")
+    assert result.cost_usd == pytest.approx(usd / 1000)

@@ -1,16 +1,17 @@
 """What a model's tokens cost on a given date."""
 
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
 
 from transcript.errors import ConfigError
 from transcript.providers.base import Adapter
-from transcript.providers.request import Usage
+from transcript.providers.request import Reply, Usage
 from transcript.providers.settings import ModelSettings
 from transcript.store.ledger_row import LedgerRow
 
@@ -28,6 +29,8 @@ _USUAL_STORAGE = 1.00
 # Away from Vertex's global endpoint, the tokens of stable models from Gemini 3 on cost more.
 _SURCHARGED = re.compile(r"gemini-[3-9](?!.*preview)")
 _SURCHARGE, _SURCHARGE_FROM = 1.1, date(2026, 7, 1)
+# What a vendor adds to a model's name to say which snapshot served.
+_SNAPSHOT = re.compile(r"[-@](?:\d{3}|\d{8}|\d{4}-\d\d-\d\d)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +48,28 @@ class Rates:
 UNPRICED = Rates(input=1.0, cached=0.1, written=1.0, output=0.0)
 
 
-def rates_of(provider: Adapter, policy: ModelSettings, at: float) -> Rates | None:
-    """What this provider charges for a call made at `at`. Cheap enough for every call."""
+def rates_of(
+    provider: Adapter, policy: ModelSettings, at: float, reply: Reply | None = None
+) -> Rates | None:
+    """What this provider charges for a call made at `at`. Cheap enough for every call.
+
+    A reply may tell which model served, and how long its cache writes last. The policy's price
+    comes before a listed one, and in each the model that served before the one that was asked for.
+    """
     vendor, listed_as = provider.price_list or (None, provider.model)
-    named = provider.model if provider.model in policy.prices else listed_as
-    return rates_for(vendor, listed_as, policy, at, regional=provider.regional, priced_as=named)
+    served, long_share, regional = list[str](), None, provider.regional
+    if reply and isinstance(reply.model, str) and reply.model != provider.model:
+        served = [reply.model, _SNAPSHOT.sub("", reply.model)]
+    if reply and reply.long_written_tokens is not None and reply.usage.written_tokens:
+        long_share = min(1, max(0, reply.long_written_tokens / reply.usage.written_tokens))
+    listed = (name for name in served if _listed(vendor, name, at - at % _LOOK_UP_S, regional))
+    rates = partial(
+        rates_for, vendor, next(listed, listed_as), policy, at, regional, long_share=long_share
+    )
+    for name in filter(policy.prices.__contains__, served):
+        with suppress(ConfigError):  # half a price must not lose a call that has been paid for
+            return rates(priced_as=name)
+    return rates(priced_as=provider.model if provider.model in policy.prices else listed_as)
 
 
 def rates_for(
@@ -57,13 +77,16 @@ def rates_for(
     model: str,
     policy: ModelSettings,
     at: float,
-    *,
     regional: bool = False,
+    *,
     priced_as: str | None = None,
+    long_share: float | None = None,
 ) -> Rates | None:
     """The list prices under the policy's overrides. None means unpriced, never free."""
-    long, since = policy.cache_retention == "long", at - at % _LOOK_UP_S
-    prices = dict(_listed(vendor, model, since, long, regional)) if vendor else {}
+    prices = dict(_listed(vendor, model, at - at % _LOOK_UP_S, regional))
+    if long := prices.pop("written_long", None):
+        share = policy.cache_retention == "long" if long_share is None else long_share
+        prices["written"] = share * long + (1 - share) * prices.get("written", prices["input"])
     if override := policy.prices.get(named := priced_as or model):
         prices |= override.model_dump(exclude_none=True)
         if missing := {"input", "output"} - prices.keys():
@@ -103,9 +126,9 @@ def priced(
 
 
 @lru_cache(maxsize=256)
-def _listed(
-    vendor: str, model: str, at: float, long_retention: bool, regional: bool
-) -> dict[str, float]:
+def _listed(vendor: str | None, model: str, at: float, regional: bool) -> dict[str, float]:
+    if not vendor:
+        return {}
     moment, name = datetime.fromtimestamp(at, UTC), model.rpartition("/")[2]
     try:
         found = calc_price(PricedUsage(), name, provider_id=vendor, genai_request_timestamp=moment)
@@ -115,10 +138,9 @@ def _listed(
         "input": "input_mtok",
         "cached": "cache_read_mtok",
         "written": "cache_write_mtok",
+        "written_long": "cache_write_1h_mtok",
         "output": "output_mtok",
     }
-    if long_retention and getattr(found.model_price, "cache_write_1h_mtok", None):
-        fields["written"] = "cache_write_1h_mtok"
     listed = {meter: getattr(found.model_price, field, None) for meter, field in fields.items()}
     # Higher tiers start at 100,000 tokens or more, five times the default cap.
     prices = {meter: float(getattr(p, "base", p)) for meter, p in listed.items() if p is not None}

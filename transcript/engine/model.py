@@ -176,7 +176,7 @@ class Model:
             sent = sum(map(tokens.estimate, texts))
             usage = replace(usage, input_tokens=sent, cached_tokens=explicit, output_tokens=output)
             row = replace(row, estimated=True)
-        return priced(row, usage, self._ledger.rates_at(row.at), explicit)
+        return priced(row, usage, self._ledger.rates_at(row.at, reply), explicit)
 
 
 def _with_true_usage(reply: Reply, request: Request) -> Reply:

@@ -157,8 +157,11 @@ def _reply(message: Message) -> Reply:
     text = "".join(block.text for block in message.content if block.type == "text")
     stopped = _STOPS.get(message.stop_reason or "")
     if not (counts := message.usage):
-        return Reply(text, stopped=stopped, cache_reported=False)
-    cached, written = counts.cache_read_input_tokens, counts.cache_creation_input_tokens or 0
+        return Reply(text, stopped=stopped, cache_reported=False, model=message.model)
+    cached, split = counts.cache_read_input_tokens, counts.cache_creation
+    short = (split and split.ephemeral_5m_input_tokens) or 0
+    long = (split and split.ephemeral_1h_input_tokens) or 0
+    written = counts.cache_creation_input_tokens or short + long
     only_thought = not text and any("thinking" in block.type for block in message.content)
     details = counts.output_tokens_details
     thoughts = details.thinking_tokens if details else counts.output_tokens if only_thought else 0
@@ -169,4 +172,5 @@ def _reply(message: Message) -> Reply:
         output_tokens=counts.output_tokens - thoughts,
         thought_tokens=thoughts,
     )
-    return Reply(text, usage, stopped, cache_reported=cached is not None)
+    long_written = long if short or long else None
+    return Reply(text, usage, stopped, cached is not None, message.model, long_written)

@@ -104,11 +104,11 @@ def _reply(completion: ChatCompletion) -> Reply:
     counts = completion.usage
     cached, written = _count(counts, *_CACHED), _count(counts, *_WRITTEN) or 0
     prompt, billed = _billed(counts)
-    completion = _count(counts, "completion_tokens") or 0
+    left_out = billed - (_count(counts, "completion_tokens") or 0)
     by_length = round(billed * len(thought) / max(1, len(thought + text)))
-    thoughts = billed - completion or min(billed, _count(counts, *_THOUGHTS) or by_length)
+    thoughts = left_out or min(billed, _count(counts, *_THOUGHTS) or by_length)
     usage = Usage(prompt, cached or 0, written, billed - thoughts, thoughts)
-    return Reply(text, usage, stopped, cache_reported=cached is not None)
+    return Reply(text, usage, stopped, cache_reported=cached is not None, model=completion.model)
 
 
 def _text(content: object, kind: str) -> str:

@@ -65,6 +65,8 @@ def checked(reply: object) -> Reply:
         problem = "a Reply whose usage is not a Usage of whole numbers, each 0 or more"
     elif not any(reply.stopped is allowed for allowed in (None, Failure.BLOCKED, Failure.CUT)):
         problem = "a Reply whose stopped is not None, Failure.BLOCKED or Failure.CUT"
+    elif not (isinstance(reply.model, str | None) and _is_count(reply.long_written_tokens or 0)):
+        problem = "a Reply whose model is not a str, or whose long_written_tokens is not a count"
     else:
         return reply
     raise CallError(Failure.INVALID, f"the provider returned {problem}")

@@ -155,8 +155,9 @@ def _reply(response: types.GenerateContentResponse) -> Reply:
         thought_tokens=counts.thoughts_token_count or 0,
     )
     if not response.candidates or response.candidates[0].finish_reason not in _NOT_BLOCKED:
-        return Reply("", usage, Failure.BLOCKED)
+        return Reply("", usage, Failure.BLOCKED, model=response.model_version)
     candidate = response.candidates[0]
     parts = (candidate.content and candidate.content.parts) or []
     text = "".join(part.text or "" for part in parts if not part.thought)
-    return Reply(text, usage, Failure.CUT if candidate.finish_reason == "MAX_TOKENS" else None)
+    stopped = Failure.CUT if candidate.finish_reason == "MAX_TOKENS" else None
+    return Reply(text, usage, stopped, model=response.model_version)

@@ -90,6 +90,8 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     stopped: Failure | None = None  # BLOCKED or CUT, where the provider said so
     cache_reported: bool = True  # if not, `usage.cached_tokens` is unknown, and no sign of a miss
+    model: str | None = None  # the one that served, which sets the price
+    long_written_tokens: int | None = None  # those cached for an hour, if the provider tells
 
 
 class CallError(Exception):
