@@ -69,6 +69,8 @@ def test_gemini_thoughts_are_billed_as_output_and_cached_tokens_never_pass_the_p
     [
         ({"promptFeedback": {"blockReason": "OTHER"}}, "blocked"),
         ({"candidates": [{"content": {"role": "model"}, "finishReason": "MAX_TOKENS"}]}, "cut"),
+        ({"candidates": [{"finishReason": "CONTINUATION", "continuationToken": "YQ=="}]}, "cut"),
+        ({"candidates": [{"content": {"parts": [{"text": 7}]}}]}, "unavailable"),
         ({"candidates": 7}, "unavailable"),
     ],
 )

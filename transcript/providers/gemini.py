@@ -1,5 +1,6 @@
 """Gemini through google-genai, on the Developer API or Vertex."""
 
+import json
 import math
 import os
 import re
@@ -20,11 +21,19 @@ from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "gemini-3.1-flash-lite"
 
-_NOT_BLOCKED = (None, "STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED")
+_CUT = ("MAX_TOKENS", "CONTINUATION")
+_NOT_BLOCKED = (None, "STOP", "FINISH_REASON_UNSPECIFIED", *_CUT)
 _BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
 _LEAST_PRO_BUDGET = 128
 _LEAST_DEADLINE_S = 10
 _REPLACED_BY_EXTRA_BODY = types.Content()
+
+
+class _Config(types.GenerateContentConfig):
+    def __contains__(self, key: object) -> bool:
+        # The SDK asks this of each field before it reads the attribute. A pydantic model also
+        # answers no, but only after it has walked all its fields.
+        return False
 
 
 class Gemini(SdkAdapter):
@@ -63,7 +72,9 @@ class Gemini(SdkAdapter):
             self._client.close()
 
     def _send(self, request: Request, thinking: Settings) -> Reply:
-        return _reply(self._client.models.generate_content(**self._arguments(request, thinking)))
+        response = self._client.models.generate_content(**self._arguments(request, thinking))
+        raw = response.sdk_http_response
+        return _reply(json.loads((raw and raw.body) or "{}"))
 
     def _arguments(self, request: Request, thinking: Settings) -> dict[str, Any]:
         policy = self._policy
@@ -81,12 +92,14 @@ class Gemini(SdkAdapter):
         if not request.explicit:
             body["systemInstruction"] = {"parts": [{"text": request.system}], "role": "user"}
         labelled = self._client.vertexai and policy.experiment
-        config = types.GenerateContentConfig(
+        config = _Config(
             cached_content=request.explicit.name if request.explicit else None,
             response_mime_type="application/json",
             max_output_tokens=policy.max_output_tokens,
             labels={"experiment": policy.experiment or ""} if labelled else None,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            automatic_continuation=False,  # or one attempt could be many requests
+            should_return_http_response=True,  # converting the response is slow too
             http_options=self._options.model_copy(update={"extra_body": body}),
         )
         return {"model": self.model, "contents": _REPLACED_BY_EXTRA_BODY, "config": config}
@@ -146,18 +159,15 @@ def _thinking(model: str, level: str | None) -> list[Settings]:
     return [*({"thinkingLevel": least} for least in levels), {}]
 
 
-def _reply(response: types.GenerateContentResponse) -> Reply:
-    counts = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
-    usage = Usage(
-        input_tokens=counts.prompt_token_count or 0,
-        cached_tokens=counts.cached_content_token_count or 0,  # Gemini leaves out a zero
-        output_tokens=counts.candidates_token_count or 0,
-        thought_tokens=counts.thoughts_token_count or 0,
+def _reply(response: dict[str, Any]) -> Reply:
+    counts, model = response.get("usageMetadata") or {}, response.get("modelVersion")
+    prompt, cached, output, thoughts = (
+        int(counts.get(f"{name}TokenCount") or 0)  # Gemini leaves out a zero
+        for name in ("prompt", "cachedContent", "candidates", "thoughts")
     )
-    if not response.candidates or response.candidates[0].finish_reason not in _NOT_BLOCKED:
-        return Reply("", usage, Failure.BLOCKED, model=response.model_version)
-    candidate = response.candidates[0]
-    parts = (candidate.content and candidate.content.parts) or []
-    text = "".join(part.text or "" for part in parts if not part.thought)
-    stopped = Failure.CUT if candidate.finish_reason == "MAX_TOKENS" else None
-    return Reply(text, usage, stopped, model=response.model_version)
+    usage, candidates = Usage(prompt, cached, 0, output, thoughts), response.get("candidates")
+    if not candidates or (reason := candidates[0].get("finishReason")) not in _NOT_BLOCKED:
+        return Reply("", usage, Failure.BLOCKED, model=model)
+    parts = (candidates[0].get("content") or {}).get("parts") or []
+    text = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
+    return Reply(text, usage, Failure.CUT if reason in _CUT else None, model=model)
