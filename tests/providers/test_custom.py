@@ -197,7 +197,7 @@ def test_a_ready_client_keeps_to_our_timeout_and_our_retries(client, start, serv
     assert pane.classify(log(0)).error.startswith("unavailable") and len(server.calls) == 1
     server.hang()
     assert pane.classify(log(1, at=NOW + 600)).error.startswith("timeout")
-    assert server.calls[1].headers["x-server-timeout"] == str(SHORT_TIMEOUT_S)
+    assert server.calls[1].headers["x-server-timeout"] == "10"  # the least that Gemini takes
 
 
 def test_a_ready_clients_region_sets_its_prices(client, start):
