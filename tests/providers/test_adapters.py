@@ -69,6 +69,8 @@ def test_gemini_thoughts_are_billed_as_output_and_cached_tokens_never_pass_the_p
     [
         ({"promptFeedback": {"blockReason": "OTHER"}}, "blocked"),
         ({"candidates": [{"content": {"role": "model"}, "finishReason": "MAX_TOKENS"}]}, "cut"),
+        ({"candidates": [{"finishReason": "CONTINUATION", "continuationToken": "YQ=="}]}, "cut"),
+        ({"candidates": [{"content": {"parts": [{"text": 7}]}}]}, "unavailable"),
         ({"candidates": 7}, "unavailable"),
     ],
 )
@@ -177,3 +179,31 @@ def test_an_overflow_compacts_and_carries_on(server, start, provider, overflow):
     result = classifier.pane("a").classify(log(9, lines=25))
     assert (result.source, result.reset_reason) == ("model", "cap")
     assert classifier.cap_tokens < 4096
+
+
+@pytest.mark.parametrize("model", ["gpt-5.6-luna", "gpt-6-luna"])
+def test_panes_share_a_cache_key_where_keys_keep_caches_apart(server, start, model):
+    classifier = start(provider="openai", model=model)
+    for pane in "ab":
+        classifier.pane(pane).classify("one")
+    first, second = (call.body["prompt_cache_key"] for call in server.calls)
+    assert first == second
+
+
+def test_a_reply_that_anthropic_could_not_hold_to_the_schema_is_billed_and_discarded(server, start):
+    body = {
+        "content": [{"type": "text", "text": '{"activity": "idle"}'}],
+        "stop_reason": "schema_enforcement_failed",
+        "usage": {"input_tokens": 900, "output_tokens": 9},
+    }
+    server.script.append(Act(body=body))
+    result = start(provider="anthropic").pane("a").classify("one")
+    assert (result.source, result.usage.input_tokens) == ("fallback", 900) and result.cost_usd
+
+
+@pytest.mark.parametrize("provider", ["gemini", "vertex"], indirect=True)
+@pytest.mark.parametrize(("timeout_s", "sent"), [(9, "10"), (20.5, "21")])
+def test_gemini_is_told_no_deadline_under_ten_seconds(provider, server, start, timeout_s, sent):
+    assert start("hybrid", provider, timeout_s=timeout_s).pane("a").classify("1").source == "model"
+    (call,) = server.calls
+    assert call.explicit and call.headers["x-server-timeout"] == sent
