@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -54,19 +55,20 @@ def command(
     as_json: bool,
 ) -> None:
     """Sweep a policy's thresholds over FILES or the shipped recordings, and write the best."""
-    base = policy if policy.lower() in shipped_policies() else str(Path(policy).resolve())
-    if base == str(out.resolve()):
+    base = None if policy.lower() in shipped_policies() else Path(policy).expanduser()
+    if base and base.resolve() == out.resolve():
         raise ConfigError(
             f"{out} is the policy being tuned, which the result extends; change --out"
         )
     if out.exists() and out.stat().st_size and not force:
         raise ConfigError(f"{out} exists; pass --force to overwrite it, or another --out")
     behaviour, source = (BEHAVIOURS[cache], f"the {cache} cache") if cache else _from_ledger(db)
-    start = policy_as_written(base, **forced_settings())
+    start = policy_as_written(policy, **forced_settings())
     points, chosen, min_warm = search(bench, start, behaviour, min_warm, max_delay)
 
     result = f"{percent(chosen.bill.share, 1)} of the stateless bill, simulated under {source}"
-    keys = yaml.safe_dump({"extends": base, **chosen.changes}, sort_keys=False)
+    extends = _as_seen_from(out, base) if base else policy
+    keys = yaml.safe_dump({"extends": extends, **chosen.changes}, sort_keys=False)
     out.write_text(f"# From `transcript tune`: {result}.\n{keys}", encoding="utf-8")
     if as_json:
         curve = [_as_json(point) for point in points]
@@ -76,9 +78,17 @@ def command(
     rows = [_row(point, top, point is chosen) for point in points]
     say(table(("", "Setting", "Ruled out", "", "Bill", "Calls", "Extend", "Cut"), rows, left=4))
     say(f"\n* The cheapest that is not ruled out. {percent(min_warm)} of calls must extend.")
+    if not chosen.changes:
+        say("No setting that is allowed is cheaper, so keep the policy as it is.")
     if not start.is_paced:
         say("This policy calls on each change. With --policy paced, the pacing keys are tried too.")
     say(plain(f"Wrote {out}: {result}."))
+
+
+def _as_seen_from(out: Path, base: Path) -> str:
+    """A file's `extends` is read from its own folder. The dot keeps `./lean` from being a name."""
+    folder = os.path.relpath(base.parent.resolve(), out.parent.resolve())
+    return f"{folder}/{base.name}"
 
 
 def _as_json(point: Point) -> dict[str, Any]:

@@ -25,7 +25,6 @@ _PACING: dict[str, Sequence[int]] = {
     "max_calls_a_minute": (4, 8, 12),
 }
 _STOP_LUCK_S = 0.25  # a heartbeat that happens to land on a stop moves the mean delay this much
-_TOO_COLD = "too few calls extend"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,20 +60,17 @@ def search(
             late = f"needs --max-delay {delay_s:g}" if delay_s > max_delay_s else None
         else:
             late, least_warm = _later_calls(bill, as_it_is, max_delay_s), min_warm
-        cold = _TOO_COLD if bill.warm_share < least_warm else None
+        cold = "too few calls extend" if bill.warm_share < least_warm else None
         return Point(change, bill, _worse_verdicts(bill, as_it_is) or late or cold)
 
-    points = list(map(point, changes, found))
+    # The base is never ruled out, so nothing dearer can be chosen.
+    points = [Point({}, as_it_is, None), *map(point, changes[1:], found[1:])]
     together: dict[str, Any] = {}
     for group in groups:
-        best = _cheapest(each for each in points if each.changes in [{}, *group])
-        together |= best.changes if best else {}
+        together |= _cheapest(each for each in points if each.changes in [{}, *group]).changes
     if together not in changes:
         points.append(point(together, *bills([together])))
-    if not (chosen := _cheapest(points)):
-        most = max(each.bill.warm_share for each in points if each.fault == _TOO_COLD)
-        raise ConfigError(f"no setting extends {min_warm:.0%} of calls; the most is {most:.0%}")
-    return points, chosen, min_warm
+    return points, _cheapest(points), min_warm
 
 
 def _lean() -> dict[str, Any]:
@@ -137,7 +133,7 @@ def _worse_verdicts(bill: Bill, base: Bill) -> str | None:
     return "reports waits later" if late else None
 
 
-def _cheapest(points: Iterable[Point]) -> Point | None:
+def _cheapest(points: Iterable[Point]) -> Point:
     """A tie goes to the first, so a key that saves nothing is left alone."""
     allowed = (point for point in points if not point.fault)
-    return min(allowed, key=lambda point: round(point.bill.share, 4), default=None)
+    return min(allowed, key=lambda point: round(point.bill.share, 4))
