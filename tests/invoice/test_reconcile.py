@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import time
 from datetime import datetime
 from pathlib import Path
@@ -67,15 +68,20 @@ def resaved(name, change=lambda cell: cell, **dialect):
 class Command:
     def __init__(self, folder, capsys):
         self.folder, self.capsys = folder, capsys
-        self.prices = PRICES
+        self.prices, self.saved = PRICES, "2026-12-13T06:00Z"
+
+    def database(self, name, ledger_rows):
+        (db := self.folder / name).unlink(missing_ok=True)
+        with Database(db) as database, database.writing() as connection:
+            ledger.add(connection, ledger_rows)
+        return "--db", str(db)
 
     def run(self, content, ledger_rows, *flags):
         file, db, policy = (self.folder / name for name in ("export", "ledger.db", "prices.yaml"))
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        os.utime(file, (datetime.fromisoformat(self.saved).timestamp(),) * 2)
         policy.write_text(self.prices)
-        db.unlink(missing_ok=True)
-        with Database(db) as database, database.writing() as connection:
-            ledger.add(connection, ledger_rows)
+        self.database(db.name, ledger_rows)
         with pytest.raises(SystemExit) as stopped:
             main(["reconcile", str(file), "--db", str(db), "--policy", str(policy), *flags])
         return stopped.value.code, *self.capsys.readouterr()
@@ -84,7 +90,7 @@ class Command:
         code, out, err = self.run(content, ledger_rows, "--json", *flags)
         assert out, err
         report = json.loads(out)
-        assert code == (report["discount"] == "not_given")
+        assert code == (report["discount"] == "not_given" or bool(report["uncovered"]))
         return report
 
     def refusal(self, content, ledger_rows=SAMPLE, *flags):
@@ -224,6 +230,54 @@ def test_other_traffic_does_not_hide_a_missing_discount(command):
 @pytest.mark.parametrize("fresh", [500_000, 9_000_000])
 def test_a_half_exported_last_day_is_no_accusation(command, fresh):
     assert command.report(export(*billed(fresh, 2_000_000)), [call()])["discount"] == "unclear"
+
+
+def test_an_export_that_was_saved_days_later_has_no_lag_to_blame(command):
+    command.saved = "2026-12-17T18:00Z"
+    report = command.report(export(*billed(20_000_000, 0)), [call()])
+    assert (report["discount"], report["overcharge_usd"]) == ("not_given", 0.9)
+
+
+FLEET = [call(f"2026-12-12T18:3{n // 2}Z", host=f"h{n}", experiment="a") for n in range(4)]
+FLEET_BILLED = export(*billed(4_000_000, 16_000_000, label="a"))
+
+
+@pytest.mark.parametrize(
+    "others",
+    [[FLEET[1:2], FLEET[2:]], [FLEET[:3], FLEET[1:]], [FLEET, FLEET]],
+    ids=["apart", "overlapping", "copies"],
+)
+def test_a_fleets_calls_count_once_each(command, others):
+    flags = [word for n, rows in enumerate(others) for word in command.database(f"{n}.db", rows)]
+    report = command.report(FLEET_BILLED, FLEET[:1], *flags, *flags[:2])
+    [arm] = report["arms"]
+    assert (arm["verdicts"], arm["usd_per_1000_verdicts"]) == (4, 350)
+    assert (report["discount"], report["uncovered"]) == ("given", [])
+
+
+def test_equal_rows_in_one_ledger_are_separate_calls(command):
+    copy = command.database("copy.db", FLEET[:1] * 2)
+    assert command.report(FLEET_BILLED, FLEET[:1] * 4, *copy)["arms"][0]["verdicts"] == 4
+
+
+@pytest.mark.parametrize("hosts", [1, 3])
+def test_a_missing_host_fails_and_leaves_no_cost_per_verdict(command, hosts):
+    code, out, err = command.run(FLEET_BILLED, FLEET[:hosts])
+    shown = " ".join(out.split())
+    assert code == 1 and "pass --db for each host" in err
+    assert f"20,000,000 tokens labelled a against {5_000_000 * hosts:,}" in shown
+    assert "Per 1,000 verdicts - " in shown
+
+
+def test_a_few_calls_that_no_ledger_has_are_no_missing_host(command):
+    text = export(*billed(1_200_000, 4_000_000, label="a"), *billed(1000, 0, label="b"))
+    assert command.report(text, FLEET[:1])["uncovered"] == []
+
+
+def test_without_labels_an_experiment_is_compared_on_its_own_days(command):
+    text = export(*billed(1_000_000, 4_000_000), *billed(5_000_000, 0, "2026-12-13"))
+    report = command.report(text, [call(provider="gemini", experiment="a")], "--experiment", "a")
+    assert (report["billed_usd"], report["uncovered"]) == (0.35, [])
 
 
 def test_days_outside_the_export_are_named_and_not_compared(command):

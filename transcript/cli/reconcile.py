@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from transcript.config import load_policy
 from transcript.errors import ConfigError
 from transcript.invoice.discount import Discount
 from transcript.invoice.export import read_export
-from transcript.invoice.reconcile import reconcile
+from transcript.invoice.reconcile import each_once, reconcile
 from transcript.store import ledger
 from transcript.store.database import Database
 
@@ -29,7 +30,7 @@ _ANSWERS = {
     Discount.NOTHING_CACHED: "The ledger has no cached tokens on these days.",
 }
 _LEFT_OUT = {
-    "pending_days": "In the ledger but not yet in the export, which can lag by a day",
+    "pending_days": "In the ledger after the export ends",
     "earlier_days": "In the ledger before the export begins",
     "unbilled_models": "In the ledger but under no SKU of the export",
     "other_models": "Other models in the export, left out",
@@ -54,24 +55,32 @@ _LEFT_OUT = {
     metavar="ZONE",
     help="Of the export's days. [default: UTC for BigQuery, America/Los_Angeles for the console]",
 )
-@options.db
+@click.option(
+    "--db",
+    "dbs",
+    multiple=True,
+    metavar="PATH|URL",
+    help="Repeat it for each host's database. [default: $TRANSCRIPT_DB or yours]",
+)
 @options.policy
 @options.as_json
 def command(
     file: Path,
     experiment: str | None,
-    db: str | None,
+    dbs: tuple[str, ...],
     policy: str,
     as_json: bool,
     **spelling: str | None,
 ) -> None:
     """Compare the ledger with a Google Cloud billing export, CSV or JSON.
 
-    Fails if cached tokens were not billed at the cached price.
+    Fails if cached tokens were not billed at the cached price, or if the export bills much more
+    than the ledgers hold.
     """
     prices, export = load_policy(policy), read_export(file, **spelling)
-    with Database(db, create=False) as database:
-        report = reconcile(export, ledger.rows(database), prices, experiment)
+    with ExitStack() as stack:
+        databases = [stack.enter_context(Database(db, create=False)) for db in dbs or [None]]
+        report = reconcile(export, each_once(map(ledger.rows, databases)), prices, experiment)
     if as_json:
         say_json(report)
     else:
@@ -80,6 +89,11 @@ def command(
     if report["discount"] == Discount.NOT_GIVEN:
         overcharge = usd(report["overcharge_usd"])
         raise ConfigError(f"the invoice did not give the cache discount: {overcharge} too much")
+    if report["uncovered"]:
+        raise ConfigError(
+            "the export covers more than the ledgers do; pass --db for each host, or narrow the"
+            " export to these calls"
+        )
 
 
 def _days(report: dict[str, Any]) -> Iterator[RenderableType]:
@@ -129,7 +143,15 @@ def _notes(report: dict[str, Any]) -> Iterator[RenderableType]:
     credits = f", before {usd(-report['credits_usd'])} of credits" if report["credits_usd"] else ""
     yield plain(f"Ledger {usd(report['ledger_usd'])}, billed {usd(report['billed_usd'])}{credits}.")
     if report["experiment"] and not report["labelled"]:
-        yield plain("The export has no labels, so the billed figures are for every arm.")
+        yield plain("The export has no labels, so it shows all calls on this arm's days.")
+    for each in report["uncovered"]:
+        label = f" labelled {each['experiment']}" if each["experiment"] else " with no label"
+        yield plain(
+            f"The export covers more than the ledgers do: {each['billed_tokens']:,} tokens"
+            f"{label * report['labelled']} against {each['ledger_tokens']:,}."
+            " Those have no cost per verdict.",
+            "bold",
+        )
     for name, what in _LEFT_OUT.items():
         if report[name]:
             yield plain(f"{what}: {_some(report[name])}.")

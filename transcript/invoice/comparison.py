@@ -15,6 +15,7 @@ from transcript.policy import Policy
 from transcript.store.ledger_row import Kind, LedgerRow
 
 _GOOGLE = ("gemini", "vertex")
+_LAG_S = 2 * 86_400  # Google usually reports a call within a day, and sometimes takes longer
 
 
 class Period(NamedTuple):
@@ -91,7 +92,7 @@ class Comparison:
             usd = tokens * getattr(rates, each)
             account[each].ledger_tokens += tokens
             account[each].ledger_usd += usd
-            if day == self._last_day:
+            if day == self._last_day and self._export.saved_at - row.at < _LAG_S:
                 account[each].late_tokens += tokens
             if is_cache:
                 self.caches_usd[arm] += usd

@@ -37,7 +37,7 @@ class Sums:
     billed_usd: float = 0.0
     credits_usd: float = 0.0
     rounding_usd: float = 0.0
-    late_tokens: float = 0.0  # in the ledger on the export's last day, which may be incomplete
+    late_tokens: float = 0.0  # in the ledger on the export's last day, if that may be incomplete
     skus: set[str] = field(default_factory=set)
 
 
@@ -77,7 +77,7 @@ def judge(account: Account, rates: Rates, unknown_tokens: float) -> Judgement:
     if in_full:
         return Judgement(Discount.NOT_GIVEN, "cached tokens were billed as input", overcharge)
     if moved > slack:
-        cause = "an unknown SKU" if unknown_tokens else "the export's lag"
+        cause = "an unknown SKU" if unknown_tokens else "the export's lag; take a new one"
         return Judgement(Discount.UNCLEAR, f"cached tokens are missing, perhaps through {cause}")
     if missing > slack:
         return Judgement(Discount.UNCLEAR, "the export has fewer tokens than the ledger")

@@ -34,6 +34,7 @@ class Export:
     charges: list[Charge]
     zone: tzinfo
     other_rows: int
+    saved_at: float  # the file's time: the export was taken no later
 
 
 def read_export(
@@ -48,7 +49,8 @@ def read_export(
     try:
         kept, others = reader.gemini_rows(path)
         zone = chosen or (_zone(_CONSOLE_ZONE) if kept[0].is_console else UTC)
-        return Export([reader.charge(row, zone) for row in kept], zone, others)
+        charges = [reader.charge(row, zone) for row in kept]
+        return Export(charges, zone, others, path.stat().st_mtime)
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
     except ConfigError as error:

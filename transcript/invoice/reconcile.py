@@ -5,12 +5,18 @@ date. Costs are compared before credits, so that a free trial cannot hide a miss
 `pending_days` and `earlier_days` have calls, but lie after or before the export. `unbilled_models`
 are only in the ledger, and `other_models` only in the export. Neither they nor `unknown_skus` are
 in the totals. An arm is the calls that share an experiment's label. The invoice has no label on a
-cache, so an arm's caches are costed from the ledger.
+cache, so an arm's caches are costed from the ledger. `uncovered` has each label, or null for
+none, under which the export bills many more tokens than the ledgers hold. Such an arm has no cost
+per verdict, since the bill is also for verdicts that were not counted.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
+from functools import reduce
+from itertools import groupby
 from math import fsum
+from operator import or_
 from typing import Any
 
 from transcript.cost.prices import Rates
@@ -20,6 +26,19 @@ from transcript.invoice.export import Export
 from transcript.invoice.skus import Meter
 from transcript.policy import Policy
 from transcript.store.ledger_row import LedgerRow
+
+# Beyond this share, extra tokens are not calls that timed out, and could reorder two arms.
+_MOST_UNCOVERED = 0.1
+
+
+def each_once(ledgers: Iterable[Iterable[LedgerRow]]) -> Iterator[LedgerRow]:
+    """Ledgers in order of time, as one. A row that several have is a copy of one call."""
+    moments = [
+        ((at, Counter(rows)) for at, rows in groupby(ledger, lambda row: row.at))
+        for ledger in ledgers
+    ]
+    for _, same in groupby(heapq.merge(*moments, key=lambda each: each[0]), lambda each: each[0]):
+        yield from reduce(or_, (rows for _, rows in same)).elements()
 
 
 def reconcile(
@@ -33,8 +52,11 @@ def reconcile(
     accounts = {
         key: account
         for key, account in sorted(comparison.accounts.items())
-        if not experiment or key.label in comparison.verdicts
+        # Where the export cannot label an experiment, its days stand for it.
+        if not experiment
+        or (key.label in comparison.verdicts and (key.label or key in comparison.rates))
     }
+    uncovered = _uncovered(accounts, comparison)
     findings = {
         key: judge(account, comparison.rates[key], comparison.unknown_tokens[key.period])
         for key, account in accounts.items()
@@ -52,13 +74,29 @@ def reconcile(
             for key, found in findings.items()
             if found.discount != Discount.NOTHING_CACHED
         ],
-        "arms": list(_arms(comparison, findings)),
+        "arms": list(_arms(comparison, findings, uncovered)),
+        "uncovered": [{"experiment": label or None, **each} for label, each in uncovered.items()],
         "pending_days": sorted(map(str, comparison.pending_days)),
         "earlier_days": sorted(map(str, comparison.earlier_days)),
         "unknown_skus": {sku: _usd(usd) for sku, usd in sorted(comparison.unknown_skus.items())},
         "unbilled_models": sorted(comparison.unbilled_models),
         "other_models": sorted(comparison.other_models),
         "other_rows": export.other_rows,
+    }
+
+
+def _uncovered(accounts: dict[Key, Account], comparison: Comparison) -> dict[str, dict[str, int]]:
+    """By tokens, since a missing discount adds dollars but no tokens."""
+    by_label = defaultdict[str, list[Sums]](list)
+    for key, account in accounts.items():
+        by_label[key.label] += _sums([account], [Meter.INPUT, Meter.CACHED, Meter.OUTPUT])
+    tokens = {label: _tokens(sums) for label, sums in sorted(by_label.items())}
+    in_all = sum(each["ledger_tokens"] for each in tokens.values())
+    return {
+        label: each
+        for label, each in tokens.items()
+        if each["billed_tokens"] - each["ledger_tokens"]
+        > _MOST_UNCOVERED * (each["ledger_tokens"] if label in comparison.verdicts else in_all)
     }
 
 
@@ -90,7 +128,9 @@ def _check(key: Key, account: Account, found: Judgement, rates: Rates) -> dict[s
     }
 
 
-def _arms(comparison: Comparison, findings: dict[Key, Judgement]) -> Iterator[dict[str, Any]]:
+def _arms(
+    comparison: Comparison, findings: dict[Key, Judgement], uncovered: Container[str]
+) -> Iterator[dict[str, Any]]:
     by_label = defaultdict[str, list[Key]](list)
     for key in findings:
         by_label[key.label].append(key)
@@ -98,13 +138,14 @@ def _arms(comparison: Comparison, findings: dict[Key, Judgement]) -> Iterator[di
         accounts = [comparison.accounts[key] for key in by_label[label]]
         verdicts, caches_usd = comparison.verdicts.get(label, 0), comparison.caches_usd[label]
         usd = _total(_sums(accounts), "billed_usd") + caches_usd
+        is_known = verdicts and label not in uncovered
         yield {
             "experiment": label,
             "discount": _overall(findings[key] for key in by_label[label]),
             "verdicts": verdicts,
             **_dollars(_sums(accounts)),
             "caches_usd": _usd(caches_usd),
-            "usd_per_1000_verdicts": _usd(1000 * usd / verdicts) if verdicts else None,
+            "usd_per_1000_verdicts": _usd(1000 * usd / verdicts) if is_known else None,
             "ledger_cached_share": _cached_share(accounts, "ledger_tokens"),
             "billed_cached_share": _cached_share(accounts, "billed_tokens"),
         }
