@@ -61,6 +61,30 @@ def test_tune_writes_the_cheapest_policy_that_keeps_continuity_and_it_loads(cli)
     assert "tuned.yaml exists" in cli("tune", short, "--cache", "never").err
 
 
+def test_tune_keeps_a_policy_that_seldom_extends_over_a_dearer_one_that_does(cli):
+    Path("mine.yaml").write_text("extends: adaptive\nmin_turns: 1")
+    tuned = cli("tune", first(12, "build"), "--policy", "mine.yaml", "--cache", "never", "--json")
+    base, *others = tuned.json["curve"]
+    assert base["warm_share"] < 0.7 and any(not each["ruled_out"] for each in others)
+    assert tuned.json["chosen"] == {}
+
+
+@pytest.mark.parametrize(
+    ("base", "out"), [("lean", "t.yaml"), ("a/mine.yaml", "t.yaml"), ("mine.yaml", "link/t.yaml")]
+)
+def test_a_tuned_file_loads_from_anywhere_and_after_its_project_moves(cli, base, out):
+    project = Path("project").resolve()
+    (project / "a/b").mkdir(parents=True)
+    (project / "link").symlink_to("a/b")
+    (project / base).write_text("timeout_s: 77")
+    ticks = first(2, "build")
+    assert not cli(
+        "tune", ticks, "--cache", "never", "--policy", project / base, "--out", project / out
+    ).code
+    project.rename("moved")
+    assert load_policy(Path("moved", out)).timeout_s == 77
+
+
 def test_tune_reads_a_dead_zone_from_the_ledger(server, start, db):
     server.reuse = CACHES["dead-zone"]
     pane = start().pane("a")
@@ -132,17 +156,8 @@ def test_eval_scores_what_the_model_said_and_thresholds_set_the_exit_code(cli, s
         {"t": n, "pane": "p", "text": log(n).text, "label": label} for n, label in enumerate(labels)
     ]
     Path("r.jsonl").write_text("\n".join(map(json.dumps, ticks)))
-    # The transcript's call, then the whole frame's. A failed call is compared with nothing.
-    said = [
-        "running",
-        "running",
-        "running",
-        "waiting",
-        "waiting",
-        "waiting",
-        None,
-        *["running"] * 4,
-    ]
+    # The transcript's call, then the whole frame's two. A failed call is compared with nothing.
+    said = [*["running"] * 4, *["waiting"] * 5, None, *["running"] * 6]
     server.script.extend(Act(json.dumps({"activity": a})) if a else error(400, "No") for a in said)
     ran = cli("eval", "r.jsonl", "--yes", "--json", "--policy", "transcript", "--min-accuracy", 0.5)
     (score,) = ran.json["candidates"]

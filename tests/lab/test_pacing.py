@@ -49,7 +49,7 @@ def test_a_call_whose_answer_loses_to_the_rules_is_counted_and_compared(cli, ser
     found = cli("replay", "r.jsonl", "-y", *PACED, "--json").json
     assert sum(found["panes"]["p"]["states"].values()) == found["calls"] == 2
 
-    said = ["idle", "idle", "running", "waiting"]
+    said = ["idle", "idle", "idle", "running", "waiting", "waiting"]
     server.script.extend(Act(json.dumps({"activity": each})) for each in said)
     (score,) = cli("eval", "r.jsonl", *PACED, "--yes", "--json").json["candidates"]
     assert (score["labelled_ticks"], score["accuracy"], score["agreement"]) == (3, 1, 1 / 2)
@@ -77,7 +77,7 @@ def test_the_quote_covers_a_model_that_disagrees_with_the_rules(cli, server):
     ran = cli("eval", first(25, "prompts"), "--policy", "p.yaml", "--yes", "--json")
     likely, most = map(int, re.findall(r"about (\d+) calls", ran.err))
     offline = cli("eval", first(25, "prompts"), *PACED, "--provider", "offline", "--json")
-    assert likely == 2 * offline.json["candidates"][0]["calls"]
+    assert likely == 3 * offline.json["candidates"][0]["calls"]
     assert ran.json["candidates"][0]["accuracy"] < 0.9 and len(server.calls) <= most
 
 

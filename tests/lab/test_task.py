@@ -53,7 +53,9 @@ BENCH = ("bench", "r.jsonl", "--policy", "paced", "--cache", "never", "--json")
 
 
 @pytest.fixture(autouse=True)
-def files(cli, monkeypatch):
+def files(cli, monkeypatch, request):
+    if "server" not in request.fixturenames:
+        monkeypatch.setenv("TRANSCRIPT_PROVIDER", "offline")
     monkeypatch.syspath_prepend(Path.cwd())  # so that what the commands add is undone
     Path("mine.py").write_text(MINE)
     Path("schema.json").write_text(json.dumps(SCHEMA))
@@ -119,9 +121,9 @@ def test_no_bill_is_simulated_without_their_reply(cli, words):
 
 
 def test_a_real_model_is_scored_without_from_rules_and_no_price_is_guessed(cli, server):
-    server.script.extend([Act('{"state": "IDLE"}')] * 2)
+    server.script.extend([Act('{"state": "IDLE"}')] * 3)
     ran = cli("eval", "r.jsonl", *MODEL, *ACTIVITY, "--yes", "--json")
-    assert "2 calls, at an unknown price" in ran.err and "--from-rules" in ran.err
+    assert "3 calls, at an unknown price" in ran.err and "--from-rules" in ran.err
     assert ran.json["candidates"][0]["accuracy"] == ran.json["candidates"][0]["agreement"] == 1
 
 

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -22,6 +23,7 @@ from transcript.cli.spending import unwinding_on_signals, what_it_costs
 from transcript.config import load_policy
 from transcript.errors import ConfigError, TranscriptError
 from transcript.lab.evaluate import Candidate, evaluate, shortfalls
+from transcript.lab.fields import require_fields
 from transcript.lab.recordings import Recordings
 from transcript.lab.runner import Run
 from transcript.lab.score import NO_VERDICT
@@ -30,6 +32,8 @@ from transcript.lab.timeliness import PROMPT_S
 
 _ACTIVITIES = ("running", "waiting", "idle", "error")
 _DISAGREEMENTS_SHOWN = 12
+_PAIRS_SHOWN = 6
+_VALUE_CHARS = 60
 
 
 @click.command("eval")
@@ -43,7 +47,14 @@ _DISAGREEMENTS_SHOWN = 12
 @click.option("--no-agreement", is_flag=True, help="Skip the whole-frame calls, and their cost.")
 @click.option("--min-accuracy", type=options.SHARE)
 @click.option("--min-waiting-recall", type=options.SHARE)
-@click.option("--min-agreement", type=options.SHARE)
+@click.option("--min-agreement", type=options.SHARE, help="For the activity, and each --field.")
+@click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    metavar="NAME",
+    help="A top-level field of the reply that must agree. [default: all, if it has no activity]",
+)
 @click.option("--max-cost", type=click.FloatRange(0), help="Stop a candidate at this many USD.")
 @options.db
 @options.yes
@@ -58,18 +69,26 @@ def command(
     task: Task,
     limit: int | None,
     no_agreement: bool,
+    fields: tuple[str, ...],
     max_cost: float | None,
     db: str | None,
     yes: bool,
     as_json: bool,
     **thresholds: float | None,
 ) -> None:
-    """Score verdicts on labelled recordings: FILES, or the shipped ones.
+    """Score verdicts on recordings: FILES, or the shipped ones.
+
+    Each is checked against its label, and field by field against the reply to one whole frame.
 
     Repeat --policy, --provider, --model or --prompt to compare each combination. The exit code
     is 1 if any of them misses a threshold. Paid calls go to your ledger, and count toward
     the daily budget.
     """
+    if fields and thresholds["min_agreement"] is None:
+        raise ConfigError("--field needs --min-agreement, such as 0.9")
+    if no_agreement and thresholds["min_agreement"] is not None:
+        raise ConfigError("--min-agreement needs the calls that --no-agreement skips")
+    require_fields(fields, task.replies())
     recordings = Recordings(files, limit)
     candidates = [
         Candidate.of(*_named_run(recordings, task, *choice), compare=not no_agreement)
@@ -94,11 +113,11 @@ def command(
     with progress("Evaluating", len(recordings) * len(candidates)) as advance:
         scores = [evaluate(candidate, db, max_cost, advance) for candidate in candidates]
     thresholds["max_cost"] = max_cost
-    missed = [problem for score in scores for problem in shortfalls(score, **thresholds)]
+    missed = [problem for score in scores for problem in shortfalls(score, fields, **thresholds)]
     if as_json:
         say_json({"passed": not missed, "shortfalls": missed, "candidates": scores})
     else:
-        _print(scores)
+        _print(scores, fields)
     if missed:
         raise TranscriptError("; ".join(missed))
 
@@ -120,17 +139,18 @@ def _named_run(
 def _what_is_unscored(task: Task) -> str:
     declared = task.replies().declared
     if declared and not task.activity_of and "activity" not in declared.get("properties", ()):
-        return f" Only cost and latency may be measured, since {NEEDS_ACTIVITY_OF}."
+        return f" Accuracy will not be measured, since {NEEDS_ACTIVITY_OF}."
     return ""
 
 
-def _print(scores: list[dict[str, Any]]) -> None:
+def _print(scores: list[dict[str, Any]], fields: tuple[str, ...]) -> None:
     columns = [_figures(score) for score in scores]
     names = dict.fromkeys(name for column in columns for name in column)
     rows = [(name, *(column.get(name, "-") for column in columns)) for name in names]
     say(table(["", *(score["candidate"] for score in scores)], rows))
     for score in scores:
         _print_details(score)
+        _print_fields(score, fields)
     if any(score["simulated"] for score in scores):
         say(f"\n{SIMULATED}")
 
@@ -143,6 +163,7 @@ def _figures(score: dict[str, Any]) -> dict[str, str]:
         "Changes held back by pacing": f"{score['held_frames']:,}",
         "Frames with no verdict": f"{score['fallbacks']:,}",
         "Cost": usd(score["cost_usd"]),
+        "Cost of the whole-frame calls": usd(score["comparison_usd"]),
         "Latency": latency(score),
     }
 
@@ -161,7 +182,7 @@ def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
         f"Stops that the model read in {PROMPT_S} s": f"{score['stops_read']} of {score['stops']}",
         "  their mean delay": "-" if read is None else f"{read:.1f} s",
         "Longest wait for a call": f"{score['longest_unsent_s']:.0f} s",
-        "Agreement with a whole frame": percent(score["agreement"], 1),
+        "Same activity as a whole frame": percent(score["agreement"], 1),
         **{
             f"  at turn {depth}": f"{percent(found['agreement'], 1)} of {found['calls']}"
             for depth, found in score["agreement_by_depth"].items()
@@ -178,7 +199,7 @@ def _print_details(score: dict[str, Any]) -> None:
     say()
     say(plain(score["candidate"], "bold"))
     if score["unscored"]:
-        say(f"Its verdicts were not scored, since {score['unscored']}.")
+        say(f"Accuracy was not measured, since {score['unscored']}.")
     if confusion := score["confusion"]:
         said = (*_ACTIVITIES, NO_VERDICT)
         labels = [label for label in _ACTIVITIES if label in confusion]
@@ -195,3 +216,30 @@ def _print_details(score: dict[str, Any]) -> None:
         say("", table(("Pane", "Second", "Verdict", "Against", "Which says"), rows, left=5))
         if len(found) > _DISAGREEMENTS_SHOWN:
             say(f"and {len(found) - _DISAGREEMENTS_SHOWN:,} more, which --json lists")
+
+
+def _print_fields(score: dict[str, Any], named: tuple[str, ...]) -> None:
+    """First the fields that were named, then those that fall furthest below their baseline."""
+
+    def rank(name: str) -> tuple[bool, float]:
+        return name not in named, fields[name]["agreement"] - (fields[name]["baseline"] or 0)
+
+    if not (fields := score["fields"]):
+        return
+    names = sorted(fields, key=rank)
+    rows = [(n, *(percent(fields[n][k], 1) for k in ("agreement", "baseline"))) for n in names]
+    heading = f"Field, in {score['compared']:,} replies"
+    say("", table((heading, "Same as a whole frame", "Two whole frames agree"), rows))
+    if score["unusable"]:
+        say(f"Unusable replies, which differ in every field: {score['unusable']:,}.")
+    for name, pair in [(n, pair) for n in names for pair in fields[n]["pairs"]][:_PAIRS_SHOWN]:
+        say()
+        say(plain(f"{name}, in {pair['pane']} at second {pair['t']:g}"))
+        texts = [json.dumps(pair[side], ensure_ascii=False) for side in ("policy", "whole")]
+        # Long values are shown from just before where they part.
+        is_long = max(map(len, texts)) > _VALUE_CHARS
+        same = next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), 0)
+        start = max(0, same - _VALUE_CHARS // 3) * is_long
+        for side, text in zip(("policy", "whole frame"), texts, strict=True):
+            end = start + _VALUE_CHARS
+            say(plain(f"  {side:12} {'…' * bool(start)}{text[start:end]}{'…' * (len(text) > end)}"))

@@ -1,7 +1,7 @@
 """Running a candidate over recordings: what that will cost, its score, and what it misses."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -121,6 +121,7 @@ def _quote(bill: Bill, rates: Rates | None) -> Quote:
 
 def shortfalls(
     score: dict[str, Any],
+    fields: Sequence[str] = (),
     min_accuracy: float | None = None,
     min_waiting_recall: float | None = None,
     min_agreement: float | None = None,
@@ -135,13 +136,21 @@ def shortfalls(
         "waiting_recall": min_waiting_recall,
         "agreement": min_agreement,
     }
-    for figure, floor in floors.items():
-        if floor is not None and score[figure] is None:
-            why = f", since {score['unscored']}" if score["unscored"] else " on these recordings"
+    if score["unscored"] and (fields := fields or list(score["fields"])):
+        del floors["agreement"]  # the replies have no activity, so their fields decide alone
+    why = f", since {score['unscored']}" if score["unscored"] else " on these recordings"
+    checks = [(figure, score[figure], floor, why) for figure, floor in floors.items()]
+    for field in fields:
+        found = score["fields"].get(field, {}).get("agreement")
+        why = ", since no reply that was compared has that field"
+        checks.append((f"agreement on {field!r:.60}", found, min_agreement, why))
+    for figure, found, floor, why in checks:
+        if floor is not None and found is None:
             yield f"{name}: {figure} could not be measured{why}"
-        elif floor is not None and score[figure] < floor:
-            yield f"{name}: {figure} is {score[figure]:.1%}, under {floor:.1%}"
-    if max_cost is not None and score["cost_usd"] is None:
+        elif floor is not None and found < floor:
+            yield f"{name}: {figure} is {found:.1%}, under {floor:.1%}"
+    costs = score["cost_usd"], score["comparison_usd"]
+    if max_cost is not None and None in costs:
         yield f"{name}: the model is unpriced"
-    elif max_cost is not None and score["cost_usd"] > max_cost:
-        yield f"{name}: it cost ${score['cost_usd']:.4f}, over ${max_cost:.4f}"
+    elif max_cost is not None and sum(costs) > max_cost:
+        yield f"{name}: it cost ${sum(costs):.4f}, over ${max_cost:.4f}"

@@ -29,7 +29,7 @@ class Run:
     policy: Policy
     recordings: Recordings
     task: Task = field(default_factory=Task)
-    reference: Policy | None = None  # each answered frame is asked about again, under this
+    reference: Policy | None = None  # each frame that gets a reply is asked twice more, under this
     rules_label: bool = False  # a tick that has no label takes the rules' reading, if they are sure
 
 
@@ -84,9 +84,11 @@ class Runner:
         step = Step(tick, frame, result, activity_in(result.verdict, self._replies), recorded)
         if not step.refused:  # that says nothing of the model
             self.score.add(step)
-        if self.reference and step.answered and not self.score.unscored:
-            step.whole = self._classify(self.reference.pane(tick.pane), frame, force=True)
-            self.score.compare(step, step.whole)
+        if self.reference and result.raw_reply is not None:
+            # Two panes, so that neither call knows of the other.
+            panes = [self.reference.pane(f"{tick.pane}{twin}") for twin in "12"]
+            step.wholes = tuple(self._classify(pane, frame, force=True) for pane in panes)
+            self.score.compare(step)
         return step
 
     def _classify(

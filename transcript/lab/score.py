@@ -1,9 +1,9 @@
-"""Scoring verdicts: against labels, and against a whole-frame call on the same tick."""
+"""Scoring verdicts: against labels, and against whole-frame calls on the same tick."""
 
 from collections import Counter, defaultdict
 from typing import Any
 
-from transcript import Result
+from transcript.lab.fields import Fields
 from transcript.lab.recordings import Tick
 from transcript.lab.step import Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
@@ -20,7 +20,7 @@ class Score:
     def __init__(self, task: Task, *, rules_label: bool) -> None:
         self._task, self._rules_label = task, rules_label
         self._turns = Counter[str]()  # by pane, in its epoch
-        self.timeliness = Timeliness()
+        self.timeliness, self.fields = Timeliness(), Fields(task.replies())
         self.confusion = Counter[tuple[str, str]]()
         self.compared, self.agreed = Counter[str](), Counter[str]()  # by depth into the epoch
         self.disagreements: list[dict[str, Any]] = []
@@ -43,10 +43,12 @@ class Score:
             self.confusion[label, said] += 1
             self._check(tick, said, "label", label)
 
-    def compare(self, step: Step, whole: Result[Any, Any]) -> None:
+    def compare(self, step: Step) -> None:
         """The model's two answers, even where the rules' verdict stood in the first one's place."""
-        if whole.source == "model":
-            said, expected = map(self._said, (step.result.model_activity, whole.model_activity))
+        self.fields.compare(step)
+        if (whole := step.wholes[0]).source == "model":
+            said = self._said(step.result.model_activity) if step.answered else NO_VERDICT
+            expected = self._said(whole.model_activity)
             turn = self._turns[step.tick.pane]
             depth = next((name for name, most in _DEPTHS.items() if turn <= most), _DEEPEST)
             self.compared[depth] += 1
@@ -101,6 +103,7 @@ class Score:
         verdicts = self._of_verdicts()
         return (dict.fromkeys(verdicts) if self.unscored else verdicts) | {
             "unscored": self.unscored,
+            **self.fields.as_json(),
             "sure_share": _ratio(self.sure_readings, self.readings),
             "sure_accuracy": _ratio(self.sure_labelled[True], self.sure_labelled.total()),
             "by_evidence": [

@@ -14,15 +14,19 @@ class Step:
     result: Result[Any, Any]
     activity: str | None  # of the verdict, if it has one that we can read
     recorded: bool  # or it is the pane's last tick again, because something was due
-    whole: Result[Any, Any] | None = None  # the reference's result, if it was asked
+    wholes: tuple[Result[Any, Any], ...] = ()  # the reference's results, if it was asked
 
     @property
     def answered(self) -> bool:
-        """Whether the model gave a verdict. The result may hold the rules' even so."""
-        return self.result.raw_reply is not None and self.result.source != "fallback"
+        return is_answer(self.result)
 
     @property
     def refused(self) -> Result[Any, Any] | None:
         """The result of a call that could not be afforded, or written down."""
-        last = self.whole or self.result
-        return last if last.failure in (Failure.BUDGET, Failure.STORE) else None
+        refusals = (Failure.BUDGET, Failure.STORE)
+        return next((r for r in (self.result, *self.wholes) if r.failure in refusals), None)
+
+
+def is_answer(result: Result[Any, Any]) -> bool:
+    """Whether the model gave a verdict. The result may hold the rules' even so."""
+    return result.raw_reply is not None and result.source != "fallback"
