@@ -114,7 +114,7 @@ def test_a_note_is_refused_since_it_would_never_be_sent(verbatim):
 
 @pytest.mark.parametrize(("lines", "says"), [(2000, "tokens is over"), (9000, "may be over")])
 def test_a_text_over_the_cap_fails_and_harms_no_other(server, verbatim, lines, says):
-    classifier = verbatim()
+    classifier = verbatim(cap_tokens=20_000)
     result = classifier.pane("a").classify(log(0, lines=lines, kept=lines))
     assert (result.source, result.failure, result.cut) == ("fallback", Failure.OVERFLOW, False)
     assert f"{says} the cap of 20,000" in result.error and not server.calls
@@ -123,8 +123,14 @@ def test_a_text_over_the_cap_fails_and_harms_no_other(server, verbatim, lines, s
     assert server.calls[0].texts[1] == large.text
 
 
+def test_with_no_cap_named_a_large_text_is_sent_as_it_is_and_is_not_counted_first(server, verbatim):
+    large = log(0, lines=9000, kept=9000)
+    assert verbatim().pane("a").classify(large).source == "model"
+    assert (server.calls[0].texts[1], server.counted) == (large.text, [])
+
+
 def test_a_providers_overflow_is_not_sent_again(server, verbatim):
-    classifier = verbatim()
+    classifier = verbatim(cap_tokens=20_000)
     server.script.append(error(400, "The input token count exceeds the maximum number of tokens"))
     assert classifier.pane("a").classify("text").failure is Failure.OVERFLOW
     assert (len(server.calls), classifier.cap_tokens) == (1, 20_000)
@@ -156,7 +162,7 @@ def test_a_paced_call_sends_the_newest_text_alone(server, start):
 
 
 def test_a_summary_is_verbatim_under_a_prompt_of_the_callers(server, verbatim):
-    pane = verbatim().pane("a")
+    pane = verbatim(cap_tokens=20_000).pane("a")
     assert pane.summarize(TEXT, system_prompt="Sum up.") and pane.summarize("text")
     assert server.calls[0].texts == ["Sum up.", TEXT]
     assert server.calls[1].texts[1] == "@keyframe\n@screen\ntext"

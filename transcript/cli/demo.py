@@ -45,7 +45,7 @@ def command(db: str | None, policy: str | None, provider: str, yes: bool, as_jso
     With an option, replay all the shipped recordings instead, as `replay` does.
     """
     if db or policy or provider != "offline" or as_json:
-        run = Run(load_policy(policy or "paced"), Recordings())
+        run = Run(load_policy(policy or "paced", extends="paced"), Recordings())
         unnamed = ":memory:" if provider.lower() == "offline" else None  # a bill must be kept
         replay(run, provider, db or unnamed, as_json=as_json, yes=yes)
     else:

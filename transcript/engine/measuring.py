@@ -26,7 +26,7 @@ def measured(
     miss = engine.hit_rates.miss(row, replaced=replaced, late=late)
 
     stateless_usd = rebilled_usd = 0.0
-    if rates := engine.ledger.rates_at(row.at):
+    if rates := engine.ledger.rates_at(row.at, response.reply):
         is_stateless = limits.verbatim or (not limits.history and limits.repeat_scrollback)
         whole = after.prefix_tokens + sum(map(sum, after.frames))
         sent = row.input_tokens if is_stateless else whole

@@ -21,6 +21,7 @@ class Frame:
     `text` is scrollback plus screen, and `rows` is how many of its last lines are on screen (all,
     if left out). `at`, in epoch seconds, is the clock for every idle decision. `cursor_row`,
     counted from 0 at the top of the screen, tells a command that was entered from one being typed.
+    With `cursor_column`, also from 0, it tells which prompt takes keys and what was typed there.
     `title` is the pane's title, `exit_status` that of a dead pane, and `reads` what the foreground
     job is waiting to read from the terminal. Leave out whatever is not known.
     `report` is what the program says of itself: an activity, then any words.
@@ -33,6 +34,7 @@ class Frame:
     rows: int | None = None
     at: float = field(default_factory=time.time)
     cursor_row: int | None = field(default=None, kw_only=True)
+    cursor_column: int | None = field(default=None, kw_only=True)
     title: str | None = field(default=None, kw_only=True, repr=False)
     exit_status: int | None = field(default=None, kw_only=True)
     reads: Reads | None = field(default=None, kw_only=True)
