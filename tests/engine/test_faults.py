@@ -154,14 +154,15 @@ def test_a_clock_set_back_does_not_prolong_a_pause(server, start):
 
 
 @pytest.mark.parametrize(
-    ("pragma", "message"),
+    ("pragma", "message", "outcomes"),
     [
-        ("max_page_count = 1", "disk is full; free some disk"),
-        ("query_only = 1", "readonly database; make"),
+        # The trial write before the call still fits, and the turn does not.
+        ("max_page_count = 1", "disk is full; free some disk", ["ok", "store", "ok"]),
+        ("query_only = 1", "readonly database; make", ["ok", "ok"]),
     ],
 )
 def test_an_unwritable_database_is_named_loses_no_cost_and_recovers(
-    server, start, db, pragma, message
+    server, start, db, pragma, message, outcomes
 ):
     classifier = start()
     pane = classifier.pane("a")
@@ -171,10 +172,9 @@ def test_an_unwritable_database_is_named_loses_no_cost_and_recovers(
         connection.exec_driver_sql(f"PRAGMA {pragma}")
     failed = pane.classify(log(3, lines=60))
     assert failed.source == "fallback" and message in failed.error and "module" not in failed.error
-    assert pane.classify(log(3, lines=60, at=NOW + 13)).state == "warm" and server.calls[2].extends(
-        server.calls[0]
-    )
-    assert [row.outcome for row in entries(db)] == ["ok", "store", "ok"] and audit(db).turns == 2
+    assert pane.classify(log(3, lines=60, at=NOW + 13)).state == "warm"
+    assert server.calls[-1].extends(server.calls[0]) and len(server.calls) == len(outcomes)
+    assert [row.outcome for row in entries(db)] == outcomes and audit(db).turns == 2
 
 
 def test_nothing_is_bought_while_it_cannot_be_written_down(server, db):
@@ -188,8 +188,8 @@ def test_nothing_is_bought_while_it_cannot_be_written_down(server, db):
     )
     ran = subprocess.run([sys.executable, "-c", program, db], capture_output=True, text=True)
     assert ran.stdout.split() == ["model", "fallback", "fallback", "fallback", "model"], ran.stderr
-    assert [row.outcome for row in entries(db)] == ["ok", "store", "ok"]
-    assert len(server.calls) == 3 and audit(db).turns == 2
+    assert [row.outcome for row in entries(db)] == ["ok", "ok"]
+    assert len(server.calls) == 2 and audit(db).turns == 2
 
 
 def test_a_locked_database_is_named_and_stops_the_spending(server, start, db, monkeypatch):
@@ -198,7 +198,7 @@ def test_a_locked_database_is_named_and_stops_the_spending(server, start, db, mo
     with closing(sqlite3.connect(db)) as holder:
         holder.execute("BEGIN IMMEDIATE")
         assert all("another program" in pane.classify(log(step)).error for step in range(3))
-    assert pane.classify(log(3)).source == "model" and len(server.calls) == 2
+    assert pane.classify(log(3)).source == "model" and len(server.calls) == 1
 
 
 def test_a_damaged_database_is_named_and_a_restored_one_is_taken_up(server, start, db, cli):

@@ -90,3 +90,16 @@ def test_a_prose_question_that_a_callers_prompt_counts_as_a_wait_lasts_through_t
     assert len(pane.requests) == 1 and pane.classifier.stats()["sure_calls"] == 0
     working = ASKED_IN_PROSE.format("").replace(f"\n{RULE}", f"\n✻ Working… (2s)\n{RULE}", 1)
     assert pane.show(working, command="claude").verdict.activity == "running"
+
+
+@pytest.mark.parametrize(
+    ("later", "activity"),
+    [("tests/test_pay.py .....  10:00", "running"), ("tests/test_pay.py ..  10:01", "idle")],
+)
+def test_the_models_word_that_a_pane_has_stopped_stands_only_while_it_holds_still(
+    start, later, activity
+):
+    pane = Driver(start)
+    pane.activity = "idle"
+    assert pane.show("tests/test_pay.py ..  10:00", command="pytest").verdict.activity == "idle"
+    assert pane.show(later, command="pytest").verdict.activity == activity

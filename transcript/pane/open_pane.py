@@ -84,6 +84,7 @@ class OpenPane:
             about, unsent = self.state, self.transcript.unsent
         if not (reason := about.due_now):
             return None
+        self._shared.wait_for_pruning()
         with self._engine.in_progress:
             try:
                 call = self.transcript.ask(about.at, reason, unsent, partial(self._annotate, about))

@@ -4,6 +4,7 @@ import atexit
 import math
 import os
 import time
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,7 @@ from transcript.store import retention
 from transcript.threads import in_thread
 
 _PRUNE_EVERY_S = 3600
+_LONGEST_WAIT_S = 5
 
 
 @dataclass(eq=False)
@@ -30,6 +32,7 @@ class Shared:
     last_failure: Failure | None = None  # of the last call of any pane
     _process: int = field(default_factory=os.getpid)
     _pruned_at: float = -math.inf
+    _pruning: futures.Future[None] | None = None
 
     def __post_init__(self) -> None:
         _ALIVE.add(self)
@@ -56,7 +59,13 @@ class Shared:
             with suppress(StoreError):  # calls report that, and it is tried again in an hour
                 retention.prune(engine.database, now, retention.kept_days(), whole_panes=True)
 
-        engine.in_progress.add(in_thread(prune))
+        self._pruning = in_thread(prune)
+        engine.in_progress.add(self._pruning)
+
+    def wait_for_pruning(self) -> None:
+        """A call must not be planned on an epoch that is just expiring."""
+        if self._pruning and not self._pruning.done():
+            futures.wait([self._pruning], _LONGEST_WAIT_S)
 
 
 _ALIVE = WeakSet[Shared]()

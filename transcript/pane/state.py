@@ -30,6 +30,7 @@ class SinceCall:
     """What has happened since the screen that the last call was about."""
 
     difference: Difference = Difference.NONE  # the greatest of any frame's
+    has_moved: bool = False  # if only by a spinner; a clock or a countdown does not count
     first_words_at: float = 0.0
     last_words_at: float = 0.0
     new_stretch: bool = False
@@ -132,7 +133,9 @@ class PaneState:
             return self.answer
         # Typing at an idle prompt brings new words, and changes nothing that the model went by.
         typing = reading.activity == "idle" and reading.headline == comparison.rules_headline
-        return self.answer if comparison.wins and (typing or not self.moved_on) else None
+        # Its word that the pane has stopped stands only while the screen holds still.
+        moved = self.moved_on or (self.since_call.has_moved and comparison.activity != "running")
+        return self.answer if comparison.wins and (typing or not moved) else None
 
     @property
     def overrules(self) -> bool:

@@ -104,12 +104,14 @@ def _seen(state: PaneState, frame: Seen) -> PaneState:
     stretch, since = _stretch(state.stretch, reading), state.since_call
     # After a restart the rules may word the same screen otherwise, and that is no new stretch.
     began = stretch is not state.stretch and (state.has_frame or differs > Difference.NONE)
-    if differs or began:
+    has_moved = since.has_moved or counters.has_moved(state.screen, frame.screen)
+    if differs or began or has_moved != since.has_moved:
         words = differs is Difference.WORDS
         first_words = words and since.difference < Difference.WORDS
         since = replace(
             since,
             difference=max(since.difference, differs),
+            has_moved=has_moved,
             first_words_at=at if first_words else since.first_words_at,
             last_words_at=at if words else since.last_words_at,
             new_stretch=since.new_stretch or began,
@@ -150,6 +152,7 @@ def _after_call(
         new_stretch = is_other or (then != now and differs > Difference.NONE)
         since = SinceCall(
             difference=differs,
+            has_moved=counters.has_moved(about.screen, state.screen),
             first_words_at=min(state.at, max(about.at, old.first_words_at)),
             last_words_at=old.last_words_at,
             new_stretch=new_stretch,

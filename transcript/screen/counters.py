@@ -24,11 +24,20 @@ def follow(
     if has_table(after):  # as in `top`, where any figure may move at any time
         return ticks, True
     live = {key: last for key, last in ticks.items() if last == before_at or at - last < _STILL_S}
-    moved = dict.fromkeys(_moved(before, after), at)
+    moved = dict.fromkeys(_changed_numbers(before, after), at)
     return live | moved, moved.keys() <= live.keys()
 
 
-def _moved(before: Screen, after: Screen) -> Iterator[tuple[str, int]]:
+def has_moved(before: Screen, after: Screen) -> bool:
+    """Whether anything but a time differs, if only a spinner or one more dot."""
+    old, new = before.lines, after.lines
+    return len(old) != len(new) or any(
+        _NUMBER.sub(r"\1", old[row]) != _NUMBER.sub(r"\1", new[row])
+        for row in changed_rows(old, new)
+    )
+
+
+def _changed_numbers(before: Screen, after: Screen) -> Iterator[tuple[str, int]]:
     for row in changed_rows(before.lines, after.lines):
         old, new = (filter(None, _NUMBER.findall(each.lines[row])) for each in (before, after))
         words = " ".join(_WORD.findall(after.lines[row]))
