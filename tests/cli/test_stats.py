@@ -6,6 +6,8 @@ import pytest
 from tests.screens import NOW, Scripted
 from tests.store.test_ledger_sums import store
 from transcript import Frame, Reply, Usage
+from transcript.store import ledger
+from transcript.store.database import Database
 from transcript.store.ledger_row import LedgerRow
 
 CALL = LedgerRow(at=NOW, kind="verdict", pane="a", model="tiny", cost_usd=0.01)
@@ -108,3 +110,12 @@ def test_only_the_last_disagreements_are_listed(cli, db):
 def test_disagreements_refuse_a_format_that_they_do_not_have(cli, db):
     ran = cli("stats", "--disagreements", "--csv", "--db", db)
     assert ran.code == 2 and "does not go with --csv" in ran.err
+
+
+def test_the_page_charts_the_dearest_panes_and_sums_the_rest(cli, db):
+    calls = [LedgerRow(at=n, kind="verdict", pane=f"pane-{n}.", cost_usd=n) for n in range(20)]
+    with Database(db) as database, database.writing() as connection:
+        ledger.add(connection, calls + calls[:1])
+    page = cli("stats", "--db", db, "--html").out
+    assert re.findall(r"pane-(\d+)\.", page) == [str(n) for n in range(19, 3, -1)]
+    assert "The other 4 made 5 calls, which cost $6.0000." in page

@@ -55,8 +55,7 @@ def facts(*causes, **keys):
 
 
 def decided(state, facts):
-    decision = decide(State(state), facts)
-    return decision.state, decision.reason
+    return decide(State(state), facts)
 
 
 @pytest.mark.parametrize("state", ["warm", "cold"])

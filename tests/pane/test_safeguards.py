@@ -138,6 +138,14 @@ def test_a_released_id_starts_afresh_and_its_turns_can_still_be_read(server, sta
     assert result.changes[0].kind == "activity" and cli("verify", "--db", any_db).code == 0
 
 
+def test_a_release_by_another_process_withholds_nothing_from_the_next_pane(server, start):
+    pane = start().pane("%3")
+    pane.classify(Frame("the merger\n$ make", at=NOW))
+    start().release("%3")
+    pane.classify(Frame("$ make\ncc main.c", at=NOW))
+    assert sent(server.calls[-1]) == "@keyframe\n@screen\n$ make\ncc main.c"
+
+
 def test_two_hosts_keep_their_panes_apart_even_if_both_opened_first(
     server, start, any_db, monkeypatch
 ):

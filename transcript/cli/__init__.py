@@ -11,39 +11,50 @@ from transcript.errors import TranscriptError
 from transcript.screen.escapes import printable
 
 # The help is here so that listing the commands loads none of them.
-COMMANDS = {
-    "demo": "Show a transcript at work, and what each policy costs.",
-    "watch": "Show what every tmux pane is doing.",
-    "status": "Print one short line for a status bar.",
-    "jump": "Go to a pane, by default the one that has needed you longest.",
-    "answer": "Answer the question that a pane is asking.",
-    "send": "Give an idle agent its next prompt.",
-    "read": "Print an agent's last reply.",
-    "wait": "Block until watched panes are idle or waiting.",
-    "explain": "Say how a live pane is read, and save a wrong reading.",
-    "report": "Say what the program in this pane is doing.",
-    "integrate": "Print a snippet that makes a shell or an agent report.",
-    "classify": "Classify one screen, from a file or standard input.",
-    "serve": "Classify for a program in any language, by JSON-RPC.",
-    "record": "Save tmux panes, redacted, as a recording.",
-    "replay": "Feed recordings through the classifier.",
-    "show": "Show a pane's verdict, summary and epochs.",
-    "log": "Tell what each pane did, and how long it waited.",
-    "stats": "Report tokens, cost and savings from the ledger.",
-    "bench": "Compare policies under simulated caches.",
-    "tune": "Sweep the thresholds, and write a policy file.",
-    "probe": "Measure how your provider's cache behaves.",
-    "eval": "Score verdicts on recordings, and gate a swap.",
-    "reconcile": "Compare the ledger with a Google Cloud billing export.",
-    "verify": "Check every transcript's hash chain.",
-    "prune": "Remove text that is past its retention.",
-    "forget": "Remove a pane's text for good.",
+_GROUPS = {
+    "Watching": {
+        "watch": "Show what every tmux pane is doing.",
+        "status": "Print one short line for a status bar.",
+        "wait": "Block until watched panes are idle or waiting.",
+        "log": "Tell what each pane did, and how long it waited.",
+        "explain": "Say how a live pane is read, and save a wrong reading.",
+        "report": "Say what the program in this pane is doing.",
+        "integrate": "Print a snippet that makes a shell or an agent report.",
+    },
+    "Acting": {
+        "jump": "Go to a pane, by default the one that has needed you longest.",
+        "answer": "Answer the question that a pane is asking.",
+        "send": "Give an idle agent its next prompt.",
+        "read": "Print an agent's last reply.",
+    },
+    "From a program": {
+        "classify": "Classify one screen, from a file or standard input.",
+        "serve": "Classify for a program in any language, by JSON-RPC.",
+    },
+    "Costs": {
+        "demo": "Show a transcript at work, and what each policy costs.",
+        "stats": "Report tokens, cost and savings from the ledger.",
+        "record": "Save tmux panes, redacted, as a recording.",
+        "replay": "Feed recordings through the classifier.",
+        "bench": "Compare policies under simulated caches.",
+        "tune": "Sweep the thresholds, and write a policy file.",
+        "eval": "Score verdicts on recordings, and gate a swap.",
+        "probe": "Measure how your provider's cache behaves.",
+        "reconcile": "Compare the ledger with a Google Cloud billing export.",
+    },
+    "Stored data": {
+        "show": "Show a pane's verdict, summary and epochs.",
+        "verify": "Check every transcript's hash chain.",
+        "prune": "Remove text that is past its retention.",
+        "forget": "Remove a pane's text for good.",
+    },
 }
+COMMANDS = [name for commands in _GROUPS.values() for name in commands]
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -52,8 +63,10 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for heading, commands in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

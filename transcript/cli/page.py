@@ -11,13 +11,14 @@ import jinja2
 from transcript.cli.stats_lines import advice, facts
 from transcript.cost.totals import Totals
 from transcript.store.database import Database
-from transcript.store.ledger import Selection, last_answers
+from transcript.store.ledger import Selection, last_answers, pane_bills
 from transcript.store.ledger_row import LedgerRow
 from transcript.store.ledger_sums import dollars_over_time
 from transcript.watch import stored_panes
 
 _WIDTH, _HEIGHT = 1000, 100  # a chart's own units; the page stretches it
-_CALLS_SHOWN = 500  # of a pane, beyond which its bars would be thinner than a pixel
+# More bars would be thinner than a pixel, and more panes would take the page past 2 MB.
+_PANES_SHOWN, _CALLS_SHOWN = 16, 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +31,13 @@ class _Bar:
 
 
 def render(database: Database, selection: Selection, stats: dict[str, Any]) -> str:
-    answers = last_answers(database, selection, _CALLS_SHOWN)
+    bills = pane_bills(database, selection)
+    dearest, rest = bills[:_PANES_SHOWN], bills[_PANES_SHOWN:]
+    names = stored_panes.labels(database, [bill.pane for bill in dearest])
     sawtooths = [
-        _sawtooth(answers[pane].last) | {"name": label, "calls": answers[pane].total}
-        for pane, label in sorted(stored_panes.labels(database, answers).items())
+        _sawtooth(last_answers(database, selection._replace(pane=bill.pane), _CALLS_SHOWN))
+        | {"name": names[bill.pane], "calls": bill.calls}
+        for bill in dearest
     ]
     source = resources.files("transcript.cli").joinpath("page.html").read_text("utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
@@ -43,6 +47,7 @@ def render(database: Database, selection: Selection, stats: dict[str, Any]) -> s
         advice=advice(stats),
         curve=_cost_chart(dollars_over_time(database, selection, steps=_WIDTH)),
         panes=sawtooths,
+        rest=rest,
         width=_WIDTH,
         height=_HEIGHT,
     )

@@ -87,7 +87,7 @@ def command(
         simulated = simulated or not has_rows(database, selection._replace(simulated=False))
         left_out = not simulated and has_rows(database, selection._replace(simulated=True))
         selection = selection._replace(simulated=simulated)
-        sums = add_up(database, selection, by)
+        sums = add_up(database, selection, "day" if html else by)
         overall = Totals.of(chain(*sums.values())).as_json()
         if html:
             from transcript.cli.page import render  # its templates are slow to load

@@ -23,9 +23,9 @@ def advice(stats: dict[str, Any]) -> str | None:
     if stats["sure_calls"] < FEWEST_EXAMS or (agreement(stats) or 0) >= POOR_SHARE:
         return None
     return (
-        "The model often contradicts readings that the rules are sure of, and under pacing the"
-        " rules overrule it. `transcript stats --disagreements` shows where. Look for a better"
-        " model with `transcript eval`, or use the rules alone with `--provider offline`."
+        "The model often contradicts readings that the rules are sure of, so the rules"
+        " overrule it. `transcript stats --disagreements` shows where. Look for a better"
+        " model with `transcript eval`, or use the rules alone with `--provider rules`."
     )
 
 

@@ -13,11 +13,8 @@ fails leaves the pane as warm or cold as it was, but it can count toward `keeps_
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
-
-from transitions import EventData, Machine, MachineError
 
 from transcript.engine.epoch import Epoch
 from transcript.engine.limits import Limits
@@ -158,39 +155,7 @@ TABLE = (
 )
 
 
-@dataclass(slots=True)
-class Decision:
-    """The state in which a call is made, and why it opens an epoch if it does."""
-
-    state: State
-    reason: ResetReason | None = None
-
-
-def decide(state: State, facts: Facts) -> Decision:
-    """`state` is the pane's at the time of the frame."""
-    decision = Decision(state)
-    if not _MACHINE.events["call"].trigger(decision, facts=facts):
-        raise MachineError(f"no row of the table applies to this {state} pane")
-    return decision
-
-
-def _for_transitions(row: Transition) -> dict[str, object]:
-    def holds(event: EventData) -> bool:
-        return row.guard(event.kwargs["facts"])
-
-    def name_reason(event: EventData) -> None:
-        reason = row.reason(event.kwargs["facts"]) if callable(row.reason) else row.reason
-        setattr(event.model, "reason", reason)  # noqa: B010 (the model is typed as object)
-
-    route = {"trigger": "call", "source": list(row.sources), "dest": row.destination}
-    return {**route, "conditions": holds, "after": name_reason}
-
-
-_MACHINE = Machine(
-    model=None,
-    states=State,
-    initial=State.COLD,
-    transitions=[_for_transitions(row) for row in TABLE],
-    auto_transitions=False,
-    send_event=True,
-)
+def decide(state: State, facts: Facts) -> tuple[State, ResetReason | None]:
+    """From the pane's state to that of the call, with the reason if it opens an epoch."""
+    row = next(row for row in TABLE if state in row.sources and row.guard(facts))
+    return row.destination, row.reason(facts) if callable(row.reason) else row.reason

@@ -62,9 +62,8 @@ class Planner:
             fits_cap = self.cap.extended(epoch.checkpoint.input_tokens, added) <= self.cap.cap
             if limits.adaptive and len(epoch.turns) >= limits.min_turns:
                 too_costly = self._stopped_paying(epoch, state, added, keyframe, explicit)
-        decision = decide(state, Facts(limits, epoch, self.prefix, fits_cap, too_costly))
+        state, reason = decide(state, Facts(limits, epoch, self.prefix, fits_cap, too_costly))
 
-        reason = decision.reason
         draft = delta if delta and not reason else keyframe(reason not in _CARRY_NOTHING)
         request = Request(
             system=self.prompt.system,
@@ -79,7 +78,7 @@ class Planner:
         return Plan(
             epoch=epoch,
             unsent=unsent,
-            state=decision.state,
+            state=state,
             reason=reason,
             request=request,
             screen=draft.screen,

@@ -26,7 +26,7 @@ from transcript.pane.shared import Shared
 from transcript.pane.step import Requested
 from transcript.screen.clean import one_line
 from transcript.screen.frame import Frame
-from transcript.store import retention
+from transcript.store import fences
 from transcript.threads import in_thread, off_loop
 
 _NOTE_CHARS = 1000
@@ -218,10 +218,9 @@ class Pane(Generic[Model_co, Rules_co]):
             if self._open is not pane:
                 return False
             try:
-                if retention.times_forgotten(database, [transcript.pane]):  # or another host's
-                    fence.add(
-                        database, transcript.pane, pane.lines(with_last_frame=not keeps_last_frame)
-                    )
+                if fences.exists(database, transcript.pane):  # it has none if it was only released
+                    lines = pane.lines(with_last_frame=not keeps_last_frame)
+                    fence.add(database, transcript.pane, lines)
             except StoreError:
                 return False  # it sends nothing meanwhile, and the next frame tries again
             self._open = OpenPane(self.id, self._shared, self._changes)

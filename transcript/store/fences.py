@@ -17,6 +17,11 @@ def load(database: Database, pane: str) -> tuple[frozenset[str], bool]:
     return frozenset(hashes.split()), takes_next_frame
 
 
+def exists(database: Database, pane: str) -> bool:
+    with database.reading() as connection:
+        return connection.scalar(select(fences.c.pane).filter_by(pane=pane)) is not None
+
+
 def add(
     database: Database,
     pane: str,

@@ -1,21 +1,10 @@
 """Writing and reading the ledger. Nothing deletes from it, and it holds no text of a pane's."""
 
-from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    RowMapping,
-    Select,
-    bindparam,
-    func,
-    insert,
-    select,
-)
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, insert, select
 
 from transcript.providers.base import Adapter
 from transcript.store.database import Database
@@ -26,6 +15,7 @@ _FIELDS = tuple(field.name for field in fields(LedgerRow))
 _ROWS = select(*ledger.c[_FIELDS])
 ANSWERED = (ledger.c.kind == Kind.VERDICT) & (ledger.c.outcome == OK)
 _IN_TIME = (ledger.c.at, ledger.c.id)
+_NEWEST_FIRST = (ledger.c.at.desc(), ledger.c.id.desc())
 _NEW = insert(ledger)
 
 
@@ -45,9 +35,10 @@ class Selection(NamedTuple):
             yield ledger.c.simulated == self.simulated
 
 
-class Answers(NamedTuple):
-    total: int
-    last: list[LedgerRow]  # oldest first
+class PaneBill(NamedTuple):
+    pane: str
+    calls: int  # answered ones, for verdicts
+    cost_usd: float
 
 
 class Disagreement(NamedTuple):
@@ -73,28 +64,29 @@ def has_rows(database: Database, selection: Selection) -> bool:
         )
 
 
-def last_answers(database: Database, selection: Selection, limit: int) -> dict[str, Answers]:
-    """By pane, its answered calls for verdicts."""
-    totals, ids = Counter[str](), defaultdict[str, deque[int]](partial(deque, maxlen=limit))
-    answered = select(ledger.c.pane, ledger.c.id).where(*selection.conditions(), ANSWERED)
-    answered = answered.order_by(*_IN_TIME).execution_options(yield_per=1000)
-    chosen = _ROWS.where(ledger.c.id.in_(bindparam("ids"))).order_by(*_IN_TIME)
+def pane_bills(database: Database, selection: Selection) -> list[PaneBill]:
+    """The dearest first. Where nothing has a price, that goes by tokens."""
+    cost = func.coalesce(func.sum(ledger.c.cost_usd), 0.0)
+    query = select(ledger.c.pane, func.count(), cost).where(*selection.conditions(), ANSWERED)
+    query = query.group_by(ledger.c.pane).order_by(
+        cost.desc(), func.sum(ledger.c.input_tokens).desc()
+    )
     with database.reading() as connection:
-        # One pass in the order of the index: a window function would sort the whole ledger.
-        for pane, id in connection.execute(answered):
-            totals[pane] += 1
-            ids[pane].append(id)
-        return {
-            pane: Answers(total, _read(connection, chosen.params(ids=list(ids[pane]))))
-            for pane, total in totals.items()
-        }
+        return [PaneBill(*row) for row in connection.execute(query)]
+
+
+def last_answers(database: Database, selection: Selection, limit: int) -> list[LedgerRow]:
+    """The last answered calls for verdicts, oldest first."""
+    query = _ROWS.where(*selection.conditions(), ANSWERED).order_by(*_NEWEST_FIRST).limit(limit)
+    with database.reading() as connection:
+        return _read(connection, query)[::-1]
 
 
 def disagreements(database: Database, selection: Selection, limit: int) -> list[Disagreement]:
     """The last calls in which a real model contradicted sure rules, oldest first."""
     calls = _ROWS.where(*selection._replace(simulated=False).conditions(), ANSWERED)
     calls = calls.where(ledger.c.rules_activity != ledger.c.model_activity)
-    calls = calls.order_by(*(column.desc() for column in _IN_TIME)).limit(limit)
+    calls = calls.order_by(*_NEWEST_FIRST).limit(limit)
     last_turn = select(*turns.c["epoch", "number", "content", "reply"])
     last_turn = last_turn.order_by(turns.c.epoch.desc(), turns.c.number.desc()).limit(1)
     found = []

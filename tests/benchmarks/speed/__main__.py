@@ -15,6 +15,7 @@ PARTS = {
     "panes": scale.many_panes,
     "memory": scale.memory,
     "stats": reports.stats,
+    "page": reports.page,
     "log": reports.log,
     "growth": growth.ten_times_the_input,
 }

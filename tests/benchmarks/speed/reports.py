@@ -1,5 +1,6 @@
 """`stats` and `log` on a million rows, each as a process of its own."""
 
+import os
 import random
 import resource
 import sqlite3
@@ -9,6 +10,7 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import astuple, fields
+from pathlib import Path
 
 from tests.ledgers import random_row
 from tests.screens import WORDS
@@ -86,6 +88,21 @@ def stats(folder):
         what = f"{' '.join(words)}, 1M rows / adding them one by one"
         detail = f"{spent:.2f} CPU-s against {slow:.1f}; the first run ever took {first:.2f}"
         yield what, spent / slow, 0.1, detail
+
+
+def page(folder):
+    """Each call opens an epoch, which makes its bar the largest."""
+    Database(db := f"{folder}/db").close()
+    start, columns = time.time() - DAYS * 86_400, [field.name for field in fields(LedgerRow)]
+    call = {"kind": "verdict", "input_tokens": 12_345, "cached_tokens": 1234, "cost_usd": 0.001}
+    row = astuple(LedgerRow(at=0, reset_reason="settings_changed", **call))
+    calls = ((start + 8 * n, row[1], f"%{n % 1000}", *row[3:]) for n in range(300_000))
+    insert(db, "ledger", columns, calls)
+    command = [sys.executable, "-m", "transcript", "stats", "--db", db, "--html", f"{folder}/page"]
+    *_, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
+    size = Path(folder, "page").stat().st_size
+    yield "MB of stats --html, 1,000 panes, 300k calls", size / 1e6, 2, ""
+    yield "peak MB to write it", usage.ru_maxrss / 1024, 300, ""
 
 
 def fill_timeline(db):
