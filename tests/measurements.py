@@ -18,14 +18,9 @@ HEADLINES = {
     "paced": "The default of `watch`. It calls mainly when a pane stops",
     "lean": "It calls mainly for an agent's finished turn",
 }
-PARTS = {
-    "prompt": "Cached prompt",
-    "history": "History",
-    "new_lines": "New lines",
-    "reply": "Reply",
-    "storage": "Storage",
-}
 LONG_PROMPT_TOKENS = 6000
+# The rest of the benchmark's lines are listed only if they miss their bounds.
+SPEED_SHOWN = re.compile(r"warm call of|unchanged frame|50 quiet panes, the|peak MB|MB of|stats, 1M")
 SPEED_LINE = re.compile(r"^(.*?) *(\d+\.\d{3}) of ([\d.]+) *(ok|MISSED) *(.*)$", re.MULTILINE)
 
 
@@ -54,32 +49,22 @@ def bills():
     hours, stateless_usd = Recordings().pane_hours, usual["hybrid", "probed"]["stateless_usd"]
 
     def shares(policy):
-        runs = [usual[policy, cache] for cache in BEHAVIOURS]
-        return f"`{policy}`", *map(share, (*runs, worst[policy, "never"], long[policy, "probed"]))
-
-    def parts(policy):
-        run = usual[policy, "probed"]
-        points = (f"{100 * run['parts_usd'][part] / stateless_usd:.2f}" for part in PARTS)
-        hourly = f"${run['cost_usd'] / hours:.3f}"
-        return f"`{policy}`", run["calls"], f"{run['warm_share']:.0%}", *points, hourly
+        runs = [*(usual[policy, cache] for cache in BEHAVIOURS), worst[policy, "never"]]
+        return f"`{policy}`", *map(share, (*runs, long[policy, "probed"])), runs[0]["calls"]
 
     def headline(policy):
-        runs = [usual[policy, cache] for cache in BEHAVIOURS if cache != "vertex"]
-        runs.sort(key=lambda run: run["cost_usd"])
-        without = f"{share(usual[policy, 'vertex'])} to {share(worst[policy, 'never'])}"
-        return f"`{policy}`", f"{share(runs[0])} to {share(runs[-1])}", without, HEADLINES[policy]
+        runs = usual[policy, "never"], usual[policy, "probed"], worst[policy, "never"]
+        return f"`{policy}`", *map(share, runs), HEADLINES[policy]
 
     caches = (f"`{cache}`" for cache in BEHAVIOURS)
     paragraphs = [
-        table(("Policy", *caches, "No cache", "Long prompt"), map(shares, POLICIES)),
+        table(("Policy", *caches, "No cache", "Long prompt", "Calls"), map(shares, POLICIES)),
         '"No cache" is `never` with no explicit cache either. "Long prompt" is `probed` with a'
-        f" prompt of {LONG_PROMPT_TOKENS:,}\ntokens. Next is what each bill under `probed` pays"
-        " for, in points of the stateless bill.",
-        table(("Policy", "Calls", "Warm", *PARTS.values(), "A pane-hour"), map(parts, POLICIES)),
-        f"The stateless bill is ${stateless_usd / hours:.2f} a pane-hour. The recorded panes are"
-        " busy nearly all the time, and a\npane that holds still costs nothing.",
+        f" prompt of {LONG_PROMPT_TOKENS:,}\ntokens. The stateless bill is"
+        f" ${stateless_usd / hours:.2f} a pane-hour, for panes that are busy nearly all the time.",
     ]
-    headings = "Policy", "With an explicit cache", "Without, as on Vertex or the free tier", ""
+    hits = "Only the explicit cache hits", "History also hits, 4 times in 5", "No cache at all"
+    headings = "Policy", *hits, ""
     return {
         "bills": "\n\n".join(paragraphs),
         "headline": table(headings, map(headline, HEADLINES)),
@@ -126,11 +111,11 @@ def speed():
     rows = [
         (what, f"{float(value):g}{'' if verdict == 'ok' else ', **missed**'}", most, detail)
         for what, value, most, verdict, detail in SPEED_LINE.findall(ran.stdout)
+        if verdict != "ok" or SPEED_SHOWN.search(what)
     ]
-    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=ROOT, text=True)
     return {
         "speed": f"{table(('Measure', 'Measured', 'Bound', ''), rows)}\n\n"
-        f"At commit {commit.strip()}, with Python {platform.python_version()} and SQLite"
+        f"With Python {platform.python_version()} and SQLite"
         f" {sqlite3.sqlite_version}, on {platform.system()} with {os.cpu_count()} cores."
     }
 
