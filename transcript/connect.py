@@ -2,10 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
-from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeAlias, get_args
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, TypeAlias
 
 from transcript.errors import ConfigError, missing_extra
 from transcript.log import log
@@ -13,21 +12,20 @@ from transcript.policy import Policy
 from transcript.providers import compatible_url, has_gemini_key, uses_vertex
 from transcript.providers.base import Adapter, Provider
 from transcript.providers.custom import Custom
-from transcript.providers.settings import ProviderName
 
 if TYPE_CHECKING:
     from google import genai
 
 ProviderChoice: TypeAlias = "str | Provider | genai.Client | None"
 
-# Module, class, and the extra that brings its SDK.
+# Each adapter, and the extra that brings its SDK.
 _ADAPTERS = {
-    "gemini": ("providers.gemini", "Gemini", None),
-    "anthropic": ("providers.anthropic", "Anthropic", "anthropic"),
-    "openai": ("providers.openai", "OpenAI", "openai"),
-    "local": ("providers.local", "Local", "openai"),
-    "offline": ("offline", "Offline", None),
-    "rules": ("providers.no_model", "NoModel", None),
+    "gemini": ("providers.gemini:Gemini", None),
+    "anthropic": ("providers.anthropic:Anthropic", "anthropic"),
+    "openai": ("providers.openai:OpenAI", "openai"),
+    "local": ("providers.local:Local", "openai"),
+    "offline": ("offline:Offline", None),
+    "rules": ("providers.no_model:NoModel", None),
 }
 
 
@@ -40,27 +38,20 @@ def connect(choice: ProviderChoice, policy: Policy, *, own_task: bool = False) -
         return _named((choice or policy.provider or _configured(policy, own_task)).lower(), policy)
     # Whoever made a client has loaded its SDK, and nobody else should wait for that.
     if (sdk := sys.modules.get("google.genai")) and isinstance(choice, sdk.Client):
-        return _adapter("gemini")(policy, choice)
+        return _named("gemini", policy, client=choice)
     return choice if isinstance(choice, Adapter) else Custom(choice)
 
 
-def _named(name: str, policy: Policy) -> Adapter:
+def _named(name: str, policy: Policy, **arguments: object) -> Adapter:
     if name not in _ADAPTERS:
-        raise ConfigError(f"no provider named {name!r}; use {', '.join(get_args(ProviderName))}")
+        raise ConfigError(f"no provider named {name!r}; use {', '.join(_ADAPTERS)}")
     if name == "openai" and not os.environ.get("OPENAI_API_KEY") and compatible_url(policy):
         name = "local"
-    return _adapter(name)(policy)
-
-
-def _adapter(name: str) -> Callable[..., Adapter]:
-    module, adapter, extra = _ADAPTERS[name]
+    path, extra = _ADAPTERS[name]
     if extra and not find_spec(extra):
         raise missing_extra(extra)
-    found: Callable[..., Adapter] = getattr(
-        import_module(f"transcript.{module}"),
-        adapter,
-    )
-    return found
+    adapter: Adapter = resolve_name(f"transcript.{path}")(policy, **arguments)
+    return adapter
 
 
 def _configured(policy: Policy, own_task: bool) -> str:

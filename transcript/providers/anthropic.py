@@ -9,9 +9,9 @@ from anthropic.types import Message, MessageParam
 
 from transcript.errors import ConfigError
 from transcript.providers import schemas
-from transcript.providers.failures import retry_after, transport_error
+from transcript.providers.failures import Refusal, retry_after, transport_error
 from transcript.providers.request import CallError, Failure, JsonSchema, Reply, Request, Usage
-from transcript.providers.sdk import SdkAdapter, Settings, temperature, thinking_level
+from transcript.providers.sdk import SdkAdapter, Settings, if_set, thinking_level
 from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "claude-haiku-5-5"
@@ -58,9 +58,6 @@ class Anthropic(SdkAdapter):
         self._client.close()
 
     def _send(self, request: Request, thinking: Settings) -> Reply:
-        return _reply(self._client.messages.create(**self._arguments(request, thinking)))
-
-    def _arguments(self, request: Request, thinking: Settings) -> Settings:
         schema = None if request.schema is None else _enforceable(request.schema)
         as_given = schema or self._policy.verbatim
         prompt = request.system if as_given else schemas.system_asking_for_json(request)
@@ -78,32 +75,28 @@ class Anthropic(SdkAdapter):
         if request.cache_turns:
             # The last request's breakpoint is two blocks back, well inside the look-back of 20.
             messages[-1]["content"][0] |= breakpoint
-        arguments = {
+        arguments: Settings = {
             "model": self.model,
             "max_tokens": self._policy.reply_tokens,  # Anthropic requires one
             "system": [system],
             "messages": messages,
-            "extra_body": temperature(self._policy),  # only older models take it, and the SDK not
+            # Only older models take a temperature, and the SDK has no argument for it.
+            "extra_body": if_set(temperature=self._policy.temperature),
             **thinking,
         }
         if schema:
             format = {"type": "json_schema", "schema": schema}
             arguments["output_config"] = thinking.get("output_config", {}) | {"format": format}
-        return arguments
+        return _reply(self._client.messages.create(**arguments))
 
-    def _translated(self, error: Exception, request: Request) -> CallError:
+    def _read_error(self, error: Exception) -> Refusal | CallError:
         if not isinstance(error, anthropic.APIStatusError):
             return transport_error(error, timed_out=isinstance(error, anthropic.APITimeoutError))
         too_long = _TOO_LONG.search(error.message)
-        ours = self._refusal(
-            error.status_code,
-            error.message,
-            request,
-            wait_s=retry_after(error.response.headers),
-            failure=Failure.OVERFLOW if too_long or error.status_code == 413 else None,
-        )
-        ours.context_tokens = int(too_long[1]) if too_long and too_long[1] else None
-        return ours
+        failure = Failure.OVERFLOW if too_long or error.status_code == 413 else None
+        window = int(too_long[1]) if too_long and too_long[1] else None
+        wait_s = retry_after(error.response.headers)
+        return Refusal(error.status_code, error.message, wait_s, failure, window)
 
 
 def _thinking(model: str, policy: ModelSettings) -> list[Settings]:

@@ -6,10 +6,10 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from transcript.providers.failures import retry_after, transport_error
+from transcript.providers.failures import Refusal, retry_after, transport_error
 from transcript.providers.request import CallError, Failure, JsonSchema, Reply, Request, Usage
 from transcript.providers.schemas import system_asking_for_json
-from transcript.providers.sdk import SdkAdapter, Settings, temperature
+from transcript.providers.sdk import SdkAdapter, Settings, if_set
 from transcript.providers.settings import ModelSettings
 
 _OVERFLOW = re.compile(r"context[ _](?:length|size|window)|maximum model length")
@@ -35,9 +35,11 @@ _THOUGHTS = ("completion_tokens_details.reasoning_tokens", "reasoning_tokens")
 
 
 class ChatCompletions(SdkAdapter):
-    """A subclass makes the client, and adds its own arguments."""
+    """A subclass adds its own arguments."""
 
-    _client: openai.OpenAI
+    def __init__(self, policy: ModelSettings, thinking: list[Settings], **options: Any) -> None:
+        super().__init__(policy, thinking)
+        self._client = openai.OpenAI(timeout=policy.timeout_s, max_retries=0, **options)
 
     def close(self) -> None:
         self._client.close()
@@ -62,33 +64,23 @@ class ChatCompletions(SdkAdapter):
         return {
             "model": self.model,
             "messages": [{"role": "system", "content": system}, *messages],
-            **({"response_format": format} if format else {}),
-            **temperature(self._policy),
+            **if_set(response_format=format, temperature=self._policy.temperature),
         }
 
     def _strict(self, schema: JsonSchema) -> JsonSchema | None:
         """The schema for strict mode, or None to send it as it is."""
         return None
 
-    def _translated(self, error: Exception, request: Request) -> CallError:
+    def _read_error(self, error: Exception) -> Refusal | CallError:
         if not isinstance(error, openai.APIStatusError):
             return transport_error(error, timed_out=isinstance(error, openai.APITimeoutError))
         # The SDK's own message leaves out the error's code, and llama.cpp's context size.
         message = str(error.body or error.message)
         overflow = error.status_code != 429 and _OVERFLOW.search(message.lower())
-        ours = self._refusal(
-            error.status_code,
-            message,
-            request,
-            wait_s=retry_after(error.response.headers),
-            failure=Failure.OVERFLOW if overflow else None,
-        )
-        ours.context_tokens = int(size[1]) if (size := _CONTEXT.search(message)) else None
-        return ours
-
-
-def client_options(policy: ModelSettings, base_url: str | None) -> dict[str, Any]:
-    return {"base_url": base_url, "timeout": policy.timeout_s, "max_retries": 0}
+        window = int(size[1]) if (size := _CONTEXT.search(message)) else None
+        failure = Failure.OVERFLOW if overflow else None
+        wait_s = retry_after(error.response.headers)
+        return Refusal(error.status_code, message, wait_s, failure, window)
 
 
 def _reply(completion: ChatCompletion) -> Reply:

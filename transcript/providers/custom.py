@@ -1,8 +1,6 @@
 """A caller's own provider, held to the rules that the package's adapters keep."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import astuple
 from typing import Any
 
@@ -28,8 +26,16 @@ class Custom(Adapter):
             setattr(self, name, getattr(provider, name, None) or getattr(Adapter, name))
 
     def generate(self, request: Request) -> Reply:
-        with _translated(request):
+        try:
             return checked(self._provider.generate(request))
+        except CallError as error:
+            raise _rebuilt(error, request) from None
+        except Exception as error:
+            name = type(error).__name__  # the name alone: the message may quote the screen
+            timed_out = isinstance(error, TimeoutError) or "Timeout" in name
+            failure = Failure.TIMEOUT if timed_out else Failure.UNAVAILABLE
+            said = f"the provider raised {name}"
+            raise CallError(failure, said, maybe_billed=timed_out) from None
 
     def close(self) -> None:
         if hasattr(self._provider, "close"):
@@ -72,35 +78,19 @@ def checked(reply: object) -> Reply:
     raise CallError(Failure.INVALID, f"the provider returned {problem}")
 
 
-@contextmanager
-def _translated(request: Request) -> Iterator[None]:
-    try:
-        yield
-    except CallError as error:
-        raise _rebuilt(error, request) from None
-    except Exception as error:
-        # The name alone: the message may quote the screen.
-        timed_out = isinstance(error, TimeoutError) or "Timeout" in type(error).__name__
-        failure = Failure.TIMEOUT if timed_out else Failure.UNAVAILABLE
-        ours = CallError(failure, f"the provider raised {type(error).__name__}")
-        ours.maybe_billed = timed_out
-        raise ours from None
-
-
 def _rebuilt(error: CallError, request: Request) -> CallError:
     """The caller's error, with no quotes of the screen, and no field that cannot be used."""
     allowed = {failure.value: failure for failure in Failure if failure not in _NOT_A_PROVIDERS}
     failure = allowed.get(str(error.failure), Failure.UNAVAILABLE)
     wait_s, window = error.retry_after_s, error.context_tokens
-    ours = CallError(
+    return CallError(
         failure,
         shown(without_quotes(str(error).removeprefix(f"{error.failure}: "), request)),
         retry_after_s=wait_s if _is_positive(wait_s) else None,
         context_tokens=window if _is_count(window) else None,
         fix=shown(without_quotes(str(error.fix), request)) if error.fix else None,
+        maybe_billed=error.maybe_billed or failure is Failure.TIMEOUT,
     )
-    ours.maybe_billed = error.maybe_billed or failure is Failure.TIMEOUT
-    return ours
 
 
 def _is_count(value: object) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import StrEnum
 from itertools import groupby
+from typing import NamedTuple
 
 from transcript.providers.request import CallError, Failure, Request
 from transcript.screen.clean import one_line
@@ -73,14 +74,23 @@ _OF_THE_TEXT = re.compile(
 )
 
 
-def http_error(
-    status: int, message: str, retry_after_s: float | None = None, failure: Failure | None = None
-) -> CallError:
-    if failure is None:
-        passing = status >= 500 or status in (408, 409)
+class Refusal(NamedTuple):
+    """An HTTP error, as an adapter has read it."""
+
+    status: int
+    message: str
+    wait_s: float | None
+    failure: Failure | None  # an overflow or a lost cache, which the package cures itself
+    context_tokens: int | None = None
+
+    def error(self) -> CallError:
+        passing = self.status >= 500 or self.status in (408, 409)
         other = Failure.UNAVAILABLE if passing else Failure.REJECTED
-        failure = Failure.RATE_LIMITED if status == 429 else other
-    return CallError(failure, f"HTTP {status}: {shown(message)}", retry_after_s=retry_after_s)
+        failure = self.failure or (Failure.RATE_LIMITED if self.status == 429 else other)
+        said = f"HTTP {self.status}: {shown(self.message)}"
+        return CallError(
+            failure, said, retry_after_s=self.wait_s, context_tokens=self.context_tokens
+        )
 
 
 def fix_for(status: int, message: str) -> Fix | None:

@@ -9,14 +9,14 @@ from typing import Any
 from google import genai
 from google.auth.exceptions import GoogleAuthError
 from google.genai import types
-from google.genai.errors import APIError
 
 from transcript.errors import ConfigError
-from transcript.providers import gemini_errors, has_gemini_key, uses_vertex
-from transcript.providers.failures import Fix
+from transcript.providers import has_gemini_key, uses_vertex
+from transcript.providers.failures import Fix, Refusal
 from transcript.providers.gemini_caches import GeminiCaches
+from transcript.providers.gemini_errors import GeminiErrors
 from transcript.providers.request import CallError, Failure, Reply, Request, Usage
-from transcript.providers.sdk import SdkAdapter, Settings, temperature, thinking_level
+from transcript.providers.sdk import SdkAdapter, Settings, if_set, thinking_level
 from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "gemini-3.1-flash-lite"
@@ -59,8 +59,8 @@ class Gemini(SdkAdapter):
             # The Developer API's default is v1, but its caches are known to work on v1beta.
             api_version="v1beta" if not vertex and self._client.is_default_api_version else None,
         )
-        self._notice = gemini_errors.FreeTierNotice()
-        self.caches = GeminiCaches(self._client, self.model, self._options, self._notice)
+        self._errors = GeminiErrors()
+        self.caches = GeminiCaches(self._client, self.model, self._options, self._errors)
 
     def count_tokens(self, text: str) -> int | None:
         config = types.CountTokensConfig(http_options=self._options)
@@ -72,15 +72,8 @@ class Gemini(SdkAdapter):
             self._client.close()
 
     def _send(self, request: Request, thinking: Settings) -> Reply:
-        response = self._client.models.generate_content(**self._arguments(request, thinking))
-        raw = response.sdk_http_response
-        return _reply(json.loads((raw and raw.body) or "{}"))
-
-    def _arguments(self, request: Request, thinking: Settings) -> dict[str, Any]:
         policy = self._policy
-        generation = temperature(policy)
-        if request.schema is not None:
-            generation["responseJsonSchema"] = request.schema
+        generation = if_set(temperature=policy.temperature, responseJsonSchema=request.schema)
         if thinking:
             generation["thinkingConfig"] = thinking
         contents = [
@@ -102,19 +95,13 @@ class Gemini(SdkAdapter):
             should_return_http_response=True,  # converting the response is slow too
             http_options=self._options.model_copy(update={"extra_body": body}),
         )
-        return {"model": self.model, "contents": _REPLACED_BY_EXTRA_BODY, "config": config}
+        raw = self._client.models.generate_content(
+            model=self.model, contents=_REPLACED_BY_EXTRA_BODY, config=config
+        ).sdk_http_response
+        return _reply(json.loads((raw and raw.body) or "{}"))
 
-    def _translated(self, error: Exception, request: Request) -> CallError:
-        if not isinstance(error, APIError):
-            return gemini_errors.unanswered(error)
-        self._notice.give_if_revealed(error)
-        return self._refusal(
-            error.code,
-            gemini_errors.message(error),
-            request,
-            wait_s=gemini_errors.wait_s(error),
-            failure=gemini_errors.failure(error),
-        )
+    def _read_error(self, error: Exception) -> Refusal | CallError:
+        return self._errors.read(error)
 
     def _worded(self, fix: Fix) -> str:
         if self._client.vertexai and fix is Fix.MODEL:

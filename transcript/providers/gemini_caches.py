@@ -6,12 +6,10 @@ from dataclasses import replace
 
 from google import genai
 from google.genai import types
-from google.genai.errors import APIError
 
-from transcript.providers import gemini_errors
 from transcript.providers.base import CacheRefusedError, ExplicitCaches
-from transcript.providers.failures import Fix, fix_for, http_error
-from transcript.providers.gemini_errors import FreeTierNotice
+from transcript.providers.failures import Fix, Refusal, fix_for
+from transcript.providers.gemini_errors import GeminiErrors
 from transcript.providers.request import ExplicitCache
 
 
@@ -19,10 +17,10 @@ class GeminiCaches(ExplicitCaches):
     """Its errors carry no fix, since calls can go on without a cache."""
 
     def __init__(
-        self, client: genai.Client, model: str, options: types.HttpOptions, notice: FreeTierNotice
+        self, client: genai.Client, model: str, options: types.HttpOptions, errors: GeminiErrors
     ) -> None:
         self._caches, self._model = client.caches, model
-        self._options, self._notice = options, notice
+        self._options, self._errors = options, errors
 
     def find(self, label: str, at: float) -> list[ExplicitCache]:
         config = types.ListCachedContentsConfig(page_size=1000, http_options=self._options)
@@ -55,15 +53,12 @@ class GeminiCaches(ExplicitCaches):
     def _translated(self, *, creating: bool = False) -> Iterator[None]:
         try:
             yield
-        except APIError as error:
-            self._notice.give_if_revealed(error)
-            message, wait_s = gemini_errors.message(error), gemini_errors.wait_s(error)
-            ours = http_error(error.code, message, wait_s, gemini_errors.failure(error))
-            if creating and _is_for_good(error.code, message):
-                raise CacheRefusedError(str(ours)) from None
-            raise ours from None
         except Exception as error:
-            raise gemini_errors.unanswered(error) from None
+            if not isinstance(found := self._errors.read(error), Refusal):
+                raise found from None
+            if creating and _is_for_good(found.status, found.message):
+                raise CacheRefusedError(str(found.error())) from None
+            raise found.error() from None
 
 
 def _cache(found: types.CachedContent, at: float, ttl_s: float = 0.0) -> ExplicitCache:

@@ -9,9 +9,9 @@ import openai
 
 from transcript.errors import ConfigError
 from transcript.providers import compatible_url
-from transcript.providers.chat import ChatCompletions, client_options
+from transcript.providers.chat import ChatCompletions
 from transcript.providers.request import Request
-from transcript.providers.sdk import Settings, output_limit, thinking_level
+from transcript.providers.sdk import Settings, if_set, thinking_level
 from transcript.providers.settings import ModelSettings
 
 # Ollama reads the first. llama.cpp and vLLM hand the second to the model's chat template.
@@ -33,18 +33,19 @@ class Local(ChatCompletions):
         self.hosted = not _is_private(urlsplit(url).hostname or "")
         level = thinking_level(policy)
         off = [_NO_EFFORT | _NO_THINKING, _NO_EFFORT, _NO_THINKING, {}]
-        super().__init__(policy, [{"reasoning_effort": level}] if level else off)
+        thinking = [{"reasoning_effort": level}] if level else off
         # OpenAI's own key must not go to another server, nor screens to a proxy.
         key = os.environ.get("TRANSCRIPT_API_KEY") or "none"
-        options: dict[str, Any] = client_options(policy, url) | {"api_key": key}
         http = openai.DefaultHttpxClient(trust_env=False)
-        self._client = openai.OpenAI(**options, http_client=http)
+        super().__init__(policy, thinking, base_url=url, api_key=key, http_client=http)
         served = self._served()
-        if not policy.model and len(served) != 1:
+        # llama.cpp answers to any name with the one model that it has.
+        only = next(iter(served)) if len(served) == 1 else ""
+        if not (policy.model or only):
             has = f"serves {', '.join(served)}" if served else "does not say what it serves"
             raise ConfigError(f"the server at {url} {has}; start it, or name a model in the policy")
-        self.model = policy.model or next(iter(served))
-        self.context_tokens = served.get(self.model) or _only(served)
+        self.model = policy.model or only
+        self.context_tokens = served.get(self.model) or served.get(only)
 
     def count_tokens(self, text: str) -> int:
         """llama.cpp reads `content` and vLLM `prompt`, at a path beside `/v1`. Ollama has none."""
@@ -61,7 +62,7 @@ class Local(ChatCompletions):
             return {}
 
     def _arguments(self, request: Request) -> Settings:
-        return super()._arguments(request) | output_limit(self._policy, "max_tokens")
+        return super()._arguments(request) | if_set(max_tokens=self._policy.max_output_tokens)
 
 
 def _is_private(host: str) -> bool:
@@ -74,8 +75,3 @@ def _is_private(host: str) -> bool:
 def _context(model: dict[str, Any]) -> int | None:
     size = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")  # vLLM, llama.cpp
     return int(size) if size else None
-
-
-def _only(served: dict[str, int | None]) -> int | None:
-    """llama.cpp answers to any name with the one model that it has."""
-    return next(iter(served.values())) if len(served) == 1 else None

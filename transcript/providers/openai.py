@@ -4,13 +4,11 @@ import os
 import re
 from hashlib import sha256
 
-import openai
-
 from transcript.errors import ConfigError
 from transcript.providers import schemas
-from transcript.providers.chat import ChatCompletions, client_options
+from transcript.providers.chat import ChatCompletions
 from transcript.providers.request import JsonSchema, Request
-from transcript.providers.sdk import Settings, output_limit, thinking_level
+from transcript.providers.sdk import Settings, if_set, thinking_level
 from transcript.providers.settings import ModelSettings
 
 DEFAULT_MODEL = "gpt-6-luna"
@@ -34,8 +32,8 @@ class OpenAI(ChatCompletions):
         self.price_list = "openai", self.model
         version = re.match(r"gpt-(\d+)(?:\.(\d+))?", self.model)
         self._version = (int(version[1]), int(version[2] or 0)) if version else (0, 0)
-        super().__init__(policy, _thinking(self.model, self._version, thinking_level(policy)))
-        self._client = openai.OpenAI(**client_options(policy, policy.base_url))
+        thinking = _thinking(self.model, self._version, thinking_level(policy))
+        super().__init__(policy, thinking, base_url=policy.base_url)
         # From 5.6 there is one lifetime; 5.5 has only the long one. Up to a day is offered
         # there, but an hour is as much as can be counted on.
         self._long = policy.cache_retention == "long" or self._version == (5, 5)
@@ -47,7 +45,8 @@ class OpenAI(ChatCompletions):
 
     def _arguments(self, request: Request) -> Settings:
         policy = self._policy
-        arguments = super()._arguments(request) | output_limit(policy, "max_completion_tokens")
+        arguments = super()._arguments(request)
+        arguments |= if_set(max_completion_tokens=policy.max_output_tokens)
         if not policy.verbatim:
             # A key sends a pane's requests to the machine that holds its transcript. From 5.6 it
             # also keeps caches apart, so panes must share one to share the system prompt.

@@ -1,7 +1,7 @@
 """What goes to a provider and what comes back, in no vendor's terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -94,6 +94,7 @@ class Reply:
     long_written_tokens: int | None = None  # those cached for an hour, if the provider tells
 
 
+@dataclass(eq=False, repr=False)
 class CallError(Exception):
     """A call that failed. It never reaches a caller of `classify`, who gets a fallback.
 
@@ -101,20 +102,14 @@ class CallError(Exception):
     pane's call can succeed until that is done.
     """
 
-    def __init__(
-        self,
-        failure: Failure,
-        message: str,
-        *,
-        retry_after_s: float | None = None,
-        context_tokens: int | None = None,
-        fix: str | None = None,
-        maybe_billed: bool = False,
-    ) -> None:
-        super().__init__(f"{failure}: {message}")
-        self.failure, self.message = failure, message
-        self.retry_after_s = retry_after_s
-        self.context_tokens = context_tokens
-        self.fix = fix
-        self.maybe_billed = maybe_billed  # the provider may have done the work, and said nothing
-        self.sent = False  # or it was refused here, before any request
+    failure: Failure
+    message: str
+    _: KW_ONLY
+    retry_after_s: float | None = None
+    context_tokens: int | None = None
+    fix: str | None = None
+    maybe_billed: bool = False  # the provider may have done the work, and said nothing
+    sent: bool = field(default=False, init=False)  # or it was refused here, before any request
+
+    def __post_init__(self) -> None:
+        super().__init__(f"{self.failure}: {self.message}")

@@ -12,8 +12,8 @@ from abc import abstractmethod
 from typing import Any
 
 from transcript.providers.base import Adapter
-from transcript.providers.failures import Fix, caused_by, fix_for, http_error, without_quotes
-from transcript.providers.request import CallError, Failure, Reply, Request
+from transcript.providers.failures import Fix, Refusal, caused_by, fix_for, without_quotes
+from transcript.providers.request import CallError, Reply, Request
 from transcript.providers.settings import ModelSettings
 
 Settings = dict[str, Any]
@@ -35,8 +35,6 @@ class SdkAdapter(Adapter):
                 reply = self._send(request, thinking)
             except Exception as error:
                 ours = self._translated(error, request)
-                if caused_by(error, "LocalProtocolError"):  # no header can hold such a key
-                    ours.fix = self._worded(Fix.KEY)
                 refused = ours.fix == Fix.THINKING
                 if ours.fix == Fix.UNEXPLAINED:
                     refused, self._trusted = not trusted, False
@@ -52,24 +50,19 @@ class SdkAdapter(Adapter):
     def _send(self, request: Request, thinking: Settings) -> Reply: ...
 
     @abstractmethod
-    def _translated(self, error: Exception, request: Request) -> CallError:
-        """Our error for anything that the SDK raises."""
+    def _read_error(self, error: Exception) -> Refusal | CallError:
+        """For anything that the SDK raises: the vendor's refusal, or our error if none came."""
 
-    def _refusal(
-        self,
-        status: int,
-        message: str,
-        request: Request,
-        *,
-        wait_s: float | None,
-        failure: Failure | None,
-    ) -> CallError:
-        """`failure` is given for an overflow or a lost cache, which the package cures itself."""
-        message = without_quotes(message, request)
-        error = http_error(status, message, wait_s, failure)
-        if failure is None and (fix := fix_for(status, message)):
-            error.fix = self._worded(fix)
-        return error
+    def _translated(self, error: Exception, request: Request) -> CallError:
+        found = self._read_error(error)
+        if isinstance(found, Refusal):
+            found = found._replace(message=without_quotes(found.message, request))
+            ours, fix = found.error(), not found.failure and fix_for(found.status, found.message)
+        else:  # this error means that no header can hold the key
+            ours, fix = found, caused_by(error, "LocalProtocolError") and Fix.KEY
+        if fix:
+            ours.fix = self._worded(fix)
+        return ours
 
     def _worded(self, fix: Fix) -> str:
         return fix.format(model=self.model, key=self._key)
@@ -80,9 +73,5 @@ def thinking_level(policy: ModelSettings) -> str | None:
     return None if policy.thinking in ("none", "minimal") else policy.thinking
 
 
-def output_limit(policy: ModelSettings, name: str) -> Settings:
-    return {} if policy.max_output_tokens is None else {name: policy.max_output_tokens}
-
-
-def temperature(policy: ModelSettings) -> Settings:
-    return {} if policy.temperature is None else {"temperature": policy.temperature}
+def if_set(**settings: object) -> Settings:
+    return {name: value for name, value in settings.items() if value is not None}
