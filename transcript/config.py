@@ -130,8 +130,7 @@ def _parsed(path: Path, data: bytes) -> _Layer:
             return _Layer(str(path), {})
         if not isinstance(document, yaml.MappingNode):
             raise ConfigError(f"{path}: write one `key: value` a line, such as `cap_tokens: 20000`")
-        _refuse_repeats(path, document)
-        _refuse_blanks(path, document)
+        _refuse_silent_mistakes(path, document)
         values = _respelled(yaml.load(data, _Loader))
         if isinstance(agents := values.get("agents"), dict):
             values["agents"] = {str(name).lower(): _respelled(agents[name]) for name in agents}
@@ -154,24 +153,19 @@ def _refuse_bombs(path: Path, data: bytes) -> None:
             raise ConfigError(f"{path}: nested more than {MAX_POLICY_DEPTH} levels deep")
 
 
-def _refuse_repeats(path: Path, mapping: yaml.MappingNode) -> None:
-    """YAML would silently keep the last of two values."""
+def _refuse_silent_mistakes(path: Path, mapping: yaml.MappingNode, *, nested: bool = False) -> None:
+    """YAML keeps the last of two values, and reads a blank as null, which would lift a limit."""
     seen = set()
     for key, value in mapping.value:
-        if (name := _spelling(key.value)) in seen:
-            line = key.start_mark.line + 1
-            raise ConfigError(f"{path}: line {line}: {name}: set twice; remove one")
+        name = _spelling(key.value)
+        where = f"{path}: line {key.start_mark.line + 1}: {name}"
+        if name in seen:
+            raise ConfigError(f"{where}: set twice; remove one")
         seen.add(name)
         if isinstance(value, yaml.MappingNode):
-            _refuse_repeats(path, value)
-
-
-def _refuse_blanks(path: Path, mapping: yaml.MappingNode) -> None:
-    """YAML reads a blank as null, which would silently lift a limit."""
-    for key, value in mapping.value:
-        name, line = _spelling(key.value), key.start_mark.line + 1
-        if value.tag.endswith(":null") and not value.value and name not in _MAY_BE_BLANK:
-            raise ConfigError(f"{path}: line {line}: {name}: it is blank; write a value, or null")
+            _refuse_silent_mistakes(path, value, nested=True)
+        elif value.tag.endswith(":null") and not (value.value or nested or name in _MAY_BE_BLANK):
+            raise ConfigError(f"{where}: it is blank; write a value, or null")
 
 
 def _spelling(key: object) -> str:

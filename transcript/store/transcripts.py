@@ -4,22 +4,11 @@ import json
 import math
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    Connection,
-    RowMapping,
-    Table,
-    Update,
-    bindparam,
-    case,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Connection, RowMapping, Table, Update, bindparam, case, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from transcript.errors import StoreError
@@ -46,7 +35,7 @@ _TURNS = (
     .order_by(turns.c.number)
 )
 _FORGETS = select(_TIMES_FORGOTTEN)
-_IF_KEPT = update(panes).where(
+_IF_KEPT = panes.update().where(
     panes.c.id == bindparam("pane"),
     bindparam("times_forgotten") == _TIMES_FORGOTTEN,
     func.coalesce(panes.c.host, bindparam("me")) == bindparam("me"),
@@ -60,7 +49,7 @@ _ADVANCE = _IF_UNMOVED.values(
     )
 )
 _CLOSE = _IF_KEPT.values(closed_epoch=panes.c.epoch, resets=panes.c.resets + 1)
-_NEW_EPOCH, _NEW_TURN = insert(epochs), insert(turns)
+_NEW_EPOCH, _NEW_TURN = epochs.insert(), turns.insert()
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +154,7 @@ class Transcripts:
         moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
 
         with self._database.writing() as connection:
-            if not self._update(connection, _ADVANCE, old.pane, old.times_forgotten, moved):
+            if not self.update(connection, old.pane, old.times_forgotten, _ADVANCE, **moved):
                 return False
             if new.reset_reason:
                 connection.execute(_NEW_EPOCH, epoch)
@@ -176,7 +165,7 @@ class Transcripts:
     def save_checkpoint(self, old: StoredPane, checkpoint: str) -> None:
         with self._database.writing() as connection:
             values = {"memory": checkpoint, "was": old.head}
-            self._update(connection, _IF_UNMOVED, old.pane, old.times_forgotten, values)
+            self.update(connection, old.pane, old.times_forgotten, _IF_UNMOVED, **values)
 
     def save_unsent(self, pane: str, times_forgotten: int, lines: Sequence[str]) -> None:
         with self._database.writing() as connection:
@@ -196,7 +185,7 @@ class Transcripts:
 
     def close_epoch(self, pane: str, times_forgotten: int) -> bool:
         with self._database.writing() as connection:
-            return self._update(connection, _CLOSE, pane, times_forgotten, {})
+            return self.update(connection, pane, times_forgotten, _CLOSE)
 
     def set_summary(self, before: StoredPane, summary: str) -> bool:
         with self._database.writing() as connection:
@@ -231,27 +220,17 @@ class Transcripts:
             return connection.scalars(query).all()
 
     def update(
-        self, connection: Connection, pane: str, times_forgotten: int, **values: object
-    ) -> bool:
-        """Set some columns of the pane's row. If that is refused, the transaction is undone."""
-        return self._update(connection, _IF_KEPT, pane, times_forgotten, values)
-
-    def _update(
         self,
         connection: Connection,
-        statement: Update,
         pane: str,
         times_forgotten: int,
-        values: Mapping[str, object],
+        statement: Update = _IF_KEPT,
+        /,
+        **values: object,
     ) -> bool:
-        stamp = {"host": self._host, "keep_days": self._keep_days}
-        values = {
-            **values,
-            **stamp,
-            "pane": pane,
-            "times_forgotten": times_forgotten,
-            "me": self._host,
-        }
+        """Set some columns of the pane's row. If that is refused, the transaction is undone."""
+        values |= {"host": self._host, "keep_days": self._keep_days}  # every write sets these
+        values |= {"pane": pane, "times_forgotten": times_forgotten, "me": self._host}
         if connection.execute(statement, values).rowcount == 1:
             return True
         ensure_pane(connection, pane)  # it may have no row yet
