@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from genai_prices import Usage as PricedUsage
 from genai_prices import calc_price
@@ -57,40 +57,38 @@ def rates_of(
     comes before a listed one, and in each the model that served before the one that was asked for.
     """
     vendor, listed_as = provider.price_list or (None, provider.model)
-    served, long_share, regional = list[str](), None, provider.regional
+    served, long_share, at = list[str](), None, at - at % _LOOK_UP_S
     if reply and isinstance(reply.model, str) and reply.model != provider.model:
         served = [reply.model, _SNAPSHOT.sub("", reply.model)]
     if reply and reply.long_written_tokens is not None and reply.usage.written_tokens:
         long_share = min(1, max(0, reply.long_written_tokens / reply.usage.written_tokens))
-    listed = (name for name in served if _listed(vendor, name, at - at % _LOOK_UP_S, regional))
-    rates = partial(
-        rates_for, vendor, next(listed, listed_as), policy, at, regional, long_share=long_share
-    )
+    lists = (_listed(vendor, name, at, provider.regional) for name in (*served, listed_as))
+    listed = next(filter(None, lists), {})
     for name in filter(policy.prices.__contains__, served):
         with suppress(ConfigError):  # half a price must not lose a call that has been paid for
-            return rates(priced_as=name)
-    return rates(priced_as=provider.model if provider.model in policy.prices else listed_as)
+            return _rates(listed, policy, name, long_share)
+    asked = provider.model if provider.model in policy.prices else listed_as
+    return _rates(listed, policy, asked, long_share)
 
 
 def rates_for(
-    vendor: str | None,
-    model: str,
-    policy: ModelSettings,
-    at: float,
-    regional: bool = False,
-    *,
-    priced_as: str | None = None,
-    long_share: float | None = None,
+    vendor: str | None, model: str, policy: ModelSettings, at: float, regional: bool = False
 ) -> Rates | None:
-    """The list prices under the policy's overrides. None means unpriced, never free."""
-    prices = dict(_listed(vendor, model, at - at % _LOOK_UP_S, regional))
+    return _rates(_listed(vendor, model, at - at % _LOOK_UP_S, regional), policy, model)
+
+
+def _rates(
+    listed: dict[str, float], policy: ModelSettings, model: str, long_share: float | None = None
+) -> Rates | None:
+    """The list prices under the policy's for that model. None means unpriced, never free."""
+    prices = dict(listed)
     if long := prices.pop("written_long", None):
         share = policy.cache_retention == "long" if long_share is None else long_share
         prices["written"] = share * long + (1 - share) * prices.get("written", prices["input"])
-    if override := policy.prices.get(named := priced_as or model):
+    if override := policy.prices.get(model):
         prices |= override.model_dump(exclude_none=True)
         if missing := {"input", "output"} - prices.keys():
-            raise ConfigError(f"prices.{named}: has no list price, so also give {min(missing)}")
+            raise ConfigError(f"prices.{model}: has no list price, so also give {min(missing)}")
     if not prices:
         return None
     usual = {"cached": prices["input"], "written": prices["input"], "storage": _USUAL_STORAGE}

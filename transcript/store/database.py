@@ -53,6 +53,7 @@ class Database:
             None if self.is_sqlite or "password" in str(url.query) or url.password else str(url)
         )
         self.shareable_location = str(self.path.resolve()) if self.path else remote
+        self._identity = self.shareable_location or id(self)  # the same for the same file
         if self.path and not create and not self.path.exists():
             raise StoreError(f"{self.name}: there is no database here yet")
         self.engine = _sqlite(url) if self.is_sqlite else _postgres(url)
@@ -138,7 +139,7 @@ class Database:
 
     @contextmanager
     def _one_at_a_time(self) -> Iterator[None]:
-        if any(self._is_same_file(each) for each in _inherited):
+        if any(each._identity == self._identity for each in _inherited):
             raise StoreError(
                 f"{self.name}: this process was forked during a transaction, and cannot lock the"
                 " file; fork earlier, or start the process with `spawn`"
@@ -152,11 +153,6 @@ class Database:
             self._in_use = was_in_use
             if self._lock:
                 self._lock.release()
-
-    def _is_same_file(self, other: "Database") -> bool:
-        return other is self or bool(
-            self.path and other.path and self.path.resolve() == other.path.resolve()
-        )
 
     def _begin(self, connection: Connection, *, write: bool) -> None:
         run = connection.exec_driver_sql
