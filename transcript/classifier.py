@@ -214,6 +214,10 @@ class Classifier(Generic[Model_co, Rules_co]):
         days = retention.kept_days(self.policy.retention_days)
         return retention.prune(self._database, time.time(), days, whole_panes=False).epochs
 
+    def prune_if_due(self, now: float) -> None:
+        """Start the hourly pruning that a frame would, for a caller whose panes are all quiet."""
+        self._shared.prune_if_due(now)
+
     def close(self) -> None:
         """Its panes can be resumed. The explicit cache is left to expire, for a restart to use."""
         if self._shared.is_inherited:

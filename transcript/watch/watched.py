@@ -30,6 +30,8 @@ class WatchedPane:
         self.summarized_at, self.times_forgotten = -math.inf, 0
         self.unread = True  # the capture is newer than any that has been read
         self._first_seen = capture.at
+        self._read_text: str | None = None
+        self._forgotten_text: str | None = None  # nothing is sent while the pane still shows it
         self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
         self._unvisited: Change | None = None  # work that finished while the user was elsewhere
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
@@ -55,12 +57,13 @@ class WatchedPane:
             if change.kind == "finished" and not self.capture.pane.looked_at:
                 self._unvisited = change
             self._events.extend(EventRow(at=change.at, text=event) for event in change.events)
-        self.result = result
+        self.result, self._read_text = result, self.capture.text
 
     def forget(self) -> None:
         """Keep only what the rules read on the live screen, and have that read again."""
         self.unread = True  # its fence takes the next frame, which must not be a later one
         self.summary, self.summarized_at = None, self.capture.at
+        self._forgotten_text = self._read_text
         self.times_forgotten += 1
         self._events.clear()
         if old := self.result:
@@ -81,15 +84,16 @@ class WatchedPane:
 
     @property
     def needs_a_call(self) -> bool:
-        result = self.result
-        return bool(result and result.call_at is not None and result.call_at <= result.reading.at)
+        if not (result := self.result) or self.capture.text == self._forgotten_text:
+            return False
+        return result.call_at is not None and result.call_at <= result.reading.at
 
     def needs_a_summary(self, now: float) -> bool:
         """Once finished work has been left alone, and now and then for a pane that changes."""
         policy, began = self._policy, self._began
         if not (policy.summaries and policy.has_model and self.result):
             return False
-        if self.result.source == "fallback":
+        if self.result.source == "fallback" or self.capture.text == self._forgotten_text:
             return False
         if began.kind == "finished" and began.at > self.summarized_at:
             left_alone = abs(now - began.at) >= policy.summary_after_s

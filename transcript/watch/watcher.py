@@ -85,7 +85,7 @@ class Watcher:
     async def poll(self, group: asyncio.TaskGroup) -> None:
         """Capture the panes, and start the work that is due in `group`."""
         started = self._clock()
-        self._classifier._shared.prune_if_due(started)  # a quiet daemon reads no frames
+        self._classifier.prune_if_due(started)  # a quiet daemon reads no frames
         try:
             self._update(await self._poller.poll(started))
             self._polled_at, self._problem = started, None
