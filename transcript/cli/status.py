@@ -1,12 +1,11 @@
 import json
 import re
-from collections import Counter
 
 import click
 
 from transcript.cli import options
 from transcript.watch import status_file
-from transcript.watch.rows import ACTIVITY_ORDER, Status, state_word
+from transcript.watch.rows import ACTIVITY_ORDER, Status, counts
 
 _PANES_NAMED = 3
 _PUBLIC = ("problem", "panes", "stats")
@@ -20,7 +19,8 @@ def command(socket: str | None, as_json: bool) -> None:
     status = status_file.read(socket)
     if as_json:
         shown = {name: value for name, value in (status or {}).items() if name in _PUBLIC}
-        click.echo(json.dumps({"running": status is not None, **shown}))
+        counted = {"counts": counts(status)} if status else {}
+        click.echo(json.dumps({"running": status is not None, **counted, **shown}))
     else:
         click.echo(line(status))
 
@@ -31,13 +31,11 @@ def line(status: Status | None) -> str:
         return "transcript: not running"
     if status["problem"]:
         return "transcript: no tmux server" if not status["panes"] else "transcript: not responding"
-    counts = Counter(map(state_word, status["panes"]))
-    parts = [f"{counts[activity]} {activity}" for activity in ACTIVITY_ORDER if counts[activity]]
-    if counts["waiting"]:
-        places = [row["place"] for row in status["panes"] if row["activity"] == "waiting"]
+    found = {word: f"{count} {word}" for word, count in counts(status).items()}
+    parts = [found.pop(activity) for activity in ACTIVITY_ORDER if activity in found]
+    if places := [row["place"] for row in status["panes"] if row["activity"] == "waiting"]:
         names = " ".join(re.sub(r"[^\w:.-]", "_", place)[-20:] for place in places[:_PANES_NAMED])
         parts[0] += f" ({names})"
-    finished = f"{counts['finished']} finished" if counts["finished"] else ""
-    said = "; ".join(filter(None, (", ".join(parts), finished))) or "no panes"
+    said = "; ".join(filter(None, (", ".join(parts), *found.values()))) or "no panes"
     by_rules = any(row["source"] == "fallback" for row in status["panes"])
     return said + (" [rules]" if by_rules else "")

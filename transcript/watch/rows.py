@@ -1,5 +1,6 @@
 """What the daemon says of its panes. These are the JSON fields of `watch`, `status` and `wait`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
@@ -128,6 +129,12 @@ def reading_row(reading: "Reading") -> ReadingRow:
 def state_word(row: PaneRow) -> str:
     """Its activity, but `finished` in place of `idle` until the user has seen that."""
     return "finished" if row["unseen"] and row["activity"] == "idle" else row["activity"]
+
+
+def counts(status: Status) -> dict[str, int]:
+    """How many panes have each state word, the neediest first. Each pane is counted once."""
+    found = Counter(map(state_word, sorted(status["panes"], key=rank)))
+    return dict(found + Counter({"being read": status["unclassified"]}))
 
 
 def rank(row: PaneRow) -> tuple[bool, int, float]:

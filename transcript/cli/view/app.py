@@ -125,7 +125,7 @@ class View(App[None]):
     def _summary_lines(self, width: int, _height: int) -> list[Text]:
         if self._status is None:
             return []
-        left, wanted = pane_list.counts(self._status), self._selection.wanted
+        left, wanted = pane_list.tally(self._status), self._selection.wanted
         right = plain(footer.source(self._status), "dim")
         if wanted:
             right = plain(f"{len(self._selection.rows)} match /{wanted}", "bold")

@@ -1,6 +1,5 @@
 """The list of panes: their order, the filter, and a line for each."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
@@ -8,7 +7,7 @@ from rich.text import Text
 
 from transcript.cli.output import COLOURS, plain
 from transcript.cli.view import words
-from transcript.watch.rows import PaneRow, Status, rank, state_word
+from transcript.watch.rows import PaneRow, Status, counts, state_word
 
 _GAUGE = 5
 _ROOMY = 110  # columns, from which there is room for titles and gauges
@@ -28,12 +27,9 @@ def matches(row: PaneRow, wanted: str) -> bool:
     return all(word in said for word in wanted.casefold().split())
 
 
-def counts(status: Status) -> Text:
-    found = Counter(map(state_word, sorted(status["panes"], key=rank)))
-    parts = [Text(f"{count} {word}", COLOURS[word]) for word, count in found.items()]
-    if status["unclassified"]:
-        parts.append(Text(f"{status['unclassified']} being read", "dim"))
-    return Text(", ").join(parts)
+def tally(status: Status) -> Text:
+    found = counts(status).items()
+    return Text(", ").join(Text(f"{n} {word}", COLOURS.get(word, "dim")) for word, n in found)
 
 
 def why_empty(status: Status | None) -> str:
