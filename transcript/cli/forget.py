@@ -8,7 +8,6 @@ from transcript.cli import options
 from transcript.cli.output import plain, say, say_json
 from transcript.errors import TranscriptError
 from transcript.pane import fence
-from transcript.store.database import Database
 from transcript.tmux.naming import NamedPane
 from transcript.tmux.server import TmuxServer
 from transcript.watch import policy, status_file, stored_panes
@@ -17,15 +16,16 @@ from transcript.watch.fences import all_text
 
 @click.command("forget")
 @click.argument("name", metavar="PANE")
+@options.socket
 @options.db
 @options.as_json
-def command(name: str, db: str | None, as_json: bool) -> None:
+def command(name: str, socket: str | None, db: str | None, as_json: bool) -> None:
     """Remove a pane's turns, notes and summary for good. Its costs stay in the ledger."""
     status_file.remove_abandoned()
-    with Database(db, create=False) as database:
-        pane = stored_panes.find(database, name, prefer_open=False)  # this cannot be undone
+    with stored_panes.opened(db, socket) as database:
+        pane = stored_panes.find(database, name, socket, prefer_open=False)  # it cannot be undone
         if server := NamedPane(pane).server:
-            fence.exclude(database, pane, _live_lines(pane, server[1]))
+            fence.exclude(database, pane, _live_lines(pane, socket or server[1]))
         fence.forget(database, pane)
     if as_json:
         say_json({"forgotten": pane})

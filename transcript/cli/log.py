@@ -8,7 +8,6 @@ import click
 
 from transcript.cli import log_digest, options
 from transcript.cli.log_lines import JsonLog, LogLines
-from transcript.store.database import Database
 from transcript.store.timeline_digest import digests
 from transcript.store.timeline_search import Found, Search
 from transcript.watch import status_file, stored_panes
@@ -41,12 +40,10 @@ def command(
         raise click.BadParameter("it must be printable text on one line", param_hint="--grep")
     if digest and (word or follow):
         raise click.UsageError("--digest does not go with --grep or --follow")
-    status = status_file.read(socket)
-    watched = {row["id"] for row in status["panes"]} if status else set()
-    daemons_db = status["db"] if socket and status else None
-    with Database(db or daemons_db, create=False) as database:
+    watched = status_file.watched_ids(socket)
+    with stored_panes.opened(db, socket) as database:
         prefixes = stored_panes.id_prefixes(database, socket, watched) if socket else ()
-        pane = stored_panes.find(database, name, prefixes=prefixes) if name else None
+        pane = stored_panes.find(database, name, socket) if name else None
         search = Search(database, pane, word, prefixes)
         if digest:
             printed = _print_digest(search, since, watched, as_json=as_json)

@@ -20,7 +20,6 @@ from transcript.cost.totals import Totals
 from transcript.engine.epoch import Epoch
 from transcript.engine.machine import state_at
 from transcript.errors import ConfigError
-from transcript.store.database import Database
 from transcript.store.ledger import Selection
 from transcript.store.ledger_sums import add_up
 from transcript.store.transcripts import Transcripts
@@ -33,12 +32,15 @@ _EPOCHS_SHOWN = 10
 @click.argument("name", metavar="PANE")
 @click.option("--turns", "with_turns", is_flag=True, help="Print the turns, as they were sent.")
 @click.option("--epoch", type=click.IntRange(1), help="Those of this epoch, not of the open one.")
+@options.socket
 @options.db
 @options.as_json
-def command(name: str, with_turns: bool, epoch: int | None, db: str | None, as_json: bool) -> None:
-    """Show a pane's verdict, summary and epochs. PANE is %3, api:1.0, a window's name or an id."""
-    with Database(db, create=False) as database:
-        pane, store = stored_panes.find(database, name), Transcripts(database)
+def command(
+    name: str, with_turns: bool, epoch: int | None, socket: str | None, db: str | None, as_json: bool
+) -> None:
+    """Show a pane's verdict, summary and epochs. PANE is %3, api:1.0, a name, a title or an id."""
+    with stored_panes.opened(db, socket) as database:
+        pane, store = stored_panes.find(database, name, socket), Transcripts(database)
         stored = store.load(pane)
         transcript, turns = Epoch.of(stored), store.turns(pane, epoch or stored.epoch)
         last = store.turns(pane, stored.epoch) if epoch else turns

@@ -8,6 +8,8 @@ from transcript.errors import ConfigError
 from transcript.tmux.pane_info import PaneInfo
 
 _KEY = re.compile(r"(?P<host>[^:]+):(?P<socket>.+):(?P<short>\d+\.\d+:(?P<tmux_id>%\d+))")
+_TMUX_ID = re.compile(r"%\d+")
+_SPINNER = re.compile(r"^\W+ ")  # agents put one before the title
 _MOST_LISTED = 12
 
 
@@ -20,6 +22,7 @@ class NamedPane:
     id: str  # as it is stored
     places: tuple[str, ...] = ()  # one for each session that its window is in
     window: str = ""
+    title: str = ""  # known only while it is open
 
     @property
     def server(self) -> tuple[str, str] | None:
@@ -41,6 +44,8 @@ class NamedPane:
 
     def is_called(self, name: str) -> bool:
         names = {self.id, f"={self.id}", self.window}
+        if not _TMUX_ID.fullmatch(name):  # any program can set a title
+            names |= {self.title, _SPINNER.sub("", self.title)}
         for place in self.places:
             names |= {place, place.rpartition(".")[0], f"{place.rpartition(':')[0]}:{self.window}"}
         return bool(name) and (name in names or self.id.endswith(f":{name}"))
@@ -50,7 +55,7 @@ def named(listed: Iterable[PaneInfo]) -> list[NamedPane]:
     """Each pane once, though tmux lists it for every grouped or linked session."""
     panes: dict[str, NamedPane] = {}
     for info in listed:
-        pane = panes.get(info.key, NamedPane(info.key, window=info.window_name))
+        pane = panes.get(info.key, NamedPane(info.key, (), info.window_name, info.title or ""))
         panes[info.key] = replace(pane, places=(*pane.places, info.place))
     return list(panes.values())
 

@@ -80,19 +80,27 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
 
 
 def read(named: str | None) -> Status | None:
-    """The status of the named server. With none named: of the default one, or else of any."""
-    first = path_for(socket_path(named))
-    for path in [first] if named else [first, *sorted(first.parent.glob("*.json"))]:
-        with suppress(OSError, ValueError):
-            if _is_locked(path):
-                # The time is read first, so that it is never that of a later status.
-                polled_at = path.with_suffix(".lock").stat().st_mtime
-                status: Status = json.loads(path.read_bytes())
-                status["polled_at"] = max(status["polled_at"], polled_at)
-                age_s = time.time() - status["polled_at"]
-                if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
-                    status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
-                return status
+    """The status of the named server, or of the one that tmux itself would use."""
+    return _read(path_for(socket_path(named)))
+
+
+def watched_ids(named: str | None) -> set[str]:
+    """The panes that are being watched on the named server, or with none named, on any."""
+    found = [read(named)] if named else map(_read, path_for("").parent.glob("*.json"))
+    return {row["id"] for status in found if status for row in status["panes"]}
+
+
+def _read(path: Path) -> Status | None:
+    with suppress(OSError, ValueError):
+        if _is_locked(path):
+            # The time is read first, so that it is never that of a later status.
+            polled_at = path.with_suffix(".lock").stat().st_mtime
+            status: Status = json.loads(path.read_bytes())
+            status["polled_at"] = max(status["polled_at"], polled_at)
+            age_s = time.time() - status["polled_at"]
+            if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
+                status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
+            return status
     return None
 
 

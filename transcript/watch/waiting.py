@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from transcript.errors import TranscriptError
 from transcript.tmux import naming
 from transcript.tmux.server import TmuxServer
+from transcript.tmux.sockets import socket_path
 from transcript.watch import status_file
 from transcript.watch.rows import ACTIVITY_ORDER, PaneRow, Status
 
@@ -76,7 +77,9 @@ def _state(row: PaneRow | None, until: Collection[str], began: float) -> str | N
 
 def _status(socket: str | None) -> Status:
     if (status := status_file.read(socket)) is None:
-        raise NoDaemonError("`transcript watch` is not running; start it first")
+        raise NoDaemonError(
+            f"`transcript watch` is not running for {socket_path(socket)}; start it first"
+        )
     return status
 
 
