@@ -1,4 +1,4 @@
-"""A pane's unsent lines, pacing, host and retention get columns; and fenced lines get a table."""
+"""A pane's unsent lines, pacing, host, retention and mark get columns; fenced lines get a table."""
 
 import json
 
@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.add_column("panes", sa.Column("pacing", sa.Text, nullable=False, server_default="{}"))
     op.add_column("panes", sa.Column("host", sa.Text))
     op.add_column("panes", sa.Column("keep_days", sa.Double))
+    op.add_column("panes", sa.Column("unseen_work_s", sa.Double))
     op.create_table(
         "fences",
         sa.Column("pane", sa.Text, primary_key=True),

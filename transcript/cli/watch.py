@@ -80,6 +80,7 @@ def command(
     miss_usd = loaded.notice_miss_usd if misses else None
     in_terminal = sys.stdout.isatty() and not as_json
     interactive = in_terminal and os.isatty(0)
+    last_polled_at = status_file.last_polled_at(server.socket)
     with ExitStack() as stack:
         if interactive and not once:  # the view quotes other panes
             stack.enter_context(own_pane_ignored())
@@ -115,7 +116,7 @@ def command(
                 marks = Marks(server)
                 sinks.append(marks.status)
                 work.append(marks.run())
-            work += [watcher.run(), watcher.publish(sinks), display.run()]
+            work += [watcher.run(last_polled_at), watcher.publish(sinks), display.run()]
         else:
             work.append(_once(watcher, notifier))
         asyncio.run(_run(classifier, work))

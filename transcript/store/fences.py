@@ -17,6 +17,11 @@ def load(database: Database, pane: str) -> tuple[frozenset[str], bool]:
     return frozenset(hashes.split()), takes_next_frame
 
 
+def fenced_panes(database: Database) -> set[str]:
+    with database.reading() as connection:
+        return set(connection.scalars(select(fences.c.pane)))
+
+
 def add(
     database: Database,
     pane: str,

@@ -39,6 +39,7 @@ panes = Table(
     Column("resets", Integer, nullable=False),  # lets a call notice a `reset()` that came meanwhile
     Column("place", Text),  # such as api:1.0; only the daemon's panes have this and the next
     Column("window_name", Text),
+    Column("unseen_work_s", Double),  # how long it worked, from its finish until the user's visit
     # These are set by each write, and are null until a pane of an earlier format has had one.
     Column("host", Text),  # another host's pane with the same id is stored as ID@HOST
     Column("keep_days", Double),  # the `retention_days` of its policy, or infinity

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, insert, select
 
 from transcript.change import ACTIONS, ENDINGS, Change
 from transcript.store.database import Database
-from transcript.store.schema import timeline
+from transcript.store.schema import panes, timeline
 from transcript.verdict import Question
 
 _RECALLED = 40  # changes, for the events in them
@@ -35,7 +35,8 @@ def add(connection: Connection, pane: str, changes: Sequence[Change]) -> None:
         if change.kind in ACTIONS:
             return True
         if change.kind in ENDINGS:
-            return last is not None and ended_at is None
+            closed_meanwhile = change.kind == "closed" and last and last.kind == "stopped"
+            return bool(closed_meanwhile or (last and ended_at is None))
         if ended_at is None:
             return change.kind != "resumed"
         return change.at >= ended_at  # a call may still have been under way when the pane closed
@@ -57,6 +58,17 @@ def last_known_at(database: Database, pane: str) -> float:
     with database.reading() as connection:
         last = connection.execute(_LAST, {"pane": pane}).first()
     return last.at if last else 0.0
+
+
+def left_open(database: Database) -> dict[str, float]:
+    """The panes that are not known to be closed or excluded, and the time of each's last change."""
+    own = timeline.alias("own")
+    changes = select(own.c.id).where(own.c.pane == panes.c.id, own.c.kind.not_in(ACTIONS))
+    last_ids = select(changes.order_by(own.c.id.desc()).limit(1).scalar_subquery())
+    last_ids = last_ids.select_from(panes)
+    with database.reading() as connection:
+        rows = connection.execute(select(timeline).where(timeline.c.id.in_(last_ids)))
+        return {row.pane: row.at for row in rows if row.kind not in ("closed", "excluded")}
 
 
 def start_of_state(changes: Sequence[Change]) -> float | None:

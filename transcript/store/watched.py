@@ -1,10 +1,13 @@
-"""Storing what is known of tmux's panes apart from their verdicts: names, actions and endings."""
+"""Storing what is known of tmux's panes apart from their verdicts: names, marks, actions, endings."""
 
 from collections.abc import Mapping, Sequence
+
+from sqlalchemy import select, update
 
 from transcript.change import Change
 from transcript.store import names, timeline
 from transcript.store.database import Database
+from transcript.store.schema import panes
 
 
 def save_watched(
@@ -17,3 +20,14 @@ def save_watched(
         with database.writing() as connection:
             for pane, change in changes:
                 timeline.add(connection, pane, [change])
+
+
+def save_unseen(database: Database, pane: str, worked_s: float | None) -> None:
+    """How long the work took that the user has yet to see, or None if there is none."""
+    with database.writing() as connection:
+        connection.execute(update(panes).filter_by(id=pane).values(unseen_work_s=worked_s))
+
+
+def load_unseen(database: Database, pane: str) -> float | None:
+    with database.reading() as connection:
+        return connection.scalar(select(panes.c.unseen_work_s).filter_by(id=pane))

@@ -1,8 +1,10 @@
 """The names by which a user may call a pane. Every command goes by these."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from socket import gethostname
 
 from transcript.errors import ConfigError
 from transcript.tmux.pane_info import PaneInfo
@@ -58,6 +60,19 @@ def named(listed: Iterable[PaneInfo]) -> list[NamedPane]:
         pane = panes.get(info.key, NamedPane(info.key, (), info.window_name, info.title or ""))
         panes[info.key] = replace(pane, places=(*pane.places, info.place))
     return list(panes.values())
+
+
+def at_socket(ids: Iterable[str], path: str, listed: Iterable[str] = ()) -> set[str]:
+    """The ids of this host's panes at that socket, whichever server had it. `listed` are open."""
+    servers = {key.rpartition(":")[0] for key in listed}
+
+    def is_there(id: str) -> bool:
+        host, spelled = NamedPane(id).server or ("", "")
+        # A relative path may have been another socket's, from another folder.
+        same_socket = os.path.isabs(spelled) and os.path.realpath(spelled) == path
+        return id.rpartition(":")[0] in servers or (host == gethostname() and same_socket)
+
+    return set(filter(is_there, ids))
 
 
 def open_pane(name: str, listed: Iterable[PaneInfo]) -> str:

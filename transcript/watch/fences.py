@@ -7,6 +7,7 @@ from transcript import Classifier, Policy, StoreError, TranscriptError, Verdict
 from transcript.store import fences
 from transcript.store.database import Database
 from transcript.threads import off_loop
+from transcript.tmux.naming import at_socket
 from transcript.tmux.pane_info import PaneInfo
 from transcript.tmux.server import TmuxServer
 
@@ -22,6 +23,9 @@ class Fences:
         self._excluded: Set[str] = set()
         self._to_exclude, self._to_remove = set[str](), set[str]()
         self._held = set[str]()  # they have been excluded, and not read since
+        self._from_before = set[str]()  # their panes may have closed while no daemon ran
+        with suppress(StoreError):
+            self._from_before = fences.fenced_panes(database)
 
     @property
     def has_unsaved(self) -> bool:
@@ -29,6 +33,9 @@ class Fences:
 
     def update(self, listed: Set[str], excluded: Set[str]) -> None:
         """As a server last listed them. One that has only lost its socket still has its panes."""
+        if listed:
+            self._to_remove |= at_socket(self._from_before, self._tmux.socket, listed)
+            self._from_before.clear()
         self._to_exclude |= excluded - self._excluded
         self._to_remove = (self._to_remove | self._listed) - listed
         self._held = (self._held | excluded) & listed

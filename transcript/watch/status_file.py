@@ -84,6 +84,13 @@ def read(named: str | None) -> Status | None:
     return _read(path_for(socket_path(named)))
 
 
+def last_polled_at(socket: str) -> float:
+    """By any daemon, even one that was killed. 0 if none has watched this server."""
+    with suppress(OSError):
+        return path_for(socket, ".lock").stat().st_mtime
+    return 0.0
+
+
 def watched_ids(named: str | None) -> set[str]:
     """The panes that are being watched on the named server, or with none named, on any."""
     found = [read(named)] if named else map(_read, path_for("").parent.glob("*.json"))

@@ -6,6 +6,7 @@ has been there, and when it last asked for a summary.
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any, cast
 
 from transcript import Change, Pane, Policy, Result, Verdict
@@ -23,8 +24,14 @@ _QUOTING = ("headline", "question", "dialog", "summary", "recent_events", "readi
 
 
 class WatchedPane:
-    def __init__(self, pane: Pane[Verdict], capture: Capture, policy: Policy) -> None:
-        self.pane, self.capture, self._policy = pane, capture, policy
+    def __init__(
+        self,
+        pane: Pane[Verdict],
+        capture: Capture,
+        policy: Policy,
+        on_mark: Callable[[float | None], None],
+    ) -> None:
+        self.pane, self.capture, self._policy, self._on_mark = pane, capture, policy, on_mark
         self.result: Result[Verdict] | None = None
         self.summary: str | None = None
         self.summarized_at, self.times_forgotten = -math.inf, 0
@@ -33,7 +40,7 @@ class WatchedPane:
         self._read_text: str | None = None
         self._forgotten_text: str | None = None  # nothing is sent while the pane still shows it
         self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
-        self._unvisited: Change | None = None  # work that finished while the user was elsewhere
+        self._unseen_s: float | None = None  # of work that finished while the user was elsewhere
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
         self._secrets = policy.cleaning
         self._title, self._window = self._names(capture)
@@ -45,8 +52,13 @@ class WatchedPane:
             self.unread |= capture.frame(0) != before.frame(0)
         if (new.title, new.window_name) != (old.title, old.window_name):
             self._title, self._window = self._names(capture)
-        if new.looked_at:
-            self._unvisited = None
+        self.mark(self._unseen_s)
+
+    def mark(self, unseen_s: float | None) -> None:
+        """Work is not unseen while the user is in the pane."""
+        before, self._unseen_s = self._unseen_s, None if self.capture.pane.looked_at else unseen_s
+        if before != unseen_s or before != self._unseen_s:
+            self._on_mark(self._unseen_s)
 
     def take(self, result: Result[Verdict]) -> None:
         for change in result.changes:
@@ -54,8 +66,8 @@ class WatchedPane:
                 self.forget()
             elif change.kind != "words":
                 self._began = change
-            if change.kind == "finished" and not self.capture.pane.looked_at:
-                self._unvisited = change
+            if change.kind == "finished":
+                self.mark(change.worked_s)
             self._events.extend(EventRow(at=change.at, text=event) for event in change.events)
         self.result, self._read_text = result, self.capture.text
 
@@ -121,8 +133,8 @@ class WatchedPane:
         waiting, running = verdict.activity == "waiting", verdict.activity == "running"
         asked = verdict.question if waiting else None
         # A flicker of activity must not hide work that the user has yet to see.
-        unvisited = self._unvisited if verdict.activity in STOPPED else None
-        work = unvisited or self._began
+        unseen_s, work = self._unseen_s if verdict.activity in STOPPED else None, self._began
+        worked_s = work.worked_s + (max(0.0, now - work.since) if running else 0.0)
         return {
             "pane": pane.id,
             "id": pane.key,
@@ -160,9 +172,9 @@ class WatchedPane:
             "changed_at": result.changed_at,
             "captured_at": self.capture.at,
             "stalled": running and now - result.changed_at > self._policy.stall_s,
-            "worked_s": work.worked_s + (max(0.0, now - work.since) if running else 0.0),
-            "finished": work.kind == "finished",
-            "unseen": unvisited is not None,
+            "worked_s": unseen_s or worked_s,
+            "finished": bool(unseen_s) or work.kind == "finished",
+            "unseen": bool(unseen_s),
             "looked_at": pane.looked_at,
         }
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from transcript import Change, Classifier, Frame, Result, StoreError, Verdict
 from transcript.store.database import Database
+from transcript.store.watched import load_unseen
 from transcript.threads import in_thread, off_loop
 from transcript.tmux.poller import Capture, Poller, is_excluded
 from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
@@ -40,7 +41,7 @@ class Watcher:
         self._poller = Poller(tmux, self._policy)
         self._fences = Fences(classifier, database, tmux)
         self._listeners, self._clock = listeners, clock
-        self._database, self._writer = database, PaneWriter(database, self._policy)
+        self._database, self._writer = database, PaneWriter(database, self._policy, tmux.socket)
         self._policy_json = self._policy.model_dump(mode="json")
         self._watched: dict[str, WatchedPane] = {}
         self._calls = asyncio.Semaphore(self._policy.concurrency)
@@ -65,8 +66,12 @@ class Watcher:
         classified = map(self._classify, self._watched.values())
         await asyncio.gather(self._fences.write(), self._writer.write(), *classified)
 
-    async def run(self) -> None:
-        """Until cancelled. It outlives the server, and takes up the next one on its socket."""
+    async def run(self, last_polled_at: float = 0.0) -> None:
+        """Until cancelled. It outlives the server, and takes up the next one on its socket.
+
+        `last_polled_at` is of the daemon before this one.
+        """
+        await off_loop(self._writer.end_last_run, last_polled_at)
         try:
             async with asyncio.TaskGroup() as group:
                 while True:
@@ -99,8 +104,7 @@ class Watcher:
         self._start(group, ("", "forget"), partial(self._drop_forgotten, group))
         if self._fences.has_unsaved:
             self._start(group, ("", "fence"), self._fences.write)
-        if self._writer.has_unsaved:
-            self._start(group, ("", "write"), self._writer.write)
+        self._write(group)
         now = self._clock()
         for key, watched in self._watched.items():
             if watched.needs_reading(now):
@@ -144,8 +148,13 @@ class Watcher:
                 in_thread(partial(self._classifier.release, key, resumable=True))
         for key, capture in captures.items():
             if key not in self._watched:
-                self._watched[key] = WatchedPane(self._classifier.pane(key), capture, self._policy)
+                pane, on_mark = self._classifier.pane(key), partial(self._writer.mark, key)
+                self._watched[key] = WatchedPane(pane, capture, self._policy, on_mark)
             self._watched[key].update(capture)
+
+    def _write(self, group: asyncio.TaskGroup) -> None:
+        if self._writer.has_unsaved:
+            self._start(group, ("", "write"), self._writer.write)
 
     def _start(self, group: asyncio.TaskGroup, name: tuple[str, str], work: _Job) -> None:
         """Unless a task of that name is still running."""
@@ -159,6 +168,8 @@ class Watcher:
         result = await watched.pane.aread(capture.frame(self._clock()))
         watched.unread = watched.capture.frame(0) != capture.frame(0)
         self._take(watched, result, called=False)
+        if any(change.kind == "finished" for change in result.changes):
+            self._write(group)  # its mark, in case the daemon is killed before the next poll
         if watched.needs_a_call:
             self._start(group, (watched.pane.id, "call"), partial(self._call, watched))
 
@@ -186,12 +197,13 @@ class Watcher:
         self._changed.set()
 
     async def _is_ready(self, watched: WatchedPane) -> bool:
-        """Before its first frame, a pane needs its fence, and its last summary."""
+        """Before its first frame, a pane needs its fence, its last summary and its mark."""
         if watched.result is None:
             if not await self._fences.let_in(watched.capture.pane):
                 return False
             with suppress(StoreError):
                 watched.summary = await off_loop(lambda: watched.pane.summary)
+                watched.mark(await off_loop(load_unseen, self._database, watched.pane.id))
         return True
 
     async def _drop_forgotten(self, group: asyncio.TaskGroup) -> None:
