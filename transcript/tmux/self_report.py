@@ -42,20 +42,25 @@ def of_shell(pid: int, running: str, status: str) -> str:
     return f"{pid} idle" if status in _NO_FAILURE else f"{pid} error exit status {status}"
 
 
-def send(state: str, text: str) -> None:
+def send(state: str, text: str) -> tuple[str, str] | None:
     """Report for the program that started this process. Outside a pane, nothing happens.
 
     The pane is found by descent, since a hook's TMUX_PANE may be missing or another pane's.
+    Returns the pane's short id, and the report as `current` will give it.
     """
     with suppress(OSError, subprocess.SubprocessError):
-        panes = _output("tmux", "list-panes", "-a", "-F", "#{pane_pid} #{pane_id}").splitlines()
+        template = "#{pane_pid} #{start_time}.#{pid}:#{pane_id}"
+        panes = _output("tmux", "list-panes", "-a", "-F", template).splitlines()
         pane_of = dict(line.split(" ") for line in panes)
         ancestors = list(_ancestors())
         if root := next((each.pid for each in ancestors if str(each.pid) in pane_of), None):
             program = _program([each for each in ancestors if _session(each.pid) == root])
+            pane, report = pane_of[str(root)], " ".join([state, *text.split()])[:_MOST_CHARS]
             # tmux would take a final semicolon for the end of its command, so a space comes last.
-            value = f"{program} {state} {' '.join(text.split())[:_MOST_CHARS]} "
-            _output("tmux", "set-option", "-p", "-t", pane_of[str(root)], OPTION, value)
+            value = f"{program} {report} "
+            _output("tmux", "set-option", "-p", "-t", pane.partition(":")[2], OPTION, value)
+            return pane, report.strip()
+    return None
 
 
 class _Process(NamedTuple):

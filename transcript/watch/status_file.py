@@ -10,6 +10,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,8 @@ from transcript.errors import TranscriptError
 from transcript.paths import data_dir
 from transcript.tmux.sockets import socket_path
 from transcript.watch.rows import Status
+
+ERRORS = ".errors"  # the folder of last_errors.py
 
 _STUCK_AFTER_S = 30
 _READ_ANYWAY_S = 5
@@ -71,12 +74,13 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
         # A reader holds the lock for an instant, to test it.
         if not any(_take(lock, fcntl.LOCK_EX, after_s) for after_s in (0, 0.05, 0.2)):
             raise AlreadyWatchedError(f"another `transcript watch` is watching {socket}")
-        path.unlink(missing_ok=True)
+        _clear(path)
+        path.with_suffix(ERRORS).mkdir(mode=0o700, exist_ok=True)
         try:
             yield post
         finally:
             if holds_lock():  # or else the status may be the next daemon's
-                path.unlink(missing_ok=True)
+                _clear(path)
 
 
 def read(named: str | None) -> Status | None:
@@ -124,8 +128,14 @@ def first_posted(socket: str) -> Status | None:
 def remove_abandoned() -> None:
     """A daemon that is killed leaves its last status, which quotes screens."""
     for path in path_for("").parent.glob("*"):
-        if path.suffix in (".json", ".draft") and not _is_locked(path):
-            path.unlink(missing_ok=True)
+        if not _is_locked(path):
+            _clear(path)
+
+
+def _clear(path: Path) -> None:
+    for suffix in (".json", ".draft"):
+        path.with_suffix(suffix).unlink(missing_ok=True)
+    shutil.rmtree(path.with_suffix(ERRORS), ignore_errors=True)
 
 
 def following(socket: str) -> Iterator[Status | None]:

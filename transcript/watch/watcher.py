@@ -18,6 +18,7 @@ from transcript.threads import in_thread, off_loop
 from transcript.tmux.poller import Capture, Poller, is_excluded
 from transcript.tmux.server import NoServerError, StalledServerError, TmuxServer
 from transcript.watch.fences import Fences
+from transcript.watch.last_errors import LastErrors
 from transcript.watch.pane_writer import PaneWriter
 from transcript.watch.rows import EventKind, PaneEvent, PaneRow, Status
 from transcript.watch.watched import WatchedPane, redacted
@@ -40,6 +41,7 @@ class Watcher:
         self._classifier, self._policy, self._tmux = classifier, classifier.policy, tmux
         self._poller = Poller(tmux, self._policy)
         self._fences = Fences(classifier, database, tmux)
+        self._errors = LastErrors(tmux.socket)
         self._listeners, self._clock = listeners, clock
         self._database, self._writer = database, PaneWriter(database, self._policy, tmux.socket)
         self._policy_json = self._policy.model_dump(mode="json")
@@ -91,16 +93,17 @@ class Watcher:
         """Capture the panes, and start the work that is due in `group`."""
         started = self._clock()
         self._classifier.prune_if_due(started)  # a quiet daemon reads no frames
+        left = self._errors.left()
         try:
-            self._update(await self._poller.poll(started))
+            captures = await self._poller.poll(started)
             self._polled_at, self._problem = started, None
         except NoServerError as error:
-            self._update({})
-            self._polled_at, self._problem = started, str(error)
+            captures, self._polled_at, self._problem = {}, started, str(error)
         except StalledServerError as error:  # its panes are still there
             self._problem = str(error)
             self._changed.set()
             return
+        self._update(self._errors.added_to(captures, left, self._poller.excluded))
         self._start(group, ("", "forget"), partial(self._drop_forgotten, group))
         if self._fences.has_unsaved:
             self._start(group, ("", "fence"), self._fences.write)
