@@ -12,9 +12,11 @@ from tests.watch.fake_tmux import WatchedFake
 from transcript import Change
 from transcript.act.jump_order import in_need
 from transcript.cli.status import line
+from transcript.cli.view.pane_list import tally
 from transcript.store.watched import save_watched
 from transcript.watch.marks import ACTIVITY_OPTION, WINDOW_OPTION, Marks
 from transcript.watch.notifier import Notifier
+from transcript.watch.rows import counts
 
 PROMPT = "me@host:~$"
 MENU = "Bash command\n  {}\nDo you want to proceed?\n❯ 1. Yes\n  2. No\nEsc to cancel"
@@ -62,6 +64,15 @@ def test_finished_work_is_unseen_until_a_visit_and_its_time_leaves_out_questions
     assert flags(daemon) == ("idle", True, False)
     lasts(daemon, "testing", 5), daemon.poll(f"make: *** [test] Error 1\n{PROMPT}")
     assert flags(daemon) == ("error", True, True) and daemon.row()["worked_s"] == 5
+
+
+def test_the_view_and_the_status_count_alike(daemon):
+    lasts(daemon, "building", 40), daemon.poll(PROMPT), daemon.poll(PROMPT, pane="%2")
+    lasts(daemon, "building", 40, pane="%3"), daemon.poll(PROMPT, pane="%3", looked_at=True)
+    status = daemon.watcher.status() | {"unclassified": 1}
+    assert counts(status) == {"finished": 1, "idle": 2, "being read": 1}
+    assert tally(status).plain == "1 finished, 2 idle, 1 being read"
+    assert line(status) == "2 idle; 1 finished; 1 being read"
 
 
 def test_a_jump_goes_to_questions_then_unseen_work_then_old_errors(daemon):

@@ -180,17 +180,17 @@ def test_status_and_wait_read_the_daemons_status_file(tmux, watch, cli):
     assert wait(pane) == 5
     daemon = watch()
     daemon.expect(activity="idle")
-    eventually(lambda: cli("status").out == "1 idle\n")
+    eventually(lambda: cli("status", "--socket", tmux.socket).out == "1 idle\n")
     assert (wait(pane, "--until", "waiting", "--timeout", 0.3), wait("%99")) == (124, 4)
     tmux.type(pane, "sleep 1; read -p 'Go? [y/N] '; nonsense")
     assert wait(pane, "--until", "waiting") == 0
-    assert cli("status").out == "1 waiting (a__x_:0.0)\n"
+    assert cli("status", "--socket", tmux.socket).out == "1 waiting (a__x_:0.0)\n"
     tmux.type(pane, "y")
     assert wait(pane, "--until", "idle") == 3
     assert "another `transcript watch`" in cli("watch", "--socket", tmux.socket).err
     daemon.process.kill()
     daemon.process.wait()
-    assert cli("status").out == "transcript: not running\n"
+    assert cli("status", "--socket", tmux.socket).out == "transcript: not running\n"
 
 
 def test_a_change_is_printed_as_its_kind_and_the_activity_before(tmux, once):

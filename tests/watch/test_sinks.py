@@ -77,7 +77,10 @@ def test_a_forgotten_pane_leaves_the_status_and_is_not_sent_again(start):
     said = said.replace("bakery", "unknown")
     asked.clear()
     assert daemon.poll() + daemon.poll() == 0
-    assert "bakery" not in json.dumps(daemon.watcher.status())
+    daemon.now += 4000
+    daemon.poll()
+    assert asked == [] and "bakery" not in json.dumps(daemon.watcher.status())
+    assert daemon.poll("planning still\nDeploy? [y/N]") + daemon.poll() == 1
     assert not any("planning" in repr(request) for request in asked)
 
 

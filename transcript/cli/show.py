@@ -36,7 +36,12 @@ _EPOCHS_SHOWN = 10
 @options.db
 @options.as_json
 def command(
-    name: str, with_turns: bool, epoch: int | None, socket: str | None, db: str | None, as_json: bool
+    name: str,
+    with_turns: bool,
+    epoch: int | None,
+    socket: str | None,
+    db: str | None,
+    as_json: bool,
 ) -> None:
     """Show a pane's verdict, summary and epochs. PANE is %3, api:1.0, a name, a title or an id."""
     with stored_panes.opened(db, socket) as database:

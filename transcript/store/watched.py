@@ -1,4 +1,4 @@
-"""Storing what is known of tmux's panes apart from their verdicts: names, marks, actions, endings."""
+"""Storing all that is known of tmux's panes but their verdicts: names, marks, actions, endings."""
 
 from collections.abc import Mapping, Sequence
 

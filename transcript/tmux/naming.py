@@ -69,7 +69,7 @@ def at_socket(ids: Iterable[str], path: str, listed: Iterable[str] = ()) -> set[
     def is_there(id: str) -> bool:
         host, spelled = NamedPane(id).server or ("", "")
         # A relative path may have been another socket's, from another folder.
-        same_socket = os.path.isabs(spelled) and os.path.realpath(spelled) == path
+        same_socket = spelled.startswith("/") and os.path.realpath(spelled) == path
         return id.rpartition(":")[0] in servers or (host == gethostname() and same_socket)
 
     return set(filter(is_there, ids))

@@ -32,7 +32,7 @@ class PaneWriter:
         return bool(self._names or self._endings or self._marks)
 
     def end_last_run(self, polled_at: float) -> None:
-        """A daemon that was killed could not log that it stopped. It watched until its last poll."""
+        """A killed daemon could not log that it stopped. It watched until its last poll."""
         stops = [
             (key, Change(kind="stopped", at=max(polled_at, self._from_before[key])))
             for key in at_socket(self._from_before, self._socket)

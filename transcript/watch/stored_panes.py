@@ -37,7 +37,7 @@ def find(
     them now.
     """
     stored, path = _stored(database), socket_path(socket)
-    if socket or os.environ.get("TMUX") or os.path.exists(path):
+    if socket or os.environ.get("TMUX") or Path(path).exists():
         live, where = _open([path]), f"{database.name} for the tmux server at {path}"
         prefixes = id_prefixes(database, path, live)
         stored = [

@@ -141,7 +141,7 @@ class Watcher:
     def _update(self, captures: dict[str, Capture]) -> None:
         panes = (capture.pane for capture in captures.values())
         self._writer.update(panes, self._poller.excluded, self._clock())
-        self._fences.update(set(self._poller.listed), set(self._poller.excluded))
+        self._fences.update({*self._poller.listed, *captures}, set(self._poller.excluded))
         for key in self._watched.keys() - captures.keys():
             for job in ("read", "call", "summary"):
                 if task := self._tasks.pop((key, job), None):
