@@ -218,7 +218,7 @@ class Pane(Generic[Model_co, Rules_co]):
             if self._open is not pane:
                 return False
             try:
-                if fences.exists(database, transcript.pane):  # it has none if it was only released
+                if transcript.pane in fences.fenced_panes(database):  # a released one has none
                     lines = pane.lines(with_last_frame=not keeps_last_frame)
                     fence.add(database, transcript.pane, lines)
             except StoreError:

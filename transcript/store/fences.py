@@ -17,9 +17,9 @@ def load(database: Database, pane: str) -> tuple[frozenset[str], bool]:
     return frozenset(hashes.split()), takes_next_frame
 
 
-def exists(database: Database, pane: str) -> bool:
+def fenced_panes(database: Database) -> set[str]:
     with database.reading() as connection:
-        return connection.scalar(select(fences.c.pane).filter_by(pane=pane)) is not None
+        return set(connection.scalars(select(fences.c.pane)))
 
 
 def add(

@@ -1,13 +1,17 @@
 """The names by which a user may call a pane. Every command goes by these."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from socket import gethostname
 
 from transcript.errors import ConfigError
 from transcript.tmux.pane_info import PaneInfo
 
 _KEY = re.compile(r"(?P<host>[^:]+):(?P<socket>.+):(?P<short>\d+\.\d+:(?P<tmux_id>%\d+))")
+_TMUX_ID = re.compile(r"%\d+")
+_SPINNER = re.compile(r"^\W+ ")  # agents put one before the title
 _MOST_LISTED = 12
 
 
@@ -20,6 +24,7 @@ class NamedPane:
     id: str  # as it is stored
     places: tuple[str, ...] = ()  # one for each session that its window is in
     window: str = ""
+    title: str = ""  # known only while it is open
 
     @property
     def server(self) -> tuple[str, str] | None:
@@ -41,6 +46,8 @@ class NamedPane:
 
     def is_called(self, name: str) -> bool:
         names = {self.id, f"={self.id}", self.window}
+        if not _TMUX_ID.fullmatch(name):  # any program can set a title
+            names |= {self.title, _SPINNER.sub("", self.title)}
         for place in self.places:
             names |= {place, place.rpartition(".")[0], f"{place.rpartition(':')[0]}:{self.window}"}
         return bool(name) and (name in names or self.id.endswith(f":{name}"))
@@ -50,9 +57,22 @@ def named(listed: Iterable[PaneInfo]) -> list[NamedPane]:
     """Each pane once, though tmux lists it for every grouped or linked session."""
     panes: dict[str, NamedPane] = {}
     for info in listed:
-        pane = panes.get(info.key, NamedPane(info.key, window=info.window_name))
+        pane = panes.get(info.key, NamedPane(info.key, (), info.window_name, info.title or ""))
         panes[info.key] = replace(pane, places=(*pane.places, info.place))
     return list(panes.values())
+
+
+def at_socket(ids: Iterable[str], path: str, listed: Iterable[str] = ()) -> set[str]:
+    """The ids of this host's panes at that socket, whichever server had it. `listed` are open."""
+    servers = {key.rpartition(":")[0] for key in listed}
+
+    def is_there(id: str) -> bool:
+        host, spelled = NamedPane(id).server or ("", "")
+        # A relative path may have been another socket's, from another folder.
+        same_socket = spelled.startswith("/") and os.path.realpath(spelled) == path
+        return id.rpartition(":")[0] in servers or (host == gethostname() and same_socket)
+
+    return set(filter(is_there, ids))
 
 
 def open_pane(name: str, listed: Iterable[PaneInfo]) -> str:

@@ -10,6 +10,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,8 @@ from transcript.errors import TranscriptError
 from transcript.paths import data_dir
 from transcript.tmux.sockets import socket_path
 from transcript.watch.rows import Status
+
+ERRORS = ".errors"  # the folder of last_errors.py
 
 _STUCK_AFTER_S = 30
 _READ_ANYWAY_S = 5
@@ -71,28 +74,44 @@ def posting(socket: str) -> Iterator[Callable[[Status], None]]:
         # A reader holds the lock for an instant, to test it.
         if not any(_take(lock, fcntl.LOCK_EX, after_s) for after_s in (0, 0.05, 0.2)):
             raise AlreadyWatchedError(f"another `transcript watch` is watching {socket}")
-        path.unlink(missing_ok=True)
+        _clear(path)
+        path.with_suffix(ERRORS).mkdir(mode=0o700, exist_ok=True)
         try:
             yield post
         finally:
             if holds_lock():  # or else the status may be the next daemon's
-                path.unlink(missing_ok=True)
+                _clear(path)
 
 
 def read(named: str | None) -> Status | None:
-    """The status of the named server. With none named: of the default one, or else of any."""
-    first = path_for(socket_path(named))
-    for path in [first] if named else [first, *sorted(first.parent.glob("*.json"))]:
-        with suppress(OSError, ValueError):
-            if _is_locked(path):
-                # The time is read first, so that it is never that of a later status.
-                polled_at = path.with_suffix(".lock").stat().st_mtime
-                status: Status = json.loads(path.read_bytes())
-                status["polled_at"] = max(status["polled_at"], polled_at)
-                age_s = time.time() - status["polled_at"]
-                if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
-                    status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
-                return status
+    """The status of the named server, or of the one that tmux itself would use."""
+    return _read(path_for(socket_path(named)))
+
+
+def last_polled_at(socket: str) -> float:
+    """By any daemon, even one that was killed. 0 if none has watched this server."""
+    with suppress(OSError):
+        return path_for(socket, ".lock").stat().st_mtime
+    return 0.0
+
+
+def watched_ids(named: str | None) -> set[str]:
+    """The panes that are being watched on the named server, or with none named, on any."""
+    found = [read(named)] if named else map(_read, path_for("").parent.glob("*.json"))
+    return {row["id"] for status in found if status for row in status["panes"]}
+
+
+def _read(path: Path) -> Status | None:
+    with suppress(OSError, ValueError):
+        if _is_locked(path):
+            # The time is read first, so that it is never that of a later status.
+            polled_at = path.with_suffix(".lock").stat().st_mtime
+            status: Status = json.loads(path.read_bytes())
+            status["polled_at"] = max(status["polled_at"], polled_at)
+            age_s = time.time() - status["polled_at"]
+            if age_s > _STUCK_AFTER_S + 2 * status["poll_s"]:
+                status["problem"] = f"the daemon has not polled for {age_s:.0f} s"
+            return status
     return None
 
 
@@ -109,8 +128,14 @@ def first_posted(socket: str) -> Status | None:
 def remove_abandoned() -> None:
     """A daemon that is killed leaves its last status, which quotes screens."""
     for path in path_for("").parent.glob("*"):
-        if path.suffix in (".json", ".draft") and not _is_locked(path):
-            path.unlink(missing_ok=True)
+        if not _is_locked(path):
+            _clear(path)
+
+
+def _clear(path: Path) -> None:
+    for suffix in (".json", ".draft"):
+        path.with_suffix(suffix).unlink(missing_ok=True)
+    shutil.rmtree(path.with_suffix(ERRORS), ignore_errors=True)
 
 
 def following(socket: str) -> Iterator[Status | None]:

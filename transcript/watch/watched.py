@@ -6,6 +6,7 @@ has been there, and when it last asked for a summary.
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any, cast
 
 from transcript import Change, Pane, Policy, Result, Verdict
@@ -23,15 +24,23 @@ _QUOTING = ("headline", "question", "dialog", "summary", "recent_events", "readi
 
 
 class WatchedPane:
-    def __init__(self, pane: Pane[Verdict], capture: Capture, policy: Policy) -> None:
-        self.pane, self.capture, self._policy = pane, capture, policy
+    def __init__(
+        self,
+        pane: Pane[Verdict],
+        capture: Capture,
+        policy: Policy,
+        on_mark: Callable[[float | None], None],
+    ) -> None:
+        self.pane, self.capture, self._policy, self._on_mark = pane, capture, policy, on_mark
         self.result: Result[Verdict] | None = None
         self.summary: str | None = None
         self.summarized_at, self.times_forgotten = -math.inf, 0
         self.unread = True  # the capture is newer than any that has been read
         self._first_seen = capture.at
+        self._read_text: str | None = None
+        self._forgotten_text: str | None = None  # nothing is sent while the pane still shows it
         self._began = Change(kind="activity", at=capture.at, since=capture.at)  # the present one
-        self._unvisited: Change | None = None  # work that finished while the user was elsewhere
+        self._unseen_s: float | None = None  # of work that finished while the user was elsewhere
         self._events = deque[EventRow](maxlen=_RECENT_EVENTS)
         self._secrets = policy.cleaning
         self._title, self._window = self._names(capture)
@@ -43,8 +52,13 @@ class WatchedPane:
             self.unread |= capture.frame(0) != before.frame(0)
         if (new.title, new.window_name) != (old.title, old.window_name):
             self._title, self._window = self._names(capture)
-        if new.looked_at:
-            self._unvisited = None
+        self.mark(self._unseen_s)
+
+    def mark(self, unseen_s: float | None) -> None:
+        """Work is not unseen while the user is in the pane."""
+        before, self._unseen_s = self._unseen_s, None if self.capture.pane.looked_at else unseen_s
+        if before != unseen_s or before != self._unseen_s:
+            self._on_mark(self._unseen_s)
 
     def take(self, result: Result[Verdict]) -> None:
         for change in result.changes:
@@ -52,15 +66,16 @@ class WatchedPane:
                 self.forget()
             elif change.kind != "words":
                 self._began = change
-            if change.kind == "finished" and not self.capture.pane.looked_at:
-                self._unvisited = change
+            if change.kind == "finished":
+                self.mark(change.worked_s)
             self._events.extend(EventRow(at=change.at, text=event) for event in change.events)
-        self.result = result
+        self.result, self._read_text = result, self.capture.text
 
     def forget(self) -> None:
         """Keep only what the rules read on the live screen, and have that read again."""
         self.unread = True  # its fence takes the next frame, which must not be a later one
         self.summary, self.summarized_at = None, self.capture.at
+        self._forgotten_text = self._read_text
         self.times_forgotten += 1
         self._events.clear()
         if old := self.result:
@@ -81,15 +96,16 @@ class WatchedPane:
 
     @property
     def needs_a_call(self) -> bool:
-        result = self.result
-        return bool(result and result.call_at is not None and result.call_at <= result.reading.at)
+        if not (result := self.result) or self.capture.text == self._forgotten_text:
+            return False
+        return result.call_at is not None and result.call_at <= result.reading.at
 
     def needs_a_summary(self, now: float) -> bool:
         """Once finished work has been left alone, and now and then for a pane that changes."""
         policy, began = self._policy, self._began
         if not (policy.summaries and policy.has_model and self.result):
             return False
-        if self.result.source == "fallback":
+        if self.result.source == "fallback" or self.capture.text == self._forgotten_text:
             return False
         if began.kind == "finished" and began.at > self.summarized_at:
             left_alone = abs(now - began.at) >= policy.summary_after_s
@@ -117,8 +133,8 @@ class WatchedPane:
         waiting, running = verdict.activity == "waiting", verdict.activity == "running"
         asked = verdict.question if waiting else None
         # A flicker of activity must not hide work that the user has yet to see.
-        unvisited = self._unvisited if verdict.activity in STOPPED else None
-        work = unvisited or self._began
+        unseen_s, work = self._unseen_s if verdict.activity in STOPPED else None, self._began
+        worked_s = work.worked_s + (max(0.0, now - work.since) if running else 0.0)
         return {
             "pane": pane.id,
             "id": pane.key,
@@ -156,9 +172,9 @@ class WatchedPane:
             "changed_at": result.changed_at,
             "captured_at": self.capture.at,
             "stalled": running and now - result.changed_at > self._policy.stall_s,
-            "worked_s": work.worked_s + (max(0.0, now - work.since) if running else 0.0),
-            "finished": work.kind == "finished",
-            "unseen": unvisited is not None,
+            "worked_s": unseen_s or worked_s,
+            "finished": bool(unseen_s) or work.kind == "finished",
+            "unseen": bool(unseen_s),
             "looked_at": pane.looked_at,
         }
 
