@@ -121,6 +121,15 @@ def test_probe_goes_on_where_no_cache_can_be_made(cli, server):
     assert [each["name"] for each in experiments if each["skipped"]] == ["explicit", "stacked"]
 
 
+def test_probe_waits_out_a_rate_limit_and_needs_no_json_in_a_reply(cli, server):
+    server.script.extend([error(429, "Slow down", {"retry-after": "0"}), Act("words")])
+    assert cli(*PROBE, "--tries", 1, "--provider", "anthropic", "--yes").code == 0
+    server.calls.clear()
+    server.script.extend([error(429, "Slow down", {"retry-after": "0"})] * 9)
+    ran = cli(*PROBE, "--provider", "anthropic", "--yes")
+    assert "the probe stopped: rate_limited" in ran.err and len(server.calls) == 3
+
+
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_probe_deletes_its_cache(server, interruption):
     server.script.extend([Act()] * 12)

@@ -9,7 +9,7 @@ from transcript.cli.spending import unwinding_on_signals
 from transcript.config import load_policy
 from transcript.connect import connect
 from transcript.cost.ledger import LedgerWriter
-from transcript.lab.probe import REPLY_TOKENS, Measurement, Probe, behaviour, recommendation
+from transcript.lab.probe import REPLY_TOKENS, Probe, behaviour, recommendation
 from transcript.store.database import Database
 
 
@@ -49,50 +49,38 @@ def command(
             cost = "an unknown price" if most is None else f"a cost of at most {usd(most)}"
             calls = probe.experiments * (tries + 1)
             ask_to_spend(f"This makes up to {calls} calls to {adapter.model}, at {cost}.", yes=yes)
-        findings = _run(probe)
+        findings = []
+        with progress("Probing", probe.experiments) as advance, closing(probe.run()) as run:
+            for measurement in run:
+                findings.append(measurement)
+                advance()
 
     policy, why = recommendation(findings)
     report = {
         "provider": adapter.name,
         "model": adapter.model,
         "simulated": adapter.simulated,
-        "experiments": [_figures(measurement) for measurement in findings],
+        "experiments": [measurement.as_json() for measurement in findings],
         "behaviour": behaviour(findings),
         "policy": policy,
         "cost_usd": ledger.totals()["cost_usd"],
     }
     if as_json:
         say_json(report)
-        return
+    else:
+        _print(report)
+        say(plain(f"Use the {policy} policy: {why}.", "bold"))
+
+
+def _print(report: dict[str, Any]) -> None:
     rows = [
-        (each.name, f"{each.size:,}", f"{len(each.hits)} of {len(each.tries)}", percent(each.share))
-        for each in findings
-        if not each.skipped
+        (e["name"], f"{e['tokens']:,}", f"{e['hits']} of {e['tries']}", percent(e["share"]))
+        for e in report["experiments"]
+        if not e["skipped"]
     ]
     say(table(("Experiment", "Tokens", "Hits", "Reused in a hit"), rows))
-    for measurement in findings:
-        if measurement.skipped:
-            say(plain(f"Not tried, {measurement.name}: {measurement.skipped}"))
-    cost = usd(ledger.totals()["cost_usd"]) + (", simulated" if adapter.simulated else "")
-    say(f"\nThe nearest --cache for bench and tune is {behaviour(findings)}. This cost {cost}.")
-    say(plain(f"Use the {policy} policy: {why}.", "bold"))
-
-
-def _run(probe: Probe) -> list[Measurement]:
-    findings = []
-    with progress("Probing", probe.experiments) as advance, closing(probe.run()) as run:
-        for measurement in run:
-            findings.append(measurement)
-            advance()
-    return findings
-
-
-def _figures(measurement: Measurement) -> dict[str, Any]:
-    return {
-        "name": measurement.name,
-        "tokens": measurement.size,
-        "tries": len(measurement.tries),
-        "hits": len(measurement.hits),
-        "share": measurement.share,
-        "skipped": measurement.skipped,
-    }
+    for each in report["experiments"]:
+        if each["skipped"]:
+            say(plain(f"Not tried, {each['name']}: {each['skipped']}"))
+    cost = usd(report["cost_usd"]) + (", simulated" if report["simulated"] else "")
+    say(f"\nThe nearest --cache for bench and tune is {report['behaviour']}. This cost {cost}.")

@@ -7,24 +7,18 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 from transcript.cost.ledger import LedgerWriter
-from transcript.cost.prices import priced
+from transcript.engine.model import Attempts, Model
+from transcript.engine.prompt_cache import PromptCache
 from transcript.errors import TranscriptError
 from transcript.log import log
 from transcript.policy import Policy
-from transcript.providers.base import Adapter, CacheRefusedError, ExplicitCaches
-from transcript.providers.request import (
-    CallError,
-    ExplicitCache,
-    Failure,
-    Reply,
-    Request,
-    Turn,
-    Usage,
-)
-from transcript.screen import tokens
-from transcript.store.ledger_row import OK, Kind
+from transcript.providers.base import Adapter, CacheRefusedError
+from transcript.providers.request import CallError, ExplicitCache, Failure, Reply, Request, Turn
+from transcript.store.ledger_row import Kind
+from transcript.threads import InProgress
 from transcript.verdict import Verdict, wire_schema
 
 # One size on each side of the reported dead zone, and three across it.
@@ -52,16 +46,26 @@ class Measurement:
     def hits(self) -> list[tuple[int, int]]:
         return [(reused, possible) for reused, possible in self.tries if reused > 0]
 
-    @property
-    def share(self) -> float | None:
-        return fmean(min(1, got / of) for got, of in self.hits) if self.hits else None
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "tokens": self.size,
+            "tries": len(self.tries),
+            "hits": len(self.hits),
+            "share": fmean(min(1, got / of) for got, of in self.hits) if self.hits else None,
+            "skipped": self.skipped,
+        }
 
 
 class Probe:
     def __init__(
         self, provider: Adapter, ledger: LedgerWriter, policy: Policy, tries: int, pause_s: float
     ) -> None:
-        self._provider, self._ledger, self._policy = provider, ledger, policy
+        self._caches, self._ledger, self._policy = provider.caches, ledger, policy
+        # The engine's own cache is turned off, since the probe makes one and deletes it.
+        inline = policy.model_copy(update={"explicit_cache": False})
+        no_cache = PromptCache(provider, "", inline, ledger, InProgress(), None)
+        self._model = Model(provider, inline, ledger, no_cache)
         self._tries, self._pause_s = tries, pause_s
         self._words_per_token = 1.0
         window = policy.context_tokens or provider.context_tokens or max(SIZES) * 2
@@ -81,42 +85,39 @@ class Probe:
 
     def run(self) -> Generator[Measurement, None, None]:
         """Close the iterator to stop early: the caches are deleted either way."""
-        yield self._shared_prefix()
-        for size in self._sizes:
-            yield self._extension("extension", size, self._filler(self._system_size), None)
-        caches, system = self._provider.caches, self._filler(self._system_size)
         try:
-            if caches is None:
-                raise CacheRefusedError("this provider has no named caches")
-            with self._cached(caches, system) as cache:
+            yield self._shared_prefix()
+            for size in self._sizes:
+                yield self._extension("extension", size, self._filler(self._system_size), None)
+            system = self._filler(self._system_size)
+            with self._cached(system) as cache:
                 yield self._explicit(system, cache)
                 yield self._extension("stacked", self._base, system, cache)
         except CacheRefusedError as refusal:
             yield from (Measurement(name, skipped=str(refusal)) for name in ("explicit", "stacked"))
+        except CallError as error:
+            raise TranscriptError(f"the probe stopped: {error}") from None
 
     def _shared_prefix(self) -> Measurement:
         size = self._base - 100
         system = self._filler(size)
-        first = self._call(self._request(system, self._filler(20))).usage.input_tokens
+        first = self._call(self._request(system, 20)).usage.input_tokens
         if not first:
             raise TranscriptError("the provider reports no token counts, so it cannot be probed")
         self._words_per_token = size / first
-        usages = [
-            self._call(self._request(system, self._filler(20))).usage for _ in range(self._tries)
-        ]
-        return Measurement(
-            "shared prefix", first, [(u.cached_tokens, u.input_tokens) for u in usages]
-        )
+        usages = [self._call(self._request(system, 20)).usage for _ in range(self._tries)]
+        tries = [(usage.cached_tokens, usage.input_tokens) for usage in usages]
+        return Measurement("shared prefix", first, tries)
 
     def _explicit(self, system: str, cache: ExplicitCache) -> Measurement:
-        requests = [self._request(system, self._filler(20), cache) for _ in range(self._tries)]
-        tries = [(self._call(request).usage.cached_tokens, cache.tokens) for request in requests]
+        usages = [self._call(self._request(system, 20, cache)).usage for _ in range(self._tries)]
+        tries = [(usage.cached_tokens, cache.tokens) for usage in usages]
         return Measurement("explicit", cache.tokens, tries)
 
     def _extension(
         self, name: str, size: int, system: str, cache: ExplicitCache | None
     ) -> Measurement:
-        request = self._request(system, self._filler(size - self._system_size), cache)
+        request = self._request(system, size - self._system_size, cache)
         reply = self._call(request)
         opening, floor, tries = reply.usage.input_tokens, cache.tokens if cache else 0, []
         for _ in range(self._tries):
@@ -127,10 +128,11 @@ class Probe:
         return Measurement(name, opening, tries)
 
     @contextmanager
-    def _cached(self, caches: ExplicitCaches, system: str) -> Iterator[ExplicitCache]:
+    def _cached(self, system: str) -> Iterator[ExplicitCache]:
+        if (caches := self._caches) is None:
+            raise CacheRefusedError("this provider has no named caches")
         label, made = f"pane-transcript-probe-{secrets.token_hex(8)}", list[ExplicitCache]()
-        self._authorise()
-        started = time.time()
+        self._ledger.authorise(started := time.time())
         try:
             try:
                 made.append(caches.create(label, system, _CACHE_TTL_S, started))
@@ -148,52 +150,28 @@ class Probe:
                 except CallError:
                     log.warning("a cache could not be deleted; it will expire", name=cache.name)
 
-    def _request(self, system: str, content: str, cache: ExplicitCache | None = None) -> Request:
-        return Request(
-            system, (), content, wire_schema(Verdict), 0.0, system[:40], True, True, cache
-        )
+    def _request(self, system: str, size: int, cache: ExplicitCache | None = None) -> Request:
+        content, schema = self._filler(size), wire_schema(Verdict)
+        # With `cache_prompt`, the engine would put its own cache in the place of this one.
+        return Request(system, (), content, schema, 0.0, system[:40], cache is None, True, cache)
 
     def _call(self, request: Request) -> Reply:
-        for attempt in range(1, self._policy.attempts + 1):
+        """The engine retries, prices and books a call. Only a 429 is left to be waited out here."""
+        attempts = Attempts()
+        while attempts.reply is None:
             time.sleep(self._pause_s)  # an implicit cache takes a moment to be written
-            self._authorise()
+            row = self._ledger.new_row(Kind.PROBE, time.time())
             try:
-                reply = self._booked_call(replace(request, at=time.time()))
+                response = self._model.ask(replace(request, at=row.at), str, row, attempts)
+                self._ledger.record(response.row)
             except CallError as error:
-                passing = error.failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE)
-                wait_s = error.retry_after_s or self._policy.retry_wait_s * 4**attempt
-                if not passing or attempt == self._policy.attempts or wait_s > _LONGEST_WAIT_S:
-                    raise TranscriptError(f"the probe stopped: {error}") from None
-                time.sleep(wait_s)
-            else:
-                break
-        return reply
-
-    def _authorise(self) -> None:
-        try:
-            self._ledger.authorise(time.time())
-        except CallError as error:
-            raise TranscriptError(f"the probe stopped: {error}") from None
-
-    def _booked_call(self, request: Request) -> Reply:
-        """A call that may be billed and that reports no usage is booked at an estimate."""
-        outcome, usage, maybe_billed = Failure.CANCELLED.value, Usage(), True
-        started = time.perf_counter()
-        try:
-            reply = self._provider.generate(request)
-            outcome, usage = OK, reply.usage
-            return reply
-        except CallError as error:
-            outcome, maybe_billed = error.failure.value, error.maybe_billed
-            raise
-        finally:
-            explicit = request.explicit.tokens if request.explicit else 0
-            if estimated := maybe_billed and not usage.input_tokens:
-                texts = [request.system, *(text for _, text in request.messages())]
-                usage = Usage(sum(map(tokens.estimate, texts)), explicit)
-            row = self._ledger.new_row(Kind.PROBE, request.at, outcome=outcome, estimated=estimated)
-            row = replace(row, latency_ms=(time.perf_counter() - started) * 1000)
-            self._ledger.record(priced(row, usage, self._ledger.rates_at(row.at), explicit))
+                wait_s = error.retry_after_s or 0
+                may_wait = len(attempts.rows) < self._policy.attempts and wait_s <= _LONGEST_WAIT_S
+                if error.failure is Failure.RATE_LIMITED and may_wait:
+                    time.sleep(wait_s)
+                elif attempts.reply is None:  # a reply that is no JSON still shows what was cached
+                    raise
+        return attempts.reply
 
     def _filler(self, size: int) -> str:
         """It starts with a nonce, so that it shares no prefix with anything sent before."""
