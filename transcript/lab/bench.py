@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
@@ -18,11 +19,12 @@ from transcript.screen import tokens
 _NO_CAP = 2_000_000  # the largest that a policy allows
 
 
+@dataclass(frozen=True)
 class Bench:
-    def __init__(
-        self, recordings: Recordings, task: Task, progress: Progress, seed: int = 0
-    ) -> None:
-        self.task, self._recordings, self._progress, self._seed = task, recordings, progress, seed
+    recordings: Recordings
+    task: Task
+    progress: Progress
+    seed: int = 0
 
     @cached_property
     def stateless(self) -> Bill:
@@ -33,7 +35,7 @@ class Bench:
 
     def bills(self, settings: Sequence[tuple[Policy, Behaviour]]) -> list[Bill]:
         bills = []
-        with self._progress("Simulating", len(settings)) as advance:
+        with self.progress("Simulating", len(settings)) as advance:
             for bill in simulate([self._simulation(*each) for each in settings]):
                 bills.append(bill.against(self.stateless))
                 advance()
@@ -43,18 +45,13 @@ class Bench:
         self, policies: Sequence[str], caches: Sequence[str], **keys: bool
     ) -> dict[tuple[str, str], Bill]:
         """The bill of each policy, with `keys` set in it, under each cache."""
-        cells = list(product(policies, caches))
-        settings = {
-            (policy, cache): (policy_as_written(policy, **keys), BEHAVIOURS[cache])
-            for policy, cache in cells
-            if policy.lower() != "stateless"  # which is the baseline itself, under every cache
-        }
-        bills = dict(zip(settings, self.bills(list(settings.values())), strict=True))
-        return {cell: bills.get(cell, self.stateless) for cell in cells}
+        cells = [cell for cell in product(policies, caches) if cell[0].lower() != "stateless"]
+        settings = [(policy_as_written(name, **keys), BEHAVIOURS[cache]) for name, cache in cells]
+        bills = dict(zip(cells, self.bills(settings), strict=True))
+        return {cell: bills.get(cell, self.stateless) for cell in product(policies, caches)}
 
     def _simulation(self, policy: Policy, behaviour: Behaviour) -> Simulation:
-        run = Run(policy, self._recordings, self.task, rules_label=True)
-        return Simulation(run, behaviour, self._seed)
+        return Simulation(Run(policy, self.recordings, self.task), behaviour, self.seed)
 
 
 def forced_settings() -> dict[str, bool]:

@@ -11,6 +11,7 @@ from transcript.connect import connect
 from transcript.cost.prices import Rates, cost_of, rates_of
 from transcript.lab.account import Account
 from transcript.lab.runner import Run, Runner
+from transcript.lab.score import Score
 from transcript.lab.simulation import Bill, Simulation, simulate, without_budget
 from transcript.lab.task import Task
 from transcript.providers.simulation import BEHAVIOURS
@@ -56,20 +57,22 @@ def evaluate(
             stack.callback(account.close)
         own = replace(run, policy=without_budget(run.policy))  # the account keeps the budget
         runner = stack.enter_context(Runner(own, account=account))
+        score = Score(run.task)
         for step in runner:
+            score.add(step)
             answered |= step.answered
             if refused := step.refused:
-                scored = f"{runner.score.readings:,} of {len(run.recordings):,} ticks"
+                scored = f"{score.readings:,} of {len(run.recordings):,} ticks"
                 stopped = _why_stopped(refused, account, scored)
                 break
             if step.recorded:
                 advance()
         if not (answered or stopped):
-            stopped = f"the model gave no verdict: {runner.score.last_error or 'it was not asked'}"
+            stopped = f"the model gave no verdict: {score.last_error or 'it was not asked'}"
         stats = runner.classifier.stats()
         return {
             "candidate": candidate.name,
-            **runner.score.as_json(),
+            **score.as_json(),
             **{name: stats[name] for name in _STATS},
             "comparison_usd": runner.reference.stats()["cost_usd"] if runner.reference else 0.0,
             "stopped": stopped,

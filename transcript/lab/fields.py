@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from transcript import ConfigError, Reply, Result, Usage
 from transcript.engine.prompt import json_object_in
-from transcript.lab.step import Step, is_answer
+from transcript.lab.runner import Step, is_answer
 from transcript.pane.schema import ReplySchema
 
 _PAIRS_KEPT = 2  # for each field

@@ -5,7 +5,7 @@ from typing import Any
 
 from transcript.lab.fields import Fields
 from transcript.lab.recordings import Tick
-from transcript.lab.step import Step
+from transcript.lab.runner import REFUSALS, Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
 from transcript.lab.timeliness import Timeliness
 from transcript.rules.finding import Grade
@@ -17,7 +17,8 @@ _Kind = tuple[Grade, str, tuple[str, ...]]  # of reading: its grade, activity an
 
 
 class Score:
-    def __init__(self, task: Task, *, rules_label: bool) -> None:
+    def __init__(self, task: Task, *, rules_label: bool = False) -> None:
+        """With `rules_label`, a tick with no label takes the rules' reading, if they are sure."""
         self._task, self._rules_label = task, rules_label
         self._turns = Counter[str]()  # by pane, in its epoch
         self.timeliness, self.fields = Timeliness(), Fields(task.replies())
@@ -32,6 +33,8 @@ class Score:
 
     def add(self, step: Step) -> None:
         tick, result = step.tick, step.result
+        if result.failure in REFUSALS:  # that says nothing of the model
+            return
         said = NO_VERDICT if result.source == "fallback" else self._said(step.activity)
         label = self._label(step) if step.recorded else None
         self.fallbacks += step.recorded and result.source == "fallback"
@@ -42,8 +45,10 @@ class Score:
         if label:
             self.confusion[label, said] += 1
             self._check(tick, said, "label", label)
+        if step.wholes:
+            self._compare(step)
 
-    def compare(self, step: Step) -> None:
+    def _compare(self, step: Step) -> None:
         """The model's two answers, even where the rules' verdict stood in the first one's place."""
         self.fields.compare(step)
         if (whole := step.wholes[0]).source == "model":

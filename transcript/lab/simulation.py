@@ -14,6 +14,7 @@ from transcript import Policy, Reply, Request, Usage
 from transcript.cost.prices import UNPRICED, Rates, cost_of, rates_of
 from transcript.errors import ConfigError
 from transcript.lab.runner import Run, Runner
+from transcript.lab.score import Score
 from transcript.offline import Offline
 from transcript.providers.simulation import Behaviour
 from transcript.screen import tokens
@@ -99,18 +100,20 @@ def without_budget(policy: Policy) -> Policy:
 def _bill(simulation: Simulation) -> Bill:
     run = replace(simulation.run, policy=without_budget(simulation.run.policy))
     provider, cut_turns = _Metered(run.policy, simulation.behaviour, simulation.seed), 0
+    score = Score(run.task, rules_label=True)
     with _no_warnings(), Runner(run, provider) as runner:
         if simulation.contradicts:
             provider.contradict(random.Random(simulation.seed))
         for step in runner:
             if step.result.error:
                 raise ConfigError(f"a simulated call failed: {step.result.error}")
+            score.add(step)
             cut_turns += step.result.cut
         stats = runner.classifier.stats()
         return Bill(
             stats=stats,
             reference_stats=runner.reference.stats() if runner.reference else None,
-            score=runner.score.as_json(),
+            score=score.as_json(),
             rates=provider.rates,
             paced=run.policy.is_paced,
             parts_usd=provider.parts_usd | {"storage": stats["caches_usd"]},

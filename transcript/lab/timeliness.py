@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from transcript.lab.step import Step
+from transcript.lab.runner import Step
 
 PROMPT_S = 5  # a stop that the model reads within this time was read promptly
 
