@@ -172,11 +172,7 @@ def test_eval_scores_what_the_model_said_and_thresholds_set_the_exit_code(cli, s
     (score,) = ran.json["candidates"]
     assert ran.code == 1 and "accuracy is 40.0%, under 50.0%" in ran.err
     assert score["confusion"]["waiting"] == {"none": 1, "running": 1, "waiting": 1}
-    assert (score["waiting_recall"], score["ticks_to_notice"], score["changes_missed"]) == (
-        1 / 3,
-        1,
-        1,
-    )
+    assert score["waiting_recall"] == 1 / 3
     assert score["agreement_by_depth"]["2-4"] == {"calls": 3, "agreement": 2 / 3}
     assert [each["t"] for each in score["disagreements"]] == [1, 1, 3, 4]
 

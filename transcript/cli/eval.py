@@ -169,7 +169,6 @@ def _figures(score: dict[str, Any]) -> dict[str, str]:
 
 
 def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
-    ticks, read = score["ticks_to_notice"], score["stop_delay_mean_s"]
     mean, most = score["wait_delay_mean_s"], score["wait_delay_max_s"]
     return {
         "Accuracy": percent(score["accuracy"], 1),
@@ -177,10 +176,7 @@ def _verdict_figures(score: dict[str, Any]) -> dict[str, str]:
         "Time to notice a wait": "-" if mean is None else f"mean {mean:.1f} s, most {most:.1f} s",
         "Waits never noticed": f"{score['waits_missed']} of {score['waits']}",
         "False alarms": f"{score['false_alarms']:,}",
-        "Ticks to notice a change": "-" if ticks is None else f"{ticks:.2f}",
-        "Changes never noticed": f"{score['changes_missed']} of {score['changes']}",
         f"Stops that the model read in {PROMPT_S} s": f"{score['stops_read']} of {score['stops']}",
-        "  their mean delay": "-" if read is None else f"{read:.1f} s",
         "Longest wait for a call": f"{score['longest_unsent_s']:.0f} s",
         "Same activity as a whole frame": percent(score["agreement"], 1),
         **{

@@ -17,7 +17,6 @@ from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.store import ledger
 from transcript.store.database import Database
 
-_BAR = 10
 _CALLS_READ = 5000
 _SCORES = ("accuracy", "wait_delay_max_s", "stops", "stops_read", "longest_unsent_s")
 
@@ -74,9 +73,8 @@ def command(
         curve = [_as_json(point) for point in points]
         say_json({"simulated": True, "out": str(out), "chosen": chosen.changes, "curve": curve})
         return
-    top = max(point.bill.share for point in points) or 1
-    rows = [_row(point, top, point is chosen) for point in points]
-    say(table(("", "Setting", "Ruled out", "", "Bill", "Calls", "Extend", "Cut"), rows, left=4))
+    rows = [_row(point, point is chosen) for point in points]
+    say(table(("", "Setting", "Ruled out", "Bill", "Calls", "Extend", "Cut"), rows, left=3))
     say(f"\n* The cheapest that is not ruled out. {percent(min_warm)} of calls must extend.")
     if not chosen.changes:
         say("No setting that is allowed is cheaper, so keep the policy as it is.")
@@ -109,9 +107,8 @@ def _from_ledger(db: str | None) -> tuple[Behaviour, str]:
     return behaviour, f"the cache that {calls:,} {kind} in the ledger show"
 
 
-def _row(point: Point, top: float, chosen: bool) -> tuple[Any, ...]:
+def _row(point: Point, chosen: bool) -> tuple[Any, ...]:
     bill = point.bill
     setting = ", ".join(f"{key}: {str(value).lower()}" for key, value in point.changes.items())
-    bar = "█" * round(_BAR * bill.share / top)
     figures = percent(bill.share, 1), bill.stats["calls"], percent(bill.warm_share), bill.cut_turns
-    return "*" if chosen else "", setting or "as it is", point.fault or "", bar, *figures
+    return "*" if chosen else "", setting or "as it is", point.fault or "", *figures

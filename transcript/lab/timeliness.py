@@ -1,4 +1,4 @@
-"""How soon a change or a wait is reported, and how soon the model sees what a pane has done."""
+"""How soon a wait is reported, and how soon the model sees what a pane has done."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,6 @@ class _Pane:
     labelled_at: float = -math.inf
     called_at: float = -math.inf
     false_alarm: bool = False
-    unnoticed: int | None = None  # ticks since the label changed, until a verdict agrees
     # Since when each of these has been so, if it is.
     unreported_wait: float | None = None
     unread_stop: float | None = None
@@ -26,8 +25,6 @@ class _Pane:
 
 @dataclass(slots=True)
 class Timeliness:
-    changes: int = 0
-    change_delays: list[int] = field(default_factory=list)  # in ticks
     waits: int = 0
     wait_delays_s: list[float] = field(default_factory=list)
     false_alarms: int = 0
@@ -37,7 +34,7 @@ class Timeliness:
     _panes: defaultdict[str, _Pane] = field(default_factory=lambda: defaultdict(_Pane))
 
     def add(self, step: Step, label: str | None, said: str) -> None:
-        pane, at = self._panes[step.tick.pane], step.frame.at
+        pane, at = self._panes[step.tick.pane], step.at
         if step.result.changed_at > pane.called_at and pane.unsent_change is None:
             pane.unsent_change = at
         if pane.unsent_change is not None:
@@ -46,12 +43,6 @@ class Timeliness:
             pane.called_at, pane.unsent_change = at, None
         if label:
             self._add_label(pane, label, said, at)
-
-        if pane.unnoticed is not None and said == pane.label:
-            self.change_delays.append(pane.unnoticed)
-            pane.unnoticed = None
-        elif pane.unnoticed is not None:
-            pane.unnoticed += step.recorded
         if pane.unreported_wait is not None and said == "waiting":
             self.wait_delays_s.append(at - pane.unreported_wait)
             pane.unreported_wait = None
@@ -62,9 +53,6 @@ class Timeliness:
     def _add_label(self, pane: _Pane, label: str, said: str, at: float) -> None:
         false_alarm = said == "waiting" != label
         self.false_alarms += false_alarm and not pane.false_alarm
-        if pane.label not in (None, label):
-            self.changes += 1
-            pane.unnoticed = 0
         if label != pane.label:
             stopped = label in ("waiting", "error") or (label, pane.label) == ("idle", "running")
             # A stop can begin, and get its call, in the unlabelled ticks before its first label.
@@ -80,9 +68,6 @@ class Timeliness:
         delays = [round(delay, 3) for delay in self.wait_delays_s]
         prompt = [delay for delay in self.stop_delays_s if delay <= PROMPT_S]
         return {
-            "changes": self.changes,
-            "changes_missed": self.changes - len(self.change_delays),
-            "ticks_to_notice": fmean(self.change_delays) if self.change_delays else None,
             "waits": self.waits,
             "waits_missed": self.waits - len(delays),
             "wait_delay_mean_s": fmean(delays) if delays else None,
