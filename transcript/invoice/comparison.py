@@ -42,7 +42,6 @@ class Comparison:
             for charge in export.charges
             if meter(charge.sku) and is_regional(charge.sku)
         }
-        self._ledger_models: set[str] = set()
         self.labelled = any(charge.experiment for charge in export.charges)
 
         self.accounts = defaultdict[Key, Account](lambda: Account(Sums))
@@ -78,7 +77,6 @@ class Comparison:
             self.unbilled_models.add(row.model)
 
     def _add_usage(self, row: LedgerRow, day: date, model: str) -> None:
-        self._ledger_models.add(model)
         period = self._period(day)
         regional = row.provider == "vertex" and (period, model) in self._regional
         rates = _rates(row, self._policy, regional=regional)
@@ -120,13 +118,13 @@ class Comparison:
         )
 
     def add_charges(self) -> None:
-        charges = self._export.charges
+        charges, ledger_models = self._export.charges, {key.model for key in self.rates}
         # Google gives six places, but a spreadsheet saves only those that it shows.
         places = next((n for n in range(2, 6) if all(round(c.usd, n) == c.usd for c in charges)), 6)
         for charge in charges:
             model, each = billed_family(charge.sku), meter(charge.sku)
             period = self._period(charge.start.date())
-            if model and model not in self._ledger_models:
+            if model and model not in ledger_models:
                 self.other_models.add(model)
             elif not (model and each):
                 self.unknown_skus[charge.sku] += charge.usd

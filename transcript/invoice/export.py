@@ -9,9 +9,8 @@ from zoneinfo import ZoneInfo
 from transcript.errors import ConfigError
 from transcript.invoice import skus
 from transcript.invoice.files import read_rows
-from transcript.invoice.notation import Notation
 from transcript.invoice.row import Row, bad_value, member
-from transcript.invoice.values import dates, numbers
+from transcript.invoice.values import Notation, dates, numbers
 
 _CONSOLE_ZONE = "America/Los_Angeles"  # the console's days begin at midnight, Pacific time
 _LABEL = "experiment"
