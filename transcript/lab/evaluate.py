@@ -10,7 +10,7 @@ from transcript import Failure, Result, Usage
 from transcript.connect import connect
 from transcript.cost.prices import Rates, cost_of, rates_of
 from transcript.lab.account import Account
-from transcript.lab.runner import Run, Runner
+from transcript.lab.runner import REFUSALS, Run, Runner
 from transcript.lab.score import Score
 from transcript.lab.simulation import Bill, Simulation, simulate, without_budget
 from transcript.lab.task import Task
@@ -61,9 +61,9 @@ def evaluate(
         for step in runner:
             score.add(step)
             answered |= step.answered
-            if refused := step.refused:
+            if refused := [r for r in (step.result, *step.wholes) if r.failure in REFUSALS]:
                 scored = f"{score.readings:,} of {len(run.recordings):,} ticks"
-                stopped = _why_stopped(refused, account, scored)
+                stopped = _why_stopped(refused[0], account, scored)
                 break
             if step.recorded:
                 advance()

@@ -90,17 +90,16 @@ class Recordings:
         self._paths = list(paths) or sorted(shipped("recordings").glob("*.jsonl.gz"))
         self._limit = limit
         self._names: list[dict[str, str]] = []
-        self.count = self.labelled = 0
+        self._count = 0
         self.ends_s: dict[str, float] = {}  # by pane: when its file ends
         self.pane_hours = 0.0  # from each pane's first tick to its last
         uses = Counter[str]()
         for path in self._paths:
             panes: dict[str, tuple[float, float]] = {}
-            for tick in self._ticks(path):
+            for tick in self._ticks(path, {}):
                 first, last = panes.get(tick.pane, (tick.t, tick.t))
                 panes[tick.pane] = min(first, tick.t), max(last, tick.t)
-                self.count += 1
-                self.labelled += tick.label is not None
+                self._count += 1
             if not panes:
                 raise ConfigError(f"{path}: it holds no ticks")
             # Two files may each have a `%0`, and those are not one pane.
@@ -112,18 +111,13 @@ class Recordings:
         self.duration_s = max(self.ends_s.values())
 
     def __len__(self) -> int:
-        return self.count
+        return self._count
 
     def __iter__(self) -> Iterator[Tick]:
         """All panes on one clock, as a daemon would meet them."""
-        return heapq.merge(*map(self._renamed, self._paths, self._names), key=lambda tick: tick.t)
+        return heapq.merge(*map(self._ticks, self._paths, self._names), key=lambda tick: tick.t)
 
-    def _renamed(self, path: Path, names: dict[str, str]) -> Iterator[Tick]:
-        for tick in self._ticks(path):
-            tick.pane = names.get(tick.pane, tick.pane)
-            yield tick
-
-    def _ticks(self, path: Path) -> Iterator[Tick]:
+    def _ticks(self, path: Path, names: dict[str, str]) -> Iterator[Tick]:
         seen = Counter[str]()
         for number, line in _lines(path):
             try:
@@ -136,6 +130,7 @@ class Recordings:
                 raise ConfigError(f"{path}: line {number}: {field}{problem['msg']}{hint}") from None
             if not tick.pane.isprintable():
                 raise ConfigError(f"{path}: line {number}: pane: it must be printable")
+            tick.pane = names.get(tick.pane, tick.pane)
             seen[tick.pane] += 1
             if self._limit is None or seen[tick.pane] <= self._limit:
                 yield tick

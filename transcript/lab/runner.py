@@ -19,7 +19,7 @@ from transcript.store.database import Location
 # Given a title and a number of steps, it yields the function that counts one.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
-REFUSALS = (Failure.BUDGET, Failure.STORE)
+REFUSALS = (Failure.BUDGET, Failure.STORE)  # a call could not be afforded, or written down
 _LONGEST_WAIT_S = 120  # enough for a per-minute quota, and not for a daily one
 
 
@@ -38,16 +38,11 @@ class Step:
     activity: str | None  # of the verdict, if it has one that we can read
     recorded: bool  # or it is the pane's last tick again, because something was due
     wholes: list[Result[Any, Any]]  # the reference's results, if it was asked
-    at: float
+    at: float  # the frame's time
 
     @property
     def answered(self) -> bool:
         return is_answer(self.result)
-
-    @property
-    def refused(self) -> Result[Any, Any] | None:
-        """The result of a call that could not be afforded, or written down."""
-        return next((r for r in (self.result, *self.wholes) if r.failure in REFUSALS), None)
 
 
 def is_answer(result: Result[Any, Any]) -> bool:
@@ -124,7 +119,10 @@ class Runner(AbstractContextManager["Runner"]):
 def _in_order(
     recordings: Recordings, polls: dict[str, Tick], poll_s: float
 ) -> Iterator[tuple[Tick, bool]]:
-    """The recorded ticks and each pane's next poll, and whether each was recorded."""
+    """The recorded ticks and each pane's next poll, and whether each was recorded.
+
+    The caller replaces or removes a pane's poll after each of its ticks.
+    """
     for tick in chain(recordings, [None]):
         while poll := min(polls.values(), key=lambda each: (each.t, each.pane), default=None):
             if tick and tick.t <= poll.t + poll_s / 2:  # a tick this little late may be that poll

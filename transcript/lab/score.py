@@ -22,7 +22,7 @@ class Score:
         self._task, self._rules_label = task, rules_label
         self._turns = Counter[str]()  # by pane, in its epoch
         self.timeliness, self.fields = Timeliness(), Fields(task.replies())
-        self.confusion = Counter[tuple[str, str]]()
+        self.confusion = defaultdict[str, Counter[str]](Counter)  # by label: what was said
         self.compared, self.agreed = Counter[str](), Counter[str]()  # by depth into the epoch
         self.disagreements: list[dict[str, Any]] = []
         self.fallbacks = self.readings = self.sure_readings = 0
@@ -43,7 +43,7 @@ class Score:
         if step.answered:
             self._turns[tick.pane] = 1 if result.reset_reason else self._turns[tick.pane] + 1
         if label:
-            self.confusion[label, said] += 1
+            self.confusion[label][said] += 1
             self._check(tick, said, "label", label)
         if step.wholes:
             self._compare(step)
@@ -84,16 +84,14 @@ class Score:
         return said == expected
 
     def _of_verdicts(self) -> dict[str, Any]:
-        right = sum(n for (label, said), n in self.confusion.items() if label == said)
-        waiting = sum(n for (label, _), n in self.confusion.items() if label == "waiting")
-        confusion: dict[str, dict[str, int]] = {}
-        for (label, said), count in sorted(self.confusion.items()):
-            confusion.setdefault(label, {})[said] = count
+        right = sum(said[label] for label, said in self.confusion.items())
+        labelled = sum(said.total() for said in self.confusion.values())
+        waiting = self.confusion.get("waiting", Counter())
         return {
-            "labelled_ticks": self.confusion.total(),
-            "accuracy": _ratio(right, self.confusion.total()),
-            "waiting_recall": _ratio(self.confusion["waiting", "waiting"], waiting),
-            "confusion": confusion,
+            "labelled_ticks": labelled,
+            "accuracy": _ratio(right, labelled),
+            "waiting_recall": _ratio(waiting["waiting"], waiting.total()),
+            "confusion": self.confusion,
             "agreement": _ratio(self.agreed.total(), self.compared.total()),
             "agreement_by_depth": {
                 depth: {"calls": calls, "agreement": self.agreed[depth] / calls}
