@@ -8,6 +8,7 @@ import click
 from pydantic_core import to_json, to_jsonable_python
 from rich.constrain import Constrain
 
+from transcript import State
 from transcript.cli import options
 from transcript.cli.output import (
     SIMULATED,
@@ -117,7 +118,8 @@ def headline(verdict: object) -> str:
 def _print_panes(panes: dict[str, _PaneReplay]) -> None:
     for pane, replayed in sorted(panes.items()):
         say(plain(pane, "bold") + plain(f"  {usd(replayed.cost_usd)}"))
-        say(f"  verdicts {counts(replayed.activities)}\n  calls    {counts(replayed.states)}")
+        say(f"  verdicts {counts(replayed.activities)}")
+        say(f"  calls    {counts({state: replayed.states[state] for state in State})}")
         say(plain(f"  last     {headline(replayed.verdict)}"[:_WIDTH]))
     say()
 
