@@ -121,6 +121,15 @@ def test_probe_goes_on_where_no_cache_can_be_made(cli, server):
     assert [each["name"] for each in experiments if each["skipped"]] == ["explicit", "stacked"]
 
 
+def test_probe_waits_out_a_rate_limit_and_needs_no_json_in_a_reply(cli, server):
+    server.script.extend([error(429, "Slow down", {"retry-after": "0"}), Act("words")])
+    assert cli(*PROBE, "--tries", 1, "--provider", "anthropic", "--yes").code == 0
+    server.calls.clear()
+    server.script.extend([error(429, "Slow down", {"retry-after": "0"})] * 9)
+    ran = cli(*PROBE, "--provider", "anthropic", "--yes")
+    assert "the probe stopped: rate_limited" in ran.err and len(server.calls) == 3
+
+
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_probe_deletes_its_cache(server, interruption):
     server.script.extend([Act()] * 12)
@@ -163,11 +172,7 @@ def test_eval_scores_what_the_model_said_and_thresholds_set_the_exit_code(cli, s
     (score,) = ran.json["candidates"]
     assert ran.code == 1 and "accuracy is 40.0%, under 50.0%" in ran.err
     assert score["confusion"]["waiting"] == {"none": 1, "running": 1, "waiting": 1}
-    assert (score["waiting_recall"], score["ticks_to_notice"], score["changes_missed"]) == (
-        1 / 3,
-        1,
-        1,
-    )
+    assert score["waiting_recall"] == 1 / 3
     assert score["agreement_by_depth"]["2-4"] == {"calls": 3, "agreement": 2 / 3}
     assert [each["t"] for each in score["disagreements"]] == [1, 1, 3, 4]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from transcript.lab.fields import Fields
 from transcript.lab.recordings import Tick
-from transcript.lab.step import Step
+from transcript.lab.runner import REFUSALS, Step
 from transcript.lab.task import NEEDS_ACTIVITY_OF, Task
 from transcript.lab.timeliness import Timeliness
 from transcript.rules.finding import Grade
@@ -17,11 +17,12 @@ _Kind = tuple[Grade, str, tuple[str, ...]]  # of reading: its grade, activity an
 
 
 class Score:
-    def __init__(self, task: Task, *, rules_label: bool) -> None:
+    def __init__(self, task: Task, *, rules_label: bool = False) -> None:
+        """With `rules_label`, a tick with no label takes the rules' reading, if they are sure."""
         self._task, self._rules_label = task, rules_label
         self._turns = Counter[str]()  # by pane, in its epoch
         self.timeliness, self.fields = Timeliness(), Fields(task.replies())
-        self.confusion = Counter[tuple[str, str]]()
+        self.confusion = defaultdict[str, Counter[str]](Counter)  # by label: what was said
         self.compared, self.agreed = Counter[str](), Counter[str]()  # by depth into the epoch
         self.disagreements: list[dict[str, Any]] = []
         self.fallbacks = self.readings = self.sure_readings = 0
@@ -32,6 +33,8 @@ class Score:
 
     def add(self, step: Step) -> None:
         tick, result = step.tick, step.result
+        if result.failure in REFUSALS:  # that says nothing of the model
+            return
         said = NO_VERDICT if result.source == "fallback" else self._said(step.activity)
         label = self._label(step) if step.recorded else None
         self.fallbacks += step.recorded and result.source == "fallback"
@@ -40,10 +43,12 @@ class Score:
         if step.answered:
             self._turns[tick.pane] = 1 if result.reset_reason else self._turns[tick.pane] + 1
         if label:
-            self.confusion[label, said] += 1
+            self.confusion[label][said] += 1
             self._check(tick, said, "label", label)
+        if step.wholes:
+            self._compare(step)
 
-    def compare(self, step: Step) -> None:
+    def _compare(self, step: Step) -> None:
         """The model's two answers, even where the rules' verdict stood in the first one's place."""
         self.fields.compare(step)
         if (whole := step.wholes[0]).source == "model":
@@ -79,16 +84,14 @@ class Score:
         return said == expected
 
     def _of_verdicts(self) -> dict[str, Any]:
-        right = sum(n for (label, said), n in self.confusion.items() if label == said)
-        waiting = sum(n for (label, _), n in self.confusion.items() if label == "waiting")
-        confusion: dict[str, dict[str, int]] = {}
-        for (label, said), count in sorted(self.confusion.items()):
-            confusion.setdefault(label, {})[said] = count
+        right = sum(said[label] for label, said in self.confusion.items())
+        labelled = sum(said.total() for said in self.confusion.values())
+        waiting = self.confusion.get("waiting", Counter())
         return {
-            "labelled_ticks": self.confusion.total(),
-            "accuracy": _ratio(right, self.confusion.total()),
-            "waiting_recall": _ratio(self.confusion["waiting", "waiting"], waiting),
-            "confusion": confusion,
+            "labelled_ticks": labelled,
+            "accuracy": _ratio(right, labelled),
+            "waiting_recall": _ratio(waiting["waiting"], waiting.total()),
+            "confusion": self.confusion,
             "agreement": _ratio(self.agreed.total(), self.compared.total()),
             "agreement_by_depth": {
                 depth: {"calls": calls, "agreement": self.agreed[depth] / calls}
