@@ -1,12 +1,24 @@
 """`make docs`: rewrite the blocks of the manual that come from the code."""
 
+import json
 import re
 from pathlib import Path
 
+from transcript import Change
+from transcript.act.agent_turn import Turn as TurnRow
 from transcript.cli.demo import picture
+from transcript.cli.log_lines import JsonLog
+from transcript.config import policy_as_written
+from transcript.cost.totals import Totals
 from transcript.engine.machine import PREFIX_REASONS, TABLE
+from transcript.invoice.export import read_export
+from transcript.invoice.reconcile import reconcile
 from transcript.lab.demo import story
 from transcript.pane import pacing
+from transcript.store.database import Database
+from transcript.store.ledger_row import LedgerRow
+from transcript.store.timeline_search import Found
+from transcript.watch import rows
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -68,7 +80,37 @@ def policy_keys():
     return f"{usual}\n\n{folded}"
 
 
-BLOCKS = {"demo": demo, "machine": machine, "pacing": pacing_table, "policy_keys": policy_keys}
+def json_fields():
+    """From the types. Where the JSON is built as a dict, from a small one."""
+    call = LedgerRow(
+        at=1_797_098_400, kind="verdict", provider="vertex", model="gemini-3.1-flash-lite"
+    )
+    export = read_export(ROOT / "tests/data/billing/bigquery.jsonl")
+    with Database(":memory:") as database:
+        found = dict.fromkeys(Found._fields) | {"change": Change(kind="closed", at=0)}
+        (entry,) = map(json.loads, JsonLog().of([Found(**found)], database))
+    nested = {"question": rows.QuestionRow, "dialog": rows.DialogRow, "reading": rows.ReadingRow}
+    commands = {
+        "`watch`, `status`, `wait`": rows.PaneEvent.__annotations__,
+        **{f"Their `{name}`": kind.__annotations__ for name, kind in nested.items()},
+        "`send`, `read`": TurnRow.__annotations__,
+        "`log`": entry,
+        "`stats`": Totals().as_json(),
+        "`reconcile`": reconcile(export, [call], policy_as_written("hybrid")),
+    }
+    listed = (
+        (name, ", ".join(f"`{each}`" for each in fields)) for name, fields in commands.items()
+    )
+    return table(("Command", "Fields"), listed)
+
+
+BLOCKS = {
+    "demo": demo,
+    "machine": machine,
+    "pacing": pacing_table,
+    "policy_keys": policy_keys,
+    "json": json_fields,
+}
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 import sys
 
-from tests.generated_docs import ROOT, table, with_block
+from tests.generated_docs import table, with_block
 from transcript.lab.recordings import Recordings
 from transcript.providers.simulation import BEHAVIOURS
 
@@ -20,7 +20,9 @@ HEADLINES = {
 }
 LONG_PROMPT_TOKENS = 6000
 # The rest of the benchmark's lines are listed only if they miss their bounds.
-SPEED_SHOWN = re.compile(r"warm call of|unchanged frame|50 quiet panes, the|peak MB|MB of|stats, 1M")
+SPEED_SHOWN = re.compile(
+    r"warm call of|unchanged frame|50 quiet panes, the|peak MB|MB of|stats, 1M"
+)
 SPEED_LINE = re.compile(r"^(.*?) *(\d+\.\d{3}) of ([\d.]+) *(ok|MISSED) *(.*)$", re.MULTILINE)
 
 

@@ -27,13 +27,13 @@ from transcript.pane.shared import Shared
 from transcript.policy import Policy
 from transcript.prompt_files import shipped_prompt, with_legend
 from transcript.providers.sdk import thinking_level
+from transcript.providers.settings import VERDICT_TOKENS
 from transcript.store import fences, retention
 from transcript.store.database import Database, Location
 from transcript.threads import off_loop
 from transcript.verdict import Verdict
 
 _ID_CHARS = 500
-_VERDICT_TOKENS = 512  # ours takes about 60, so this only stops a model that loops
 _Store = Location | Database  # one that is open stays the caller's to close
 _Source = str | os.PathLike[str] | Policy | None
 _Json = dict[str, Any]
@@ -256,7 +256,7 @@ def _in_force(policy: Policy, provider: ProviderChoice, replies: ReplySchema) ->
         changed["provider"] = provider.lower() if isinstance(provider, str) else None
     is_short = replies.is_ours and not policy.verbatim and thinking_level(policy) is None
     if is_short and policy.max_output_tokens is None:
-        changed["max_output_tokens"] = _VERDICT_TOKENS
+        changed["max_output_tokens"] = VERDICT_TOKENS
     return policy.model_copy(update=changed)
 
 

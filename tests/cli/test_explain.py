@@ -8,7 +8,10 @@ def test_classify_explains_what_the_rules_read(cli, tmp_path):
     words = ("classify", screen, "--provider", "offline", "--explain")
     assert cli(*words).out.endswith("waiting, and are sure:\n  - a menu with a cursor\n")
     dead = json.loads(cli(*words, "--exit-status", 2, "--json").out)
-    assert (dead["verdict"]["activity"], dead["rules"]["evidence"]) == ("error", ["the exit status, 2"])
+    assert (dead["verdict"]["activity"], dead["rules"]["evidence"]) == (
+        "error",
+        ["the exit status, 2"],
+    )
 
 
 def test_eval_carries_a_recordings_evidence_and_scores_the_sure_readings(cli, tmp_path):

@@ -15,6 +15,7 @@ from transcript.engine.prompt import Prompt
 from transcript.engine.prompt_cache import PromptCache
 from transcript.log import log
 from transcript.providers.base import Adapter
+from transcript.providers.settings import VERDICT_TOKENS
 from transcript.store.chain import Prefix, digest
 from transcript.store.database import Database
 from transcript.store.ledger import recent_verdicts
@@ -88,7 +89,8 @@ class Engine(Generic[T]):
 
 def _prefix(provider: Adapter, prompt: Prompt[T], limits: Limits) -> Prefix:
     """Stored epochs are compared with this, so a setting at its default must not change it."""
-    settings: list[object] = [limits.history, limits.max_output_tokens, limits.thinking]
+    output_limit = limits.max_output_tokens or (None if limits.verbatim else VERDICT_TOKENS)
+    settings: list[object] = [limits.history, output_limit, limits.thinking]
     if limits.temperature is not None:
         settings.append(limits.temperature)
     if limits.redact_patterns or not limits.redact:  # the history may hold what is now redacted

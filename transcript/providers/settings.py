@@ -8,6 +8,7 @@ from transcript.keys import Amount, AnyCase, Count, CountOrZero, Keys, Number, S
 
 ProviderName = Literal["gemini", "anthropic", "openai", "local", "offline", "rules"]
 
+VERDICT_TOKENS = 512  # ours takes about 60, so this limit only stops a model that loops
 _LONG_REPLY_TOKENS = 2048
 
 

@@ -30,4 +30,5 @@ def save_unseen(database: Database, pane: str, worked_s: float | None) -> None:
 
 def load_unseen(database: Database, pane: str) -> float | None:
     with database.reading() as connection:
-        return connection.scalar(select(panes.c.unseen_work_s).filter_by(id=pane))
+        found: float | None = connection.scalar(select(panes.c.unseen_work_s).filter_by(id=pane))
+    return found
