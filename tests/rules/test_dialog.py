@@ -119,6 +119,24 @@ def test_work_above_a_dialog_is_no_part_of_its_words(beside):
     assert first.id == second.id and first.words.same_as(second.words)
 
 
+def test_an_arrow_in_a_message_that_is_being_typed_is_no_cursor():
+    draft = f"{RULE}\n❯ do these in turn\n  → dig\n    sow\n{RULE}\n  ? for shortcuts"
+    assert dialogs([draft]) == [None]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ("│  ● Kale (hardy)\n│  ○ Leek", "│  ○ Kale\n│  ● Leek (slow)"),
+        ("│  ● Yes / ○ No", "│  ○ Yes / ● No"),
+        ("│  _", "│  nor█"),
+    ],
+)
+def test_a_step_of_a_form_is_the_same_dialog_while_it_is_answered(steps):
+    first, second = dialogs(f"◆  Sow what?\n{step}\n└" for step in steps)
+    assert first.id == second.id and first.words.same_as(second.words)
+
+
 def test_a_menu_is_the_same_dialog_as_it_scrolls():
     rows = "Pick a model\n↑ {}. m{}\n❯ {}. m{}\nEnter to select"
     first, second = dialogs(rows.format(n, n, n + 1, n + 1) for n in (3, 4))

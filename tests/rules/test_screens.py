@@ -31,6 +31,8 @@ def test_a_screen_is_read_as_its_heading_says(trust, activity, command, text, wa
     if "asks" in wanted:
         assert wanted["asks"] in asked.prompt
     if "options" in wanted:
-        assert [option.label for option in asked.options] == wanted["options"].split(" / ")
+        assert (" / ".join(option.label for option in asked.options) or "none") == wanted["options"]
+    if "kind" in wanted:
+        assert asked.kind == wanted["kind"]
     if "selected" in wanted:
         assert asked.selected == int(wanted["selected"])

@@ -8,6 +8,7 @@ from transcript.engine import carry_over
 from transcript.engine.carry_over import field
 from transcript.pane.settings import PaneSettings
 from transcript.pane.state import PaneState, Reported
+from transcript.rules import gist
 from transcript.rules.dialog import short_hash
 from transcript.screen.clean import one_line
 from transcript.verdict import STOPPED, Question
@@ -122,4 +123,4 @@ def question_of(verdict: object) -> Question | None:
         return None
     texts = [each for each in carry_over.listed(asked, "options") if isinstance(each, str)]
     labels = [one_line(text, _CHARS) for text in texts[:_MOST_ITEMS]]
-    return Question(prompt=one_line(prompt, _CHARS), options=list(filter(None, labels)))
+    return Question(prompt=one_line(prompt, gist.MOST_CHARS), options=list(filter(None, labels)))

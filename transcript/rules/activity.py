@@ -14,6 +14,7 @@ from transcript.rules import (
     menus,
     prompts,
     questions,
+    rows,
     work,
 )
 from transcript.rules.agents import Agent
@@ -46,7 +47,7 @@ def find(screen: Screen, before: Screen, agent: Agent) -> Finding:
 def _in_its_box(screen: Screen, lines: Sequence[str], agent: Agent) -> Finding | None:
     """An agent with no line editor reads its next message as a line, in any of its states."""
     shown = box.find(lines) if agent and screen.reads == "line" else None
-    if shown and shown.firm and not dialogs.find(lines, cues.live_as_drawn(screen)):
+    if shown and shown.firm and not dialogs.find(lines, screen):
         return agent_activity.find(screen, lines, agent)
     return None
 
@@ -72,7 +73,7 @@ def _being_read(screen: Screen, lines: Sequence[str], command: str, agent: Agent
         at_prompt = at_prompt or prompts.at_repl(lines, command, entered=screen.entered)
     if at_prompt and at_prompt.activity != "running":
         return at_prompt
-    worded = dialogs.find(lines, cues.live_as_drawn(screen))
+    worded = dialogs.find(lines, screen)
     worded = worded or questions.explicit(lines, entered=False)
     if worded and worded.question:
         return replace(worded, evidence=(evidence, *worded.evidence), grade=Grade.TOLD)
@@ -108,7 +109,7 @@ def _asked_on_a_line(screen: Screen, lines: Sequence[str], command: str) -> Find
 
 
 def _in_a_menu(lines: Sequence[str]) -> bool:
-    lowest = next(menus.candidates(lines), None)
+    lowest = next(menus.candidates(rows.of(lines)), None)
     if not lowest or lowest.end < len(lines):
         return False
     hinted = any(map(cues.CHOOSING_HINT.search, lines[: lowest.top][-1:]))
@@ -120,7 +121,7 @@ def _blocked(screen: Screen, lines: Sequence[str], command: str, agent: Agent) -
     if found and found.question and found.question.options:
         return found
     if not prompts.in_viewer(lines, command):
-        found = dialogs.find(lines, cues.live_as_drawn(screen)) or found
+        found = dialogs.find(lines, screen) or found
     if not agent.waiting_title.search(screen.title):
         return found
     evidence = "a title that asks for the user"

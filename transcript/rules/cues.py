@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from transcript.screen.frame import Screen
+from transcript.screen.line_cleaning import shorten
 
 LIVE_LINES = 100  # nothing higher up is live
 _LINE_CHARS = 400
@@ -60,11 +61,7 @@ NAMES_A_KEY = pattern(r"[↑↓←⇆↵⏎]|(?<![a-z])(?:enter|esc|escape|tab|s
 
 def live(lines: Sequence[str]) -> list[str]:
     """The bottom of a screen, bounded so that reading takes no longer for a flood."""
-    half = _LINE_CHARS // 2
-    return [
-        line if len(line) <= _LINE_CHARS else line[:half] + line[-half:]
-        for line in lines[-LIVE_LINES:]
-    ]
+    return [shorten(line, _LINE_CHARS) for line in lines[-LIVE_LINES:]]
 
 
 def live_as_drawn(screen: Screen) -> Sequence[str]:

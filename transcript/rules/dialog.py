@@ -70,6 +70,8 @@ def dialog_on(
     labels = [] if question.scrolls else [option.label for option in question.options]
     above, body, options = _as_drawn(screen, extent)
     body = body or question.prompt
+    if extent and extent.options == extent.end:  # its rows change as the cursor moves
+        options = " ".join(labels)
     drawn = _words(f"{above}\n{body}\n{options}")
     own = body if question.scrolls else f"{body}\n{options}"
     name = short_hash("\n".join([*about, question.prompt, *labels]))

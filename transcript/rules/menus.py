@@ -1,28 +1,30 @@
-"""Find a list of choices: numbered, marked only by a cursor, or side by side."""
+"""Find a list of choices: numbered, marked only by a cursor, or side by side.
+
+Options agree on one shape: they start in one column, and are evenly spaced. Rows around a cursor
+that do not agree make a menu with no options, since `answer` would act on wrong ones.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import partial
 from itertools import pairwise, takewhile
 
-from transcript.rules import cues
+from transcript.rules import cues, layout
 from transcript.rules.finding import Option, QuestionKind
+from transcript.rules.rows import Row
 from transcript.screen.line_cleaning import CUT
 
 _LINES = 60
-_CACHED_ROWS = 1024
 _DESCRIPTION_LINES = 10  # between one numbered option and the next
 _BUTTON_CHARS = 40
 _WHOLE_LABEL_CHARS = 16
 _DOTS = "○◯◉●"
+_TABLE_CELLS = 3  # two are a label and its description
+_SHORT_ROW = 24  # the next row is another option, even if this one is the widest
+_LONG_ROW = 48  # it may have wrapped, however wide the screen is
+_RIGHT_MARGIN = 8
 
-_ROW = re.compile(
-    r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?P<arrow>[↑↓][ ]+)?
-        (?:(?:(?P<number>\d{1,3})[.)]?|[\[(](?P<key>\w)[\])])(?:[ ]+|(?<=\.)(?=[A-Z])))?
-        (?P<radio>\([●○•* ]\)[ ]+|\[[ x✓✔]\][ ]+|[○◯◉●][ ]+)? (?P<label>\S.*)""",
-    re.VERBOSE,
-)
 _SHORTCUT = re.compile(r"\((\w)\)(?: \(\w+\))?$")
 _CELL = re.compile(r"(?:^| )(\d{1,3})\) ")  # of the shell's `select`
 PREVIEW = re.compile(r"  [┌│└].*")  # a box beside the options, about the one at the cursor
@@ -55,46 +57,44 @@ class Menu:
         return any(map(_AGREES.match, labels)) and any(map(_DECLINES.match, labels))
 
 
-def candidates(lines: Sequence[str]) -> Iterator[Menu]:
+def candidates(rows: Sequence[Row]) -> Iterator[Menu]:
     """Whatever has the shape of a menu, lowest first. `dialogs.py` decides whether it is one."""
-    rows = {row: _parse(lines[row]) for row in range(max(0, len(lines) - _LINES), len(lines))}
-    if any(each["cursor"] and (each["radio"] or "[")[0] in _DOTS for each in rows.values()):
+    lines, unread = [row.line for row in rows], len(rows)
+    if any(row["cursor"] and (row["radio"] or "[")[0] in _DOTS for row in rows[-_LINES:]):
         # A cursor before a dot shows that the dots are ticks, and no cursors.
-        rows = {row: _parse(lines[row].replace("◉", "○").replace("●", "○")) for row in rows}
-    unread = len(lines)
+        rows = [replace(row, line=row.line.replace("◉", "○").replace("●", "○")) for row in rows]
     if in_columns := _in_columns(lines):
         yield in_columns
-    for row, parsed in reversed(rows.items()):
-        if row >= unread or _is_a_quotation(lines, row):
+    for at in reversed(range(len(rows))[-_LINES:]):
+        if at >= unread or _is_a_quotation(lines, at):
             continue
-        if _is_numbered(parsed) and (menu := _numbered(lines, rows, row)):
+        if rows[at].numbered and (menu := _numbered(rows, at)):
             unread = menu.top
         else:
-            menu = _buttons(lines[row], row)
-        if not menu and _is_marked(parsed):
-            menu = _listed(lines, rows, row)
+            menu = _buttons(lines[at], at)
+        if not menu and rows[at].marked:
+            menu = _listed(rows, at)
         if menu:
-            yield replace(
-                menu, scrolls=_scrolls(lines, menu), checkboxes=_has_checkboxes(lines, menu)
-            )
+            yield replace(menu, scrolls=_scrolls(rows, menu), checkboxes=_has_ticks(rows, menu))
 
 
-def _scrolls(lines: Sequence[str], menu: Menu) -> bool:
+def _scrolls(rows: Sequence[Row], menu: Menu) -> bool:
     if menu.numbered and int(menu.options[0].key or 0) > 1:
         return True
-    if any(_parse(line)["arrow"] for line in lines[menu.top : menu.end]):
+    if any(row["arrow"] for row in rows[menu.top : menu.end]):
         return True
-    signs = filter(None, map(_MORE.match, lines[max(0, menu.top - 1) : menu.end + 2]))
+    near = (row.line for row in rows[max(0, menu.top - 1) : menu.end + 2])
+    signs = filter(None, map(_MORE.match, near))
     return any(not sign["count"] or int(sign["count"]) > len(menu.options) for sign in signs)
 
 
-def _has_checkboxes(lines: Sequence[str], menu: Menu) -> bool:
+def _has_ticks(rows: Sequence[Row], menu: Menu) -> bool:
     """A dot with no cursor before it is the cursor."""
-    rows = map(_parse, lines[menu.top : menu.end])
     boxes = (
-        row["radio"] and row["radio"][0] in (f"[{_DOTS}" if row["cursor"] else "[") for row in rows
+        row["radio"].startswith((*"[◻◼☐☑", *(_DOTS if row["cursor"] else "")))
+        for row in rows[menu.top : menu.end]
     )
-    return any(boxes) or any(map(_SPACE_TICKS.search, lines[max(0, menu.top - 1) :]))
+    return any(boxes) or any(_SPACE_TICKS.search(row.line) for row in rows[max(0, menu.top - 1) :])
 
 
 def tells_of_more(line: str) -> bool:
@@ -132,97 +132,147 @@ def _is_a_quotation(lines: Sequence[str], row: int) -> bool:
     return head.lstrip().startswith(("❯", "›"))
 
 
-def _is_numbered(parsed: re.Match[str]) -> bool:
-    return bool(parsed["number"]) and not cues.TASK.match(parsed.string)
-
-
-@lru_cache(_CACHED_ROWS)
-def _parse(line: str) -> re.Match[str]:
-    parsed = _ROW.match(line) or _ROW.match("?")
-    assert parsed
-    return parsed
-
-
-def _is_marked(parsed: re.Match[str]) -> bool:
-    return bool(parsed["cursor"]) or any(dot in (parsed["radio"] or "") for dot in "●•*")
-
-
-def _numbered(lines: Sequence[str], rows: dict[int, re.Match[str]], last: int) -> Menu | None:
+def _numbered(rows: Sequence[Row], last: int) -> Menu | None:
     """Count down from the last option. A list that has scrolled need not reach 1."""
     starts = [last]
-    for row in range(last - 1, min(rows) - 1, -1):
-        wanted = int(rows[starts[0]]["number"]) - 1
-        if wanted == 0 or starts[0] - row > _DESCRIPTION_LINES:
+    for at in reversed(range(last)):
+        row, below = rows[at], rows[starts[0]]
+        wanted = int(below["number"]) - 1
+        if wanted == 0 or starts[0] - at > _DESCRIPTION_LINES:
             break
-        if rows[row]["number"] == str(wanted) and _is_numbered(rows[row]):
-            starts.insert(0, row)
-    if len(starts) < 2:
+        alike = row.numbered and row["number"] == str(wanted) and row["stop"] == below["stop"]
+        if alike and abs(row.depth(below)) <= len("❯ "):  # a cursor may push its row in
+            starts.insert(0, at)
+    cursor = selected([rows[at] for at in starts])
+    if len(starts) < 2 or not (rows[last]["stop"] or rows[starts[0]]["number"] == "1" or cursor):
         return None
-    end = last + 1 + len(list(takewhile(_belongs_to_last, lines[last + 1 :])))
-    previewed = any(map(PREVIEW.search, lines[starts[0] : end]))
+    under_a_cursor = cursor is None and starts[0] and rows[starts[0] - 1]["cursor"] in ("❯ ", "› ")
+    if under_a_cursor and (outer := _listed(rows, starts[0] - 1)) and outer.end > last + 1:
+        return outer  # these are the steps in one option's description
+    end = last + 1 + len(list(takewhile(partial(_hangs_from, rows[last]), rows[last + 1 :])))
+    previewed = any(PREVIEW.search(row.line) for row in rows[starts[0] : end])
     label = _label_beside_a_preview if previewed else _label
     options = tuple(
-        _option(label(rows[row]["label"], lines[row + 1 : stop]), rows[row]["number"])
-        for row, stop in pairwise([*starts, end])
+        _option(label(rows[at]["label"], rows, at, stop), rows[at]["number"])
+        for at, stop in pairwise([*starts, end])
     )
-    return Menu(starts[0], end, options, _selected([rows[row] for row in starts]), numbered=True)
+    return Menu(starts[0], end, options, cursor, numbered=True)
 
 
-def _belongs_to_last(line: str) -> bool:
-    wrapped = cues.is_indented(line) or line[0].islower() or line[0] == "("
-    return wrapped and not _ends_the_list(line)
+def _hangs_from(last: Row, row: Row) -> bool:
+    line = row.line
+    wrapped = cues.is_indented(line) or line[0].islower() or line[0] == "(" or row.depth(last) > 0
+    return wrapped and not (_ends_the_list(row) or _has_fields(row) or cues.TASK.match(line))
 
 
-def _ends_the_list(line: str) -> bool:
+def _has_fields(row: Row) -> bool:
+    """As a footer has, and a description such as `2 days ago · main`."""
+    return cues.is_footer(row.line.partition("(")[0])
+
+
+def _ends_the_list(row: Row) -> bool:
     # An arrow before a label says that the list goes on.
-    parsed = _parse(line)
-    scrolled = parsed["arrow"] and not parsed["label"].startswith(("to ", "for "))
-    unbracketed = (parsed["label"] if scrolled else line).partition("(")[0]
+    line, scrolled = row.line, row["arrow"] and not row["label"].startswith(("to ", "for "))
+    unbracketed = (row["label"] if scrolled else line).partition("(")[0]
     if cues.CHOOSING_HINT.search(line) or _MORE.match(line) or cues.NAMES_A_KEY.search(unbracketed):
         return True
     prompt = cues.INPUT_PROMPT.match(line)
-    return cues.is_furniture(unbracketed) or bool(prompt and not prompt["typed"])
+    framing = cues.is_furniture(unbracketed) and not (row["radio"] or _has_fields(row))
+    return framing or bool(cues.KEY_HINT.search(unbracketed) or (prompt and not prompt["typed"]))
 
 
-def _listed(lines: Sequence[str], rows: dict[int, re.Match[str]], cursor: int) -> Menu | None:
-    """The rows around a cursor. Outside a box, the others are indented to line up with it."""
-    neighbours = lines[cursor + 1 : cursor + 2] or lines[cursor - 1 : cursor]
-    indented = any(map(cues.is_indented, [*neighbours, *lines[max(0, cursor - 1) : cursor]]))
-    radios = any(rows[row]["radio"] for row in (cursor - 1, cursor + 1) if row in rows)
+def _listed(rows: Sequence[Row], cursor: int) -> Menu | None:
+    """The rows that line up with a cursor's, and whatever hangs under each."""
+    chosen, beside = rows[cursor], [*rows[max(0, cursor - 1) : cursor], *rows[cursor + 1 :][:1]]
+    indented = any(cues.is_indented(row.line) for row in beside)
+    radios = any(row["radio"] for row in beside)
 
-    def is_sibling(row: int) -> bool:
-        line = lines[row]
-        if rows[row]["cursor"] or cues.DETAIL.match(line) or _ends_the_list(line):
+    def belongs(at: int) -> bool:
+        row, line = rows[at], rows[at].line
+        if row["cursor"] or cues.DETAIL.match(line) or _ends_the_list(row):
             return False
-        if row < cursor and (line.endswith((*"?？:：.。",)) or ": " in line or line[0] in "?$"):
-            return False
+        if row.depth(chosen) > 0 and not row["radio"]:
+            return True
         if radios:
-            return bool(rows[row]["radio"])
-        return cues.is_indented(line) if indented else row > cursor or _is_answer(line)
+            return bool(row["radio"])
+        if row.depth(chosen) < 0 or row["stop"] != chosen["stop"]:
+            return False
+        if (at < cursor or row.apart) and _is_prose(line) and not _is_prose(chosen.line):
+            return False
+        if at < cursor and (line.endswith((*"?？:：",)) or line[0] in "?$"):
+            return False
+        if row.column is not None:
+            return True
+        return cues.is_indented(line) if indented else at > cursor or _is_answer(line)
 
-    top = cursor - len(list(takewhile(is_sibling, range(cursor - 1, min(rows) - 1, -1))))
-    end = cursor + 1 + len(list(takewhile(is_sibling, range(cursor + 1, len(lines)))))
-    capitals = rows[cursor]["label"][0].isupper()
-    wraps = [row for row in range(top + 1, end) if capitals and _is_wrapped(rows[row]["label"])]
-    starts = [row for row in range(top, end) if row not in wraps]
-    if len(starts) < 2:
+    top = cursor - len(list(takewhile(belongs, reversed(range(cursor)))))
+    end = cursor + 1 + len(list(takewhile(belongs, range(cursor + 1, len(rows)))))
+    with_fields = [at for at in range(top, end) if _has_fields(rows[at])]
+    if with_fields and cursor < with_fields[0] == end - len(with_fields):
+        end = with_fields[0]  # only the last rows have them, so those are a footer
+
+    def starts_one(at: int) -> bool:
+        may_wrap = at > top and chosen.text[0].isupper() and len(rows[at - 1].line) > _SHORT_ROW
+        hangs = rows[at].depth(chosen) or (may_wrap and _runs_on(rows, at))
+        return at == cursor or bool(rows[at]["radio"]) or not hangs
+
+    lined_up = list(filter(starts_one, range(top, end)))
+    starts = lined_up if radios else _of_one_shape(rows, lined_up, cursor)
+    if len(starts or lined_up) < 2:
         return None
-    labels = [
-        _label(rows[row]["label"], lines[row + 1 : stop]) for row, stop in pairwise([*starts, end])
-    ]
-    options = tuple(
-        _option(label, _key(rows[row], label)) for row, label in zip(starts, labels, strict=True)
-    )
-    return Menu(top, end, options, starts.index(cursor))
+    if not starts:
+        return Menu(lined_up[0], end, (), None)
+    # A later paragraph in the same column is a message, and no part of the last option.
+    end = next((at for at in lined_up if at > starts[-1] and rows[at].apart), end)
+    labels = [_label(rows[at].text, rows, at, stop) for at, stop in pairwise([*starts, end])]
+    if len(set(labels)) < len(labels) or all(_is_a_record(rows[at]) for at in starts):
+        labels = [rows[at].text.replace("  ", " · ") for at in starts]
+    options = (_option(each, _key(rows[at], each)) for at, each in zip(starts, labels, strict=True))
+    return Menu(starts[0], end, tuple(options), starts.index(cursor))
+
+
+def _of_one_shape(rows: Sequence[Row], lined_up: list[int], cursor: int) -> list[int]:
+    """Which of the rows in the cursor's column are options. Empty, if they do not agree."""
+    breaks = [n for n, at in enumerate(lined_up) if n == 0 or rows[at].apart]
+    paragraphs = [lined_up[start:stop] for start, stop in pairwise([*breaks, len(lined_up)])]
+    own = next(each for each in paragraphs if cursor in each)
+
+    def describes(at: int) -> bool:
+        spaced = len(own) == 2 < len(lined_up) and not rows[at].text[0].isupper()
+        return _has_fields(rows[at]) or (spaced and rows[cursor].text[0].isupper())
+
+    heads, seconds = lined_up[::2], lined_up[1::2]
+    paired = cursor in heads and not any(rows[at].apart or not describes(at) for at in seconds)
+    if paired and not any(_has_fields(rows[at]) for at in heads):
+        return heads
+    if len(paragraphs) == len(lined_up):
+        own = lined_up
+    elif len(own) == 1 or sum(len(each) > 1 for each in paragraphs) > 1:
+        return []  # groups, whose headings cannot be told from their options
+    digits = [any(map(str.isdigit, rows[at].line)) for at in own]
+    if own[0] != cursor and _is_a_record(rows[own[0]]) and not digits[0] and all(digits[1:]):
+        own = own[1:]  # the heading of a table
+    texts = [rows[at].text for at in own]
+    prose = 2 * sum(text.endswith((*".!。",)) and ".." not in text for text in texts) >= len(own)
+    mixed = len({" · " in text for text in texts}) > 1
+    return [] if (prose or mixed) and not all(map(_is_answer, texts)) else own
+
+
+def _is_prose(line: str) -> bool:
+    return line.endswith((*":：.。",)) or ": " in line
+
+
+def _is_a_record(row: Row) -> bool:
+    return len(row.text.split("  ")) >= _TABLE_CELLS
 
 
 def _buttons(line: str, row: int) -> Menu | None:
     if "  " not in line.lstrip():
         return None
     cells = [cell.strip() for cell in line.split("  ") if cell.strip()]
-    buttons = [_parse(cell) for cell in cells if _is_answer(cell) and len(cell) < _BUTTON_CHARS]
+    buttons = [Row(cell) for cell in cells if _is_answer(cell) and len(cell) < _BUTTON_CHARS]
     options = tuple(Option(each["label"].strip("<>[] "), _key(each, "")) for each in buttons)
-    menu = Menu(row, row + 1, options, _selected(buttons), "buttons")
+    menu = Menu(row, row + 1, options, selected(buttons), "buttons")
     return menu if menu.offers_yes_and_no else None
 
 
@@ -230,32 +280,38 @@ def _is_answer(text: str) -> bool:
     return bool(_AGREES.match(text) or _DECLINES.match(text))
 
 
-def _is_wrapped(text: str) -> bool:
-    return text[0].islower() or text[0] in "(`/~"
+def _runs_on(rows: Sequence[Row], at: int) -> bool:
+    """Whether a row goes on with the words of the one above, which had no room for them."""
+    above, line = rows[at - 1], rows[at].line.strip()
+    unfinished = line[0].islower() or line[0] in "(`/~" or len(above["label"]) > 2 * _BUTTON_CHARS
+    unfinished = unfinished or (_is_answer(above["label"]) and "," in above["label"])
+    if rows[at].apart or cues.BORDER.match(line) or not (unfinished or above.line.endswith(",")):
+        return False
+    near = rows[max(0, at - _DESCRIPTION_LINES) : at + _DESCRIPTION_LINES]
+    width = max(len(layout.text(row.drawn or row.line)) for row in near) - _RIGHT_MARGIN
+    needed = len(above.line) + len(line.partition(" ")[0])
+    return above.line.endswith(",") or needed >= min(width, _LONG_ROW)
 
 
-def _label(first: str, rest: Sequence[str]) -> str:
+def _label(first: str, rows: Sequence[Row], at: int, stop: int) -> str:
     """With the lines on to which it wrapped, and without the description beside or under it."""
     label, beside, _ = first.partition("  ")
-    for line in () if beside else map(str.strip, rest):
-        unfinished = _is_wrapped(line) or label.endswith(",") or len(label) > 2 * _BUTTON_CHARS
-        if cues.BORDER.match(line) or not (unfinished or (_is_answer(label) and "," in label)):
-            break
-        label += f" {line}"
-    return label
+    wraps = takewhile(lambda n: not beside and _runs_on(rows, n), range(at + 1, stop))
+    return " ".join([label, *(rows[n].line.strip() for n in wraps)])
 
 
-def _label_beside_a_preview(first: str, rest: Sequence[str]) -> str:
+def _label_beside_a_preview(first: str, rows: Sequence[Row], at: int, stop: int) -> str:
     """Such options have no descriptions. A row that is not indented holds only the preview."""
+    rest = (row.line for row in rows[at + 1 : stop])
     wrapped = takewhile(lambda line: cues.is_indented(line) and line[2] not in "┌└", rest)
     return " ".join(line.strip().partition("  ")[0] for line in (first, *wrapped))
 
 
-def _key(parsed: re.Match[str], label: str) -> str | None:
+def _key(row: Row, label: str) -> str | None:
     shortcut = _SHORTCUT.search(label)
-    return parsed["key"] or parsed["number"] or (shortcut[1] if shortcut else None)
+    return row["key"] or (row["stop"] and row["number"]) or (shortcut[1] if shortcut else None)
 
 
-def _selected(rows: Sequence[re.Match[str]]) -> int | None:
-    marked = [index for index, parsed in enumerate(rows) if _is_marked(parsed)]
+def selected(rows: Sequence[Row]) -> int | None:
+    marked = [index for index, row in enumerate(rows) if row.marked]
     return marked[0] if len(marked) == 1 else None

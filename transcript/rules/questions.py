@@ -30,6 +30,8 @@ _FIELD = cues.pattern(r"""
 
 def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
     """A question that says how to answer it."""
+    hint = lines[-1] if len(lines) > 1 and _hangs_under_a_field(*lines[-2:]) else ""
+    lines = lines[:-1] if hint else lines
     for row in range(len(lines) - 1, max(-1, len(lines) - 2 - _LINES_BELOW), -1):
         if choices := _YES_OR_NO.search(lines[row]):
             options, selected = _letters(choices["choices"], lines[row])
@@ -44,11 +46,29 @@ def explicit(lines: Sequence[str], *, entered: bool) -> Finding | None:
         return asked(lines, "key", "a request to press a key", recognised_if(not entered))
     if entered:  # a password was given, and not echoed
         return None
-    if _PASSWORD.search(last):
+    field = _is_a_field(last)
+    if _PASSWORD.search(last) or (field and (names_a_secret(last) or "visibility" in hint)):
         return asked(lines, "password", "a request for a password", Grade.RECOGNISED)
-    if (marked := cues.OPEN_FIELD.match(last)) or _LOGIN.search(last):
+    if field or _LOGIN.search(last):
+        marked = cues.OPEN_FIELD.match(last) and not hint.startswith(">")
         return asked(lines, "line", "a field to fill in", recognised_if(marked))
     return None
+
+
+def names_a_secret(prompt: str) -> bool:
+    return bool(_PASSWORD.search(f"{prompt.partition(':')[0]}:")) or "[input is " in prompt
+
+
+def _is_a_field(line: str) -> bool:
+    """As inquirer draws one. Its older versions keep the mark, and put the answer at the end."""
+    marked = cues.OPEN_FIELD.match(line) or (line.startswith("? ") and line[2].isupper())
+    return bool(marked) and not line.endswith((" Yes", " No"))
+
+
+def _hangs_under_a_field(field: str, line: str) -> bool:
+    """A key hint, or a complaint about the last answer."""
+    hangs = line.startswith(("> ", ">> ")) or cues.KEY_HINT.match(line.strip())
+    return field.startswith("? ") and bool(hangs) and _is_a_field(field)
 
 
 def _may_follow(lines: Sequence[str], row: int) -> bool:

@@ -1,21 +1,20 @@
 """Word a dialog's question so that it says what is being approved."""
 
 from collections.abc import Sequence
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, groupby, takewhile
 
-from transcript.rules import cues, layout, work
+from transcript.rules import cues, gist, layout, work
 from transcript.rules.prompts import SHELL_PROMPT
-from transcript.screen.line_cleaning import RULE, shorten
+from transcript.screen.frame import Screen
+from transcript.screen.line_cleaning import CUT, RULE
 
-_PROMPT_CHARS = 400
-_WRAPPED_CHARS = 30
 _MOST_SECTIONS = 3
-_FIRST_LINES, _LAST_LINES = 5, 2  # of a long dialog: what it is about, and what it asks
+_COMMAND_LINES = 20  # above a question that is asked on one line
 
 _TITLE = cues.pattern(r"""
     \W*(?:\w+[ ])?(?:permission|approval|action|confirmation)[ ](?:required|needed) | \?[ ]+\w""")
 _REFERS_BACK = cues.pattern(
-    r"\b(?:proceed|continue|sure|this|these|command|file|value|answer)\b|^\W*$"
+    r"\b(?:proceed|continue|sure|this|these|commands?|file|value|answer)\b|^\W*$"
 )
 _SPECIFIC = cues.pattern(r"""\d|\w\.\w|/\w+/|["`]|[ ]'""")
 
@@ -24,28 +23,49 @@ def is_asking(line: str) -> bool:
     return line.partition("  (")[0].endswith(("?", "？")) or bool(_TITLE.match(line))
 
 
-def of_menu(lines: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+def of_menu(lines: Sequence[str], *, cut: bool = False) -> tuple[str, tuple[str, ...]]:
     """The prompt, and all the text, of a dialog that has these lines above its options."""
-    body = [line for line in lines if _TITLE.match(line) or not _is_border(line)]
-    said = list(dict.fromkeys(_text(line) for line in body if not cues.DIFF.match(line)))
-    said = [line for line in said if any(map(str.isalnum, line))]
-    if len(said) > _FIRST_LINES + _LAST_LINES:
-        asking = [line for line in said[_FIRST_LINES:-_LAST_LINES] if is_asking(line)]
-        said = [*said[:_FIRST_LINES], *asking[-1:], "…", *said[-_LAST_LINES:]]
-    return _join(said), tuple(map(_text, body))
+    body = [CUT] * cut + [line for line in lines if _TITLE.match(line) or not _is_border(line)]
+    # A diff is too long for a prompt, but a line of a command may look like one.
+    said = (
+        CUT if cues.DIFF.match(line) and gist.harm(line) < gist.DESTROYS else _text(line)
+        for line in body
+    )
+    worded = groupby(line for line in said if any(map(str.isalnum, line)))
+    return gist.of([line for line, _ in worded]), tuple(map(_text, body))
 
 
 def of_line(above: Sequence[str], question: str) -> str:
     """A question such as "Proceed?" is about the line before it, unless that ran the command."""
-    before = "".join(above[-1:])
     vague = _REFERS_BACK.search(question) and not _SPECIFIC.search(question)
-    if not (vague and before) or _is_history(before) or cues.BORDER.match(before):
-        return question.strip()
-    return (
-        question.strip()
-        if SHELL_PROMPT.match(before)
-        else _join([before.strip(), question.strip()])
-    )
+    about = list(takewhile(_is_output, reversed(above[-_COMMAND_LINES:])))[::-1] if vague else []
+    # It may be about more lines than one, so start from the first that could do harm.
+    start = next((n for n, line in enumerate(about) if gist.harm(line) == gist.DESTROYS), -1)
+    return gist.of([line.strip() for line in (*about[start:], question) if line.strip()])
+
+
+def _is_output(line: str) -> bool:
+    entered = SHELL_PROMPT.match(line) or line.startswith(("┌ ", "◇ "))
+    return not (entered or _is_history(line) or cues.BORDER.match(line))
+
+
+def starts_off_screen(screen: Screen, rows: int) -> bool:
+    """Whether a dialog whose text is the first `rows` live lines began above them."""
+    lines, drawn = cues.live(screen.lines), cues.live_as_drawn(screen)
+    if _starts_midway(lines[:rows], drawn):
+        return True
+    if _is_border(lines[0]) or is_asking(lines[0]) or _is_history(lines[0]):
+        return False
+    open_box = layout.margin(drawn[0]).boxed and any(map(_is_border, lines[rows:]))
+    return open_box or bool(screen.scrollback) or len(screen.lines) > len(lines)
+
+
+def _starts_midway(above: Sequence[str], drawn: Sequence[str]) -> bool:
+    """In a diff or a command, which is drawn further in than what is asked about it."""
+    if not above or _is_border(above[0]):
+        return False
+    deeper = layout.margin(drawn[0]).column > layout.margin(drawn[len(above) - 1]).column
+    return (deeper and any(map(str.isalnum, above[0]))) or bool(cues.DIFF.match(above[0]))
 
 
 def top_of(above: Sequence[str], drawn: Sequence[str], edge: layout.Margin) -> tuple[int, bool]:
@@ -69,6 +89,8 @@ def top_of(above: Sequence[str], drawn: Sequence[str], edge: layout.Margin) -> t
                 return top, not margin.boxed and margin.column <= edge.column
         elif not (edge.boxed and margin.boxed) and _ends_the_conversation(above, row):
             return (top if sections else _under(above, row)), False
+    if _starts_midway(above, drawn):
+        return 0, False
     return (top if sections else _under(above, -1)), False
 
 
@@ -113,15 +135,3 @@ def _text(line: str) -> str:
     return " ".join(
         [cells[0], *(cell for cell in cells[1:] if not cues.is_footer(cell) or "/" in cell)]
     )
-
-
-def _join(lines: Sequence[str]) -> str:
-    text = "".join(lines[:1])
-    for previous, line in pairwise(lines):
-        runs_on = (
-            previous.endswith((*".:?,…",))
-            or line == "…"
-            or (line[0].islower() and (len(previous) > _WRAPPED_CHARS or line.endswith("?")))
-        )
-        text += f" {line}" if runs_on else f" · {line}"
-    return shorten(text, _PROMPT_CHARS)
