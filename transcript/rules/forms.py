@@ -10,10 +10,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from transcript.rules import cues, layout, menus, questions, wording
+from transcript.rules import layout, menus, questions, wording
 from transcript.rules.finding import Extent, Finding, Option, Question, recognised_if
 from transcript.rules.rows import Row
-from transcript.screen.line_cleaning import RULE
+
+_MORE = "..."  # in place of the options that do not fit
 
 
 def find(rows: Sequence[Row]) -> Finding | None:
@@ -25,44 +26,46 @@ def find(rows: Sequence[Row]) -> Finding | None:
     is_open = _edge(rows[-1]) == "└"
     if not rows[top].line.lstrip().startswith("◆ " if is_open else "▲ "):
         return None
-    inside = [row for row in rows[top + 1 : end] if row.line != RULE]
+    inside = rows[top + 1 : end]
     if not (is_open or inside):
         return None
-    prompt = wording.of_line([row.line for row in rows[:top]], rows[top].line.lstrip(" ◆▲"))
-    asked = _question(prompt, inside)
-    sure = is_open and inside and (asked.options or asked.kind != "menu")
-    extent = Extent(top, top + 1, top + 1)
-    return Finding(
-        "waiting", prompt, ("an open step of a form",), recognised_if(sure), asked, extent
-    )
+    choices = [row for row in inside if row["radio"] or row["cursor"] == "● "]
+    # A long question goes on beside the rail, down to its options or to what is typed.
+    more = inside[: inside.index(choices[0])] if choices else inside[:-1]
+    said = [row.line for row in more if row.line != _MORE]
+    first = wording.of_line([row.line for row in rows[:top]], rows[top].line.lstrip(" ◆▲"))
+    prompt, body = wording.of_menu([first, *said])
+    asked = _menu(prompt, choices, inside) if choices else _field(prompt, inside)
+    under = top + 1 + len(said)
+    grade, extent = recognised_if(is_open and inside), Extent(top, under, under)
+    evidence = ("an open step of a form",)
+    return Finding("waiting", prompt, evidence, grade, replace(asked, body=body), extent)
 
 
 def _edge(row: Row) -> str:
     return layout.text(row.drawn or row.line).strip()
 
 
-def _question(prompt: str, inside: Sequence[Row]) -> Question:
-    choices = [row for row in inside if row["radio"] or row["cursor"] == "● "]
-    if not choices:
-        masked = any(set(row.line) - set("_█") in ({"▪"}, {"•"}, {"*"}) for row in inside)
-        secret = masked or questions.names_a_secret(prompt)
-        return Question(prompt, kind="password" if secret else "line")
-    if len(choices) == 1 and " / " in choices[0].line:
+def _field(prompt: str, inside: Sequence[Row]) -> Question:
+    masked = any(set(row.line) - set("_█") in ({"▪"}, {"•"}, {"*"}) for row in inside)
+    return Question(
+        prompt, kind="password" if masked or questions.names_a_secret(prompt) else "line"
+    )
+
+
+def _menu(prompt: str, choices: Sequence[Row], inside: Sequence[Row]) -> Question:
+    in_a_row = len(choices) == 1 and " / ○ " in choices[0].line.replace("●", "○")
+    if in_a_row:
         choices = [Row(cell) for cell in choices[0].line.split(" / ")]
-        return replace(_menu(prompt, choices), kind="buttons")
-    # With ticks, only a colour shows the cursor.
-    ticks = any(row["radio"].startswith(("◻", "◼")) for row in choices)
-    scrolls = any(row.line == "..." or menus.tells_of_more(row.line) for row in inside)
-    said = inside[: inside.index(choices[0])]  # the rest of a long question, or a search
-    more = [row.line for row in said if not (cues.DIFF.match(row.line) or row.line.endswith("_"))]
-    prompt, _ = wording.of_menu([prompt, *more])
-    return replace(_menu(prompt, choices), scrolls=scrolls, checkboxes=ticks)
-
-
-def _menu(prompt: str, choices: Sequence[Row]) -> Question:
-    """A hint in brackets is shown only beside the option at the cursor, so it is left out."""
-    labels = [row.text.rpartition(" (")[0] if row.text[-1] == ")" else "" for row in choices]
-    labels = [short or row.text for short, row in zip(labels, choices, strict=True)]
+    # A hint in brackets is shown only beside the option at the cursor, so it is left out.
+    labels = [row.text.partition(" (")[0] for row in choices]
     if len(set(labels)) < len(labels):
         labels = [row.text for row in choices]
-    return Question(prompt, tuple(map(Option, labels)), menus.selected(choices), "menu")
+    return Question(
+        prompt,
+        tuple(map(Option, labels)),
+        menus.selected(choices),
+        "buttons" if in_a_row else "menu",
+        scrolls=any(row.line == _MORE for row in inside),
+        checkboxes=any(row["radio"].startswith(("◻", "◼")) for row in choices),
+    )
