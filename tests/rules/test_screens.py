@@ -1,6 +1,7 @@
 """The screens in `screens/`, each under `=== sure|guess activity command | name | check: value`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,18 @@ def test_a_screen_is_read_as_its_heading_says(trust, activity, command, text, wa
         assert asked.kind == wanted["kind"]
     if "selected" in wanted:
         assert asked.selected == int(wanted["selected"])
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "wanted"),
+    [
+        pytest.param(*case.values[2:], id=case.id)
+        for case in cases()
+        if "options" in case.values[4] and "needs" not in case.values[4]
+    ],
+)
+def test_clean_lines_alone_give_the_same_options_or_none(command, text, wanted):
+    """They are all that the offline provider sees."""
+    screen = Cleaner().screen(Frame(text.replace(r"\e", "\x1b"), command))
+    asked = read(replace(screen, drawn=(), apart=frozenset()), 0).question
+    assert " / ".join(option.label for option in asked.options) in (wanted["options"], "")

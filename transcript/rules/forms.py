@@ -10,9 +10,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from transcript.rules import layout, menus, questions, wording
+from transcript.rules import cues, layout, menus, questions, wording
 from transcript.rules.finding import Extent, Finding, Option, Question, recognised_if
 from transcript.rules.rows import Row
+from transcript.screen.line_cleaning import RULE
 
 _MORE = "..."  # in place of the options that do not fit
 
@@ -43,7 +44,11 @@ def find(rows: Sequence[Row]) -> Finding | None:
 
 
 def _edge(row: Row) -> str:
-    return layout.text(row.drawn or row.line).strip()
+    """Cleaning drops the rail, and makes a rule of its corner."""
+    if row.drawn:
+        return layout.text(row.drawn).strip()
+    is_a_step = row.line[1:3] == "  " or cues.BORDER.match(row.line)
+    return "└" if row.line == RULE else row.line if is_a_step else "│"
 
 
 def _field(prompt: str, inside: Sequence[Row]) -> Question:

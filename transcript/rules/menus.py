@@ -186,6 +186,9 @@ def _listed(rows: Sequence[Row], cursor: int) -> Menu | None:
     chosen, beside = rows[cursor], [*rows[max(0, cursor - 1) : cursor], *rows[cursor + 1 :][:1]]
     indented = any(cues.is_indented(row.line) for row in beside)
     radios = any(row["radio"] for row in beside)
+    numbered = any(row.numbered and row.marked for row in rows[:cursor][-_DESCRIPTION_LINES:])
+    if chosen["cursor"].startswith(tuple(_DOTS)) and not radios and numbered:
+        return None  # a setting under a menu, which has its own cursor
 
     def belongs(at: int) -> bool:
         row, line = rows[at], rows[at].line
@@ -197,7 +200,8 @@ def _listed(rows: Sequence[Row], cursor: int) -> Menu | None:
             return bool(row["radio"])
         if row.depth(chosen) < 0 or row["stop"] != chosen["stop"]:
             return False
-        if (at < cursor or row.apart) and _is_prose(line) and not _is_prose(chosen.line):
+        outside = at < cursor or row.apart or (not row.drawn and ": " in line)
+        if outside and _marks_of_prose(line) - _marks_of_prose(chosen.line):
             return False
         if at < cursor and (line.endswith((*"?？:：",)) or line[0] in "?$"):
             return False
@@ -238,12 +242,15 @@ def _of_one_shape(rows: Sequence[Row], lined_up: list[int], cursor: int) -> list
     own = next(each for each in paragraphs if cursor in each)
 
     def describes(at: int) -> bool:
-        spaced = len(own) == 2 < len(lined_up) and not rows[at].text[0].isupper()
-        return _has_fields(rows[at]) or (spaced and rows[cursor].text[0].isupper())
+        spaced = len(lined_up) > 3 and (len(own) == 2 or rows[at].column is None)
+        small = rows[cursor].text[0].isupper() and not rows[at].text[0].isupper()
+        return _has_fields(rows[at]) or (spaced and small)
 
-    heads, seconds = lined_up[::2], lined_up[1::2]
-    paired = cursor in heads and not any(rows[at].apart or not describes(at) for at in seconds)
-    if paired and not any(_has_fields(rows[at]) for at in heads):
+    # Each option may have a description under it, and the first a heading above it.
+    paired = lined_up[next((n for n, at in enumerate(lined_up[1:]) if describes(at)), 0) :]
+    heads, seconds = paired[::2], paired[1::2]
+    described = all(describes(at) and not rows[at].apart for at in seconds)
+    if cursor in heads and seconds and described and not any(map(describes, heads)):
         return heads
     if len(paragraphs) == len(lined_up):
         own = lined_up
@@ -258,8 +265,8 @@ def _of_one_shape(rows: Sequence[Row], lined_up: list[int], cursor: int) -> list
     return [] if (prose or mixed) and not all(map(_is_answer, texts)) else own
 
 
-def _is_prose(line: str) -> bool:
-    return line.endswith((*":：.。",)) or ": " in line
+def _marks_of_prose(line: str) -> set[str]:
+    return {line[-1]} & {*":：.。"} | ({": "} if ": " in line else set())
 
 
 def _is_a_record(row: Row) -> bool:
@@ -289,6 +296,8 @@ def _runs_on(rows: Sequence[Row], at: int) -> bool:
         return False
     near = rows[max(0, at - _DESCRIPTION_LINES) : at + _DESCRIPTION_LINES]
     width = max(len(layout.text(row.drawn or row.line)) for row in near) - _RIGHT_MARGIN
+    if not (above.drawn or "," in above.line):  # clean lines do not show how wide the screen is
+        width = max(width, _SHORT_ROW)
     needed = len(above.line) + len(line.partition(" ")[0])
     return above.line.endswith(",") or needed >= min(width, _LONG_ROW)
 
