@@ -64,7 +64,7 @@ learn_window: 12        # a hit rate follows about this many recent calls
 miss_below: 0.5         # a warm call that reuses less of the last request than this is a miss
 warn_after_misses: 20   # warn once if this many warm calls have gone by without a hit
 
-# --- What the model sees of a screen (docs/moving.md)
+# --- What the model sees of a screen
 verbatim: false         # true sends your prompt and text byte for byte, and only the settings you name
 keep: []                # what cleaning leaves in: indentation, spacing, blank_lines, borders, repeats, dim, links, long_lines
 redact: true            # false sends and stores the secrets on a screen

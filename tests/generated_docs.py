@@ -62,22 +62,19 @@ def pacing_table():
 
 
 def policy_keys():
-    """Each key's default and comment in hybrid.yaml, and its value in paced.yaml if it has one."""
-    hybrid, paced = ((ROOT / f"policies/{name}.yaml").read_text() for name in ("hybrid", "paced"))
-    changed = {key: f"`{value}`" for key, value, _ in _KEY.findall(paced)}
-
-    def keys(text):
-        rows = [
-            (f"`{key}`", f"`{value}`", changed.get(key, ""), meaning)
-            for key, value, meaning in _KEY.findall(text)
-        ]
-        return table(("Key", "Default", "In `paced`", "Meaning"), rows)
-
-    usual, rest = map(keys, hybrid.split(_AFTER_THE_USUAL_KEYS))
-    folded = (
-        f"<details><summary>The other keys seldom need changing.</summary>\n\n{rest}\n\n</details>"
+    """The usual keys with their comments in hybrid.yaml, and the others by its headings."""
+    usual, rest = (ROOT / "policies/hybrid.yaml").read_text().split(_AFTER_THE_USUAL_KEYS)
+    explained = [(f"`{key}`", f"`{value}`", meaning) for key, value, meaning in _KEY.findall(usual)]
+    groups = [
+        (heading, ", ".join(f"`{key}` {value}" for key, value, _ in _KEY.findall(keys)))
+        for heading, _, keys in (group.partition("\n") for group in rest.split("# --- ")[1:])
+    ]
+    others = "The other keys seldom need changing. [`hybrid.yaml`](../policies/hybrid.yaml) explains each."
+    tables = (
+        table(("Key", "Default", "Meaning"), explained),
+        table(("For", "Keys and defaults"), groups),
     )
-    return f"{usual}\n\n{folded}"
+    return f"\n\n{others}\n\n".join(tables)
 
 
 def json_fields():

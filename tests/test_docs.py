@@ -3,7 +3,7 @@ from dataclasses import fields
 
 import pytest
 
-from tests.generated_docs import BLOCKS, PAGES, ROOT, policy_keys, with_block
+from tests.generated_docs import BLOCKS, PAGES, ROOT, with_block
 from tests.screens import log, rows
 from transcript import Change, Frame, Policy, Result, load_policy
 from transcript.cli import COMMANDS
@@ -47,7 +47,8 @@ def test_the_reference_names_every_field_key_and_table():
     names = [field.name for kind in (Frame, Result, Change) for field in fields(kind)]
     names += [*Policy.model_fields, *metadata.tables]
     assert [name for name in names if f"`{name}`" not in REFERENCE.read_text()] == []
-    assert "|  |\n" not in policy_keys(), "a key in hybrid.yaml has no comment"
+    keys = re.findall(r"(?m)^\w.*", (ROOT / "policies/hybrid.yaml").read_text())
+    assert all(" # " in key for key in keys), "a key in hybrid.yaml has no comment"
 
 
 def test_the_references_query_runs(start, db):

@@ -67,7 +67,7 @@ def test_on_the_first_rung_the_model_sees_what_it_did(server, cli):
             "responseMimeType": "application/json",
             "responseJsonSchema": daemon.Report.model_json_schema(),
         }
-    (command,) = re.findall(r"^transcript (.*)", VERBATIM, re.MULTILINE)
+    (command,) = re.findall(r"`transcript (stats .*?)`", VERBATIM)
     stats = cli(*command.split(), "--json").json
     assert stats["calls"] == len(calls) > 20 and stats["share_of_stateless"] < 0.3
 
