@@ -114,3 +114,12 @@ def test_a_pattern_that_was_copied_from_a_screen_matches_it(saved):
 def test_its_question_is_worded_the_same_where_the_terminal_tells_of_the_wait(saved):
     reading = result_of(saved(ACME), "Reading it\n≫ HOLD: delete it?", reads="line").reading
     assert (reading.question.prompt, reading.question.kind) == ("delete it?", "line")
+
+
+@pytest.mark.parametrize(
+    ("asked", "reads", "kind"),
+    [("Go on? [y/N]", None, "letter"), ("Which file?", None, "line"), ("Name it", "line", "line")],
+)
+def test_its_own_question_is_answered_as_any_other_is(saved, asked, reads, kind):
+    question = result_of(saved(ACME), f"≫ HOLD: {asked}\n{BOX}", reads=reads).reading.question
+    assert (question.prompt, question.kind) == (asked, kind)

@@ -85,8 +85,8 @@ def test_output_that_goes_on_ends_a_report_of_idle_but_its_last_lines_do_not():
 
 
 def test_a_reported_question_stays_the_same_while_the_screen_moves():
-    frames = [Frame(text, "job", report="waiting Approve it") for text in ("one", "one\ntwo")]
-    other = Frame("one\ntwo", "job", report="waiting Pay for it")
+    frames = [Frame(text, "job", report="waiting Approve it") for text in ("1s left", "0s left")]
+    other = Frame("0s left", "job", report="waiting Pay for it")
     assert last_reading(*frames).dialog.id == last_reading(frames[0]).dialog.id
     assert last_reading(*frames, other).dialog.id != last_reading(*frames).dialog.id
 
@@ -99,3 +99,28 @@ def test_a_new_report_outlasts_only_a_screen_that_is_yet_to_be_drawn(frames_agai
     before = Frame(working, "claude", report="running")
     assert last_reading(before, *against).activity == "running"
     assert last_reading(before, *against, drawn).activity == activity
+
+
+def asking(text, **evidence):
+    return Frame(text, "bash", 9, report="waiting Publish it?", **evidence)
+
+
+@pytest.mark.parametrize(
+    ("text", "prompt", "kind"),
+    [("Packed", "Publish it?", "line"), ("Sure? [y/N]", "Publish it? · Sure? [y/N]", "letter")],
+)
+def test_a_report_words_the_question_and_the_screen_says_how_it_is_answered(text, prompt, kind):
+    asked = last_reading(asking(text, reads="line")).question
+    assert (asked.prompt, asked.kind) == (prompt, kind)
+
+
+@pytest.mark.parametrize("reads", ["nothing", "line", None])
+def test_a_reported_question_outlasts_typing_and_ends_when_the_program_prints(reads):
+    frames = [
+        asking(text + "\n" * (9 - text.count("\n")), reads="line", cursor_row=1)
+        for text in ("Packed", "Packed\ny", "Packed\nyes")
+    ]
+    assert last_reading(*frames).question.prompt == "Publish it?"
+    printed = asking("Packed\nyes\nSending", reads=reads)
+    for after in ([printed], [printed, printed, asking("Packed\nyes\nSending it", reads=reads)]):
+        assert "Publish" not in last_reading(*frames, *after).headline

@@ -10,13 +10,13 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from rich.cells import cell_len
+
 from transcript.act.control import PaneControl
 from transcript.errors import ConfigError, TranscriptError
 from transcript.lab.recordings import Recordings, ends_with_newline, open_recording
 from transcript.screen.clean import Cleaner
-from transcript.screen.frame import Frame
 from transcript.screen.line_cleaning import LineCleaning
-from transcript.tmux.pane_info import PaneInfo
 from transcript.tmux.poller import Capture, Poller
 from transcript.tmux.server import NoServerError, StalledServerError
 
@@ -58,8 +58,7 @@ class Recorder:
 
     def _line(self, t: float, capture: Capture) -> str:
         pane = capture.pane
-        lines = self._cleaners[pane.key].lines(capture.text)
-        return _tick_line(t, pane.id, pane, lines, self._cleaning)
+        return _tick_line(t, pane.id, capture, self._cleaners[pane.key])
 
 
 async def save_case(control: PaneControl, path: Path, label: str) -> None:
@@ -73,7 +72,7 @@ async def save_case(control: PaneControl, path: Path, label: str) -> None:
         gap = "" if ends_with_newline(path) else "\n"
     name = next(name for n in count(1) if (name := f"case-{n}") not in panes)
     cleaning = replace(control.cleaning, redact=True)  # a case is made to be shared
-    line = _tick_line(t, name, control.pane, Cleaner(cleaning).lines(text), cleaning, label)
+    line = _tick_line(t, name, Capture(control.pane, text, 0), Cleaner(cleaning), label)
     path.touch(mode=0o600)
     with open_recording(path, "at") as file:
         file.write(gap + line)
@@ -82,20 +81,20 @@ async def save_case(control: PaneControl, path: Path, label: str) -> None:
 def _tick_line(
     t: float,
     name: str,
-    pane: PaneInfo,
-    lines: list[str],
-    cleaning: LineCleaning,
+    capture: Capture,
+    cleaner: Cleaner,
     label: str | None = None,
 ) -> str:
-    screen = Cleaner(cleaning).screen(Frame("", pane.command, title=pane.title, report=pane.report))
+    pane, screen = capture.pane, cleaner.screen(capture.frame(0))
     tick = {
         "t": t,
         "pane": name,
         "command": screen.command,
-        "text": "\n".join(lines) + "\n",
+        "text": "\n".join(cleaner.lines(capture.text)) + "\n",
         "cols": pane.cols,
         "rows": pane.rows or None,
         "cursor_row": pane.cursor_row,
+        "cursor_column": screen.cursor and cell_len(screen.cursor.left),  # in the clean line
         "title": screen.title or None,
         "exit_status": pane.exit_status,
         "reads": pane.reads,

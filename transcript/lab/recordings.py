@@ -33,6 +33,7 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
     command: str | None = None
     rows: int | None = Field(default=None, ge=1)
     cursor_row: int | None = None
+    cursor_column: int | None = None
     title: str | None = None
     exit_status: int | None = None
     reads: Annotated[Reads | None, _Label] = None
@@ -62,6 +63,7 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
             self.rows,
             start + self.t,
             cursor_row=self.cursor_row,
+            cursor_column=self.cursor_column,
             title=self.title,
             exit_status=self.exit_status,
             reads=self.reads,

@@ -9,6 +9,7 @@ from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, Question, 
 from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph
+_STATUS_LINES = 8  # above the box, among which motion is looked for
 _OWN_LINES = 12  # above the box, among which an agent's own patterns are looked for
 
 
@@ -32,18 +33,22 @@ def _around(
     input_box: box.Box | None, screen: Screen, lines: Sequence[str], agent: Agent
 ) -> Finding | None:
     history = lines[: input_box.top] if input_box else lines
-    if screen.spinner == "stopped":
-        evidence = ("a spinner that has stopped moving",)
-        return conversation.outcome(history, agent, evidence) if input_box else None
-
     footer = input_box.surround(lines) if input_box else []
-    own = _by_its_own_lines(lines, len(history), footer, agent)
+    own = _by_its_own_lines(screen, lines, len(history), footer, agent)
     if isinstance(own, Finding):
         return own
     sign = own or work.ending(agent.without_notices(history))
-    if sign and not sign.recognised and any(map(agent.reply_end.search, history[-1:])):
+    if sign and not own and any(map(agent.reply_end.search, history[-1:])):
         sign = None  # those are only words in a turn that is over
     sign = sign or work.in_footer(footer, known=bool(agent))
+    if screen.spinner == "stopped":
+        # One that is set apart just above the box may have hung. Any other is only quoted.
+        alone = (
+            screen.apart & {len(screen.lines) - len(lines) + len(history) - 1} or len(history) < 2
+        )
+        hung = not sign or sign.line not in history or (alone and sign.line == history[-1])
+        doubt = ("a spinner that has stopped moving",) if hung else ()
+        return _resting(input_box, screen, lines, agent, doubt) if input_box else None
     if sign and sign.needs_the_user and not own:
         above = [line for line in history if line != sign.line]
         return dialogs.unread(above, "a status that asks for approval")
@@ -58,12 +63,15 @@ def _around(
 
 
 def _by_its_own_lines(
-    lines: Sequence[str], top: int, footer: Sequence[str], agent: Agent
+    screen: Screen, lines: Sequence[str], top: int, footer: Sequence[str], agent: Agent
 ) -> Finding | work.Sign | None:
     """The lowest line that one of the agent's patterns matches, unless output has followed it."""
     for line in [*reversed(footer), *reversed(lines[max(0, top - _OWN_LINES) : top])]:
         if prompt := agent.question_in(line):
-            question = Question(prompt, kind="menu")
+            # The pattern gives the words. How it is answered is found as for any other question.
+            worded = questions.explicit([line], entered=False) or questions.guessed([line], "")
+            plain = Question(prompt, kind="line" if screen.reads == "line" else "menu")
+            question = replace((worded and worded.question) or plain, prompt=prompt)
             evidence = ("this agent's mark of a question",)
             return Finding("waiting", prompt, evidence, Grade.RECOGNISED, question, ONLY_ITS_PROMPT)
         if (moves := bool(agent.spinner.search(line))) or agent.running.search(line):
@@ -87,9 +95,10 @@ def _working(
     top = input_box.top if input_box else len(lines)
     titled = _title_says_running(screen, agent)
     evidence = ["a title that says it is working"] if titled else []
-    evidence += ["a glyph that turns"] if screen.spinner else []
+    evidence += ["a row that keeps changing"] if screen.spinner else []
     evidence += [sign.what] if sign else []
-    sure = titled or not sign or (sign.recognised and not agent.idle_title.search(screen.title))
+    shaped = sign and sign.recognised and not agent.idle_title.search(screen.title)
+    sure = bool(titled or screen.spinner or shaped)
     if sure and dialogs.may_be_open(lines, input_box):
         sure, evidence = False, [*evidence, "a part of a dialog"]
     rows: list[int] = []
@@ -102,12 +111,16 @@ def _working(
     return Finding("running", headline, tuple(evidence), grade, at_work=sure, animated=animated)
 
 
-def _resting(input_box: box.Box, screen: Screen, lines: Sequence[str], agent: Agent) -> Finding:
+def _resting(
+    input_box: box.Box,
+    screen: Screen,
+    lines: Sequence[str],
+    agent: Agent,
+    doubt: Sequence[str] = (),
+) -> Finding:
     """A box stays on screen during work, so it proves rest only for an agent that is known."""
     history = lines[: input_box.top]
-    evidence: tuple[str, ...] = (
-        f"{'a known agent' if agent else 'an unknown program'}'s input box",
-    )
+    evidence = (f"{'a known agent' if agent else 'an unknown program'}'s input box", *doubt)
     said = agent.without_notices(history)
     last = next((row for row in reversed(range(len(said))) if said[row] != cues.NOTICE), None)
     drawn = "" if last is None else cues.live_as_drawn(screen)[last]
@@ -120,9 +133,13 @@ def _resting(input_box: box.Box, screen: Screen, lines: Sequence[str], agent: Ag
         evidence += ("a part of a dialog",)
     elif layout.margin(drawn).boxed and last == len(said) - 1:
         evidence += ("no answer to the last message",)
-    elif work.may_go_on([*said[-1:], *input_box.surround(lines)]):
-        evidence += ("words that hint at work",)
+    elif agent and conversation.has_unknown_row(history, agent):
+        evidence += ("a row above it that is not known",)
+    elif any(
+        "running" in line for line in [*said[-1:], *input_box.surround(lines)] if " · " in line
+    ):
+        evidence += ("something that was left running",)
     sure = bool(agent) and len(evidence) == 1
-    return replace(
-        conversation.outcome(history, agent, evidence, recognised_if(sure)), at_rest=sure
-    )
+    found = conversation.outcome(history, agent, evidence, recognised_if(sure))
+    at_rest = sure or (bool(agent) and found.activity == "error")
+    return replace(found, at_rest=at_rest, above_box=tuple(history[-_STATUS_LINES:]))

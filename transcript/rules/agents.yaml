@@ -10,7 +10,7 @@ claude:
   error:
     - ^[●⏺] There's an issue with the selected model
     - '^([●⏺]| *⎿) +(API Error|You.ve (hit|reached) your)'
-  notice: ['^● How is Claude doing', '^ *1: Bad\b']
+  notice: ['^● How is Claude doing', '^ *1: Bad\b', '^ *\S \w+ · /effort$']
   placeholder: ['^Try "[^"]+"$', ^Press up to edit queued]
 
 codex:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse, islice
+from itertools import filterfalse, islice, pairwise
 
 from transcript.rules import cues, failures, work
 from transcript.rules.agents import Agent
@@ -10,11 +10,13 @@ from transcript.rules.finding import Finding, Grade
 
 _LINES = 30
 _FEW_LINES = 8
+_BANNER_LINES = 6
+_STATUS_LINES = 2
+_HEADING_CHARS = 80
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
     \W* (?: (?:please|then|try|see|visit|check|upgrade|request[ ]id)\b
       | (?:run[ ]|use[ ])?/\w | https?: )""")
-_PROSE = "⏺●•✦"  # the bullets of an agent's own words
 _ASKS = ("?", "？")
 _LIST_ITEM = re.compile(r" *(?:[-*]|\(?\w[.)]) | +• ")
 _SENTENCE_END = re.compile(r"(?<=[.!]) +(?=[A-Z])|(?<=[。！])")
@@ -31,11 +33,13 @@ def outcome(
     last = _last_words(agent.without_notices(history[-_LINES:]))
     if _INTERRUPTED.match(last):
         return Finding("idle", last, evidence, grade)
-    for words in dict.fromkeys((last, _last_words(reply) if agent.reply_end else last)):
+    ends = _banner(history), last, _last_words(reply) if agent.reply_end else last
+    for words in filter(None, dict.fromkeys(ends)):
         if agent.error.search(words):
             return Finding("error", words, (*evidence, "this agent's mark of a failure"), grade)
-        reports = failures.is_labelled if words[:1] in _PROSE else failures.is_report
-        if reports(words) or failures.is_crossed_out(words):
+        reports = failures.is_labelled if words.lstrip()[0] in cues.PROSE else failures.is_report
+        notice = work.is_marked(words) and failures.hints_at_one(words[:_HEADING_CHARS])
+        if notice or reports(words) or failures.is_crossed_out(words):
             return Finding("error", words, (*evidence, "a failure as its last words"))
     if not last:
         return Finding("idle", "Ready for a message", evidence, grade)
@@ -43,9 +47,37 @@ def outcome(
         return Finding("idle", last, (*evidence, "no answer to the last message"))
     if asked := _closing_question(reply):
         return Finding("idle", asked, evidence, grade, closing_question=asked)
-    if failures.is_report(last) or (failures.hints_at_one(last[:80]) and last[0] not in _PROSE):
+    if failures.is_report(last) or (
+        failures.hints_at_one(last[:_HEADING_CHARS]) and last[0] not in cues.PROSE
+    ):
         return Finding("idle", last, (*evidence, "words that hint at a failure"))
     return Finding("idle", last_statement(reply) or last, evidence, grade)
+
+
+def has_unknown_row(history: Sequence[str], agent: Agent) -> bool:
+    """Whether a row between the last reply and the box is of no kind that the rules know."""
+    rows = history[-_LINES:]
+    marks = cues.BULLET.match, cues.TURN_OVER.match, cues.INPUT_PROMPT.match, agent.reply_end.search
+    starts = [row for row, line in enumerate(rows) if not cues.is_indented(line) or marks[-1](line)]
+    start = max((row for row in starts if any(mark(rows[row]) for mark in marks)), default=-1)
+    under = agent.without_notices(rows[start + 1 :])
+    if start < 0 or not cues.BULLET.match(rows[start]):  # nothing marks where the reply ends
+        return any(map(work.is_marked, under[-_STATUS_LINES:]))
+    # The rest of a reply is indented under its bullet, though a terminal may wrap it.
+    strays = (
+        work.is_marked(line) or not (_is_aside(line) or _continues(line, above, ""))
+        for above, line in pairwise([rows[start], *under])
+        if not cues.is_indented(line)
+    )
+    return any(strays)
+
+
+def _banner(history: Sequence[str]) -> str:
+    """The heading of a short notice that is pinned above the box, between two rules."""
+    last = history[-_BANNER_LINES:]
+    rules = [row for row, line in enumerate(last) if cues.BORDER.match(line)]
+    heading = last[rules[-2] + 1] if len(rules) > 1 and rules[-1] == len(last) - 1 else ""
+    return "" if heading[:1] in cues.PROSE else heading
 
 
 def work_in_hand(history: Sequence[str], agent: Agent, sign: work.Sign | None) -> str:
@@ -79,7 +111,7 @@ def _closing_question(reply: Sequence[str]) -> str:
         rows.insert(0, lines.pop())
     if cues.INPUT_PROMPT.match(rows[0]) or cues.DETAIL.match(rows[0]):
         return ""  # the user asked that, or a tool printed it
-    return _SENTENCE_END.split(" ".join(map(str.strip, rows)).lstrip(_PROSE + "-* "))[-1]
+    return _SENTENCE_END.split(" ".join(map(str.strip, rows)).lstrip(cues.PROSE + "-* "))[-1]
 
 
 def _is_prose_that_asks(line: str) -> bool:
@@ -153,7 +185,7 @@ def _is_aside(line: str) -> bool:
 def _continues(line: str, previous: str, statement: str) -> bool:
     if cues.BULLET.match(line) or cues.DETAIL.match(line) or cues.INPUT_PROMPT.match(line):
         return False
-    hanging = cues.BULLET.match(statement) or cues.DETAIL.match(statement)
+    hanging = cues.BULLET.match(statement) or cues.DETAIL.match(statement) or cues.mark(statement)
     if cues.is_indented(line) and (hanging or cues.TIP.match(previous)):
         return True
     # A status code may be the first word on a row only because the line wrapped there.

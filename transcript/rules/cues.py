@@ -20,6 +20,7 @@ def pattern(source: str) -> re.Pattern[str]:
 
 NOTICE = "[notice]"  # in place of a line that an agent's `notice` matches
 BORDER = pattern(r"[ ]*(?:[─━═╭╰┌└┏┗╹▀▄]{2}|[╭╰])|─[ ].*──$|-{3}$")
+PROSE = "⏺●•✦"  # the bullets of an agent's own words
 BULLET = pattern(r"[⏺●•◦✦■✕✗✔✓⊷▸►◆][ ]")  # it opens a statement or a tool call
 DETAIL = pattern(r"[ ]*[└⎿↳├]")  # it hangs from the line above
 DIFF = pattern(r"[ ]*(?:[+-][ ]*)?\d+(?:[ ]|$)|[ ]*(?:@@|⋮|\.\.\.)")  # by its line numbers
@@ -44,6 +45,8 @@ USAGE = pattern(
     r"\bcontext\b.{0,14}\d|\d%[ ](?:context|left|used|of)|\d%/\d|\b\d[\d.,]*k?[ ]tokens\b"
 )
 FOLDER = pattern(r"(?:^[ ]*|·[ ])(?:~?/[\w.…-]|~(?:[ ]|$))")
+# Not the blocks of a logo, or the punctuation and emoji with which prose may start.
+_MARK = pattern(r"[^\w\s!-~–—“¿¡▀-▟✅\U0001f300-\U0001faff]{1,3}")
 _FIELDS = pattern(r"[ ][·│][ ]|⏵⏵")
 TIP = pattern(r"\W*(?:tips?|hint)\b|[ ]*[▎⚠ℹ]")
 
@@ -94,6 +97,12 @@ def brief(text: str, chars: int) -> str:
         return text
     words = text[:chars].rpartition(" ")[0].rstrip(" ,;:·")
     return f"{words if len(words) > chars // 2 else text[: chars - 1]}…"
+
+
+def mark(line: str) -> str:
+    """The symbol that stands before a line's words, as on a status row. Prose has none."""
+    first, _, words = line.lstrip().partition(" ")
+    return first if words and _MARK.fullmatch(first) else ""
 
 
 def is_indented(line: str) -> bool:

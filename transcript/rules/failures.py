@@ -19,7 +19,7 @@ _SENTENCE = cues.pattern(r"""
         (?-i:[a-z]+[ ]error[ ]) | error[ ](?:from|during|running|while)
       | (?:cannot|could[ ]not|unable[ ]to|failed[ ]to)[ ] | invalid[ ](?:request|api[ ]key|model)
       | (?:\w+[ ]){0,2} (?:request|connection|authentication|login|stream|compaction)[ ]
-          (?:failed|refused|timed[ ]out|error|disconnected)
+          (?:failed|refused|timed[ ]out|error|disconnected)\b
       | command[ ](?:exited[ ]with[ ]code[ ][1-9]|failed) | unexpected[ ]status[ ][45]
       | [45]\d\d[ :]+(?:\{|bad|unauth|forbidden|too[ ]many|internal|service|overloaded)
       | (?:something[ ]went[ ]wrong|internal[ ]server[ ]error|too[ ]many[ ]requests|unauthorized)
@@ -52,7 +52,9 @@ _MENTION = cues.pattern(r"""
 _SUCCESS = cues.pattern(r"\b(?:passed|succe(?:ss|eded)\w*|completed?|done|finished|fixed|ok)\b")
 _GOOD_NEWS = cues.pattern(r"\b(?:(?:is|are|was|now)[ ](?:fixed|resolved|gone)|pass(?:es|ed)?\b)")
 _AFTERWORD = cues.pattern(r"[ ]+at[ ]|[ ]*(?:hint|help|note):")  # a stack, or advice
-_TROUBLE = cues.pattern(r"error|fail|denied|refus|unable|cannot|limit|quota|timed[ ]out|fatal")
+_TROUBLE = cues.pattern(
+    r"error|fail|denied|refus|unable|can(?:no|.)t\b|blocked|limit|quota|timed[ ]out|fatal"
+)
 
 
 def is_report(line: str) -> bool:

@@ -68,6 +68,8 @@ class Finding:
     at_shell: bool = False  # so any agent on the screen has exited
     at_rest: bool = False  # a prompt or a box surely takes input, whether or not the work failed
     at_work: bool = False  # a spinner or a title surely shows work
+    midway: bool = False  # its command is blocked in an editor, so it has not finished
     interrupted: bool = False  # by Ctrl-C
     plain_output: bool = False  # it is surely running while more of that arrives
     animated: tuple[int, ...] = ()  # rows, counted from the end, that change while work is live
+    above_box: tuple[str, ...] = ()  # with no sign of work, the rows in which motion would be one

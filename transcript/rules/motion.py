@@ -1,74 +1,86 @@
-"""Spinners over time: one that has stopped is not work, and any glyph that turns is."""
+"""Rows over time: a sign of work that is still is none, and a row that keeps changing is one."""
 
-import re
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from transcript.rules import box, cues
+from transcript.rules import cues
 from transcript.rules.finding import Finding
 from transcript.screen.frame import Screen, Spinner
 
 # Many turns of the slowest spinner, and several polls, so that no run of frames matches by chance.
 STILL_S = 10.0
-_STATUS_LINES = 3
-_GLYPH_AND_TEXT = re.compile(r" *([^\w\s]{1,3}) +(\w.{0,200})")
-_DIGITS = re.compile(r"\d+")
+TICK_S = 1.3  # a timer shows a new second within this
+_ROWS_AT_ONCE = 2  # when more rows change, the conversation has moved
 
 
 @dataclass(frozen=True, slots=True)
 class Motion:
-    """The title, and the rows that keep changing while a pane's work is live."""
+    """The rows that are watched: those of a sign of work, or else those above a box at rest."""
 
-    rows: Sequence[int] = ()
+    rows: Sequence[int] = ()  # of the sign
     shown: tuple[str, ...] = ()
-    turning: bool = False  # those rows hold a spinner that is known only by its motion
     stops_at: float | None = None  # when they will have been still for too long; None once they are
+    known_at: float = -math.inf  # when motion will have been ruled out, unless it is seen first
+    # Above a box at rest: what is typed in it, and the row that last changed in place, and when.
+    draft: str | None = None
+    words: str | None = None
+    changed_at: float = -math.inf
 
-    def judge(
-        self, screen: Screen, before: Screen, finding: Finding, at: float
-    ) -> tuple["Motion", Spinner | None]:
+    def judge(self, screen: Screen, finding: Finding, at: float) -> tuple["Motion", Spinner | None]:
         """The motion after this screen, and what it adds to a finding that was made without it."""
         if finding.animated:
-            motion = self._after(screen, finding.animated, at, turning=False)
-            return motion, "stopped" if motion.stops_at is None else None
-        if finding.activity == "idle" and not finding.at_shell:
-            same = self.turning and _show(screen, self.rows) == self.shown
-            rows = _turning(cues.live(before.lines), cues.live(screen.lines))
-            if rows := rows or (self.rows if same else ()):
-                motion = self._after(screen, rows, at, turning=True)
-                return motion, None if motion.stops_at is None else "moving"
-        return Motion(), None
+            motion = self._of_a_sign(screen, finding.animated, at)
+            if motion.stops_at is None:
+                return motion, "stopped"
+            return motion, None if finding.at_work or at < motion.known_at else "moving"
+        if not finding.above_box:
+            return Motion(), None
+        motion = self._at_rest(finding.above_box, finding.draft, at)
+        return motion, None if motion.stops_at is None else "moving"
 
     def renewed(self, screen: Screen, at: float) -> "Motion | None":
         """The motion after this screen, if a live spinner has moved again."""
-        if self.turning or self.stops_at is None or _show(screen, self.rows) == self.shown:
+        if not self.rows or self.stops_at is None:
             return None
-        return self._after(screen, self.rows, at, turning=False)
+        shown = _show(screen, self.rows)
+        return None if shown == self.shown else Motion(self.rows, shown, at + STILL_S)
 
-    def _after(self, screen: Screen, rows: Sequence[int], at: float, *, turning: bool) -> "Motion":
-        if (shown := _show(screen, rows)) != self.shown:
-            return Motion(rows, shown, turning, at + STILL_S)
-        stopped = self.stops_at is None or at >= self.stops_at
-        return Motion(rows, shown, turning, None if stopped else self.stops_at)
+    def _of_a_sign(self, screen: Screen, rows: Sequence[int], at: float) -> "Motion":
+        if (shown := _show(screen, rows)) == self.shown:
+            return replace(self._aged(at), rows=rows)
+        is_live = self.rows and self.stops_at is not None
+        return Motion(rows, shown, at + STILL_S, -math.inf if is_live else at + STILL_S)
+
+    def _at_rest(self, shown: tuple[str, ...], draft: str | None, at: float) -> "Motion":
+        if shown == self.shown:
+            return replace(self._aged(at), draft=draft)
+        over = cues.TURN_OVER.match(shown[-1])
+        fresh = Motion((), shown, None, at if over else at + TICK_S, draft)
+        pairs = zip(self.shown, shown, strict=False)
+        changed = [(old, new) for old, new in pairs if old != new]
+        in_place = len(shown) == len(self.shown) and 0 < len(changed) <= _ROWS_AT_ONCE
+        live = at < self.changed_at + STILL_S
+        if in_place and draft == self.draft and not cues.TURN_OVER.match(changed[-1][1]):
+            old, new = changed[-1]
+            ticked = _words(old) == _words(new)
+            # A spinner also changes for the last time, into a tick, a cross or a statement.
+            settled = cues.BULLET.match(new.lstrip()) or cues.TASK.match(new)
+            turned = ticked and cues.mark(old) != cues.mark(new) and not settled
+            fresh = replace(fresh, words=_words(new), changed_at=at, known_at=at + 2 * TICK_S)
+            moves = turned or (live and (ticked or not settled))
+        else:  # the row may stay while output arrives above it, or while someone types
+            moves = live and self.stops_at is not None and self.words == _words(shown[-1])
+            fresh = replace(fresh, words=self.words, changed_at=at) if moves else fresh
+        return replace(fresh, stops_at=at + STILL_S, known_at=at) if moves else fresh
+
+    def _aged(self, at: float) -> "Motion":
+        return replace(self, stops_at=None) if self.stops_at and at >= self.stops_at else self
 
 
 def _show(screen: Screen, rows: Sequence[int]) -> tuple[str, ...]:
     return screen.title, *[screen.lines[row] for row in rows if -row <= len(screen.lines)]
 
 
-def _turning(before: Sequence[str], after: Sequence[str]) -> Sequence[int]:
-    """The row just above the input box that has kept its words and changed its glyph, if any."""
-    if len(before) != len(after) or not (found := box.find(after)):
-        return ()
-    for row in range(max(0, found.top - _STATUS_LINES), found.top):
-        old, new = _GLYPH_AND_TEXT.match(before[row]), _GLYPH_AND_TEXT.match(after[row])
-        turned = old and new and old[1] != new[1] and not _is_settled(after[row])
-        if old and new and turned and _DIGITS.sub("", old[2]) == _DIGITS.sub("", new[2]):
-            return (row - len(after),)
-    return ()
-
-
-def _is_settled(line: str) -> bool:
-    """A spinner also changes for the last time, into a tick, a cross or a bullet."""
-    over = cues.BULLET.match(line.lstrip()) or cues.TURN_OVER.match(line)
-    return bool(over or cues.TASK.match(line))
+def _words(line: str) -> str:
+    return "".join(filter(str.isalpha, line))

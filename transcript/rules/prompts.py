@@ -16,12 +16,13 @@ SHELLS = frozenset(
 PLAIN_SHELLS = frozenset(["sh", "dash", "ash"])  # with no line editor
 # What shows a shell that runs somewhere else. With no command named, the pane may be one too.
 REMOTE = frozenset(["", "ssh", "mosh-client", "docker", "podman", "kubectl", "sudo", "su"])
-_MULTIPLEXERS = frozenset(["tmux", "tmux:", "screen", "byobu"])
+NESTING = REMOTE | {"tmux", "tmux:", "screen", "byobu"}  # what may show a multiplexer
 # Editors, pagers and monitors: they fill the screen, and nothing waits on them.
 _VIEWERS = frozenset(
     ["vi", "vim", "nvim", "view", "nano", "emacs", "hx", "micro", "kak", "less", "more", "man"]
 ) | frozenset(["top", "htop", "btop", "atop", "tig", "lazygit", "k9s", "ranger", "mc", "ncdu"])
 _BAR_CHARS = 40
+TYPING = "Typing: "
 
 # Each prompt's `typed` group is what stands after it.
 SHELL_PROMPT = cues.pattern(r"""
@@ -108,20 +109,24 @@ def at_repl(lines: Sequence[str], command: str, *, entered: bool) -> Finding | N
 
 
 def in_viewer(lines: Sequence[str], command: str) -> Finding | None:
-    if command in _VIEWERS:
+    midway = False
+    if command.partition(".")[0].removesuffix("diff") in _VIEWERS:  # as in vim.basic and vimdiff
         where, evidence = command, "an editor, pager or monitor in the foreground"
     elif _EDITOR_STATUS.match(lines[-1]) or lines[-4:].count("~") >= 2:
         where, evidence = "an editor", "an editor's status line or empty rows"
+        midway = command not in NESTING | {"editor"}  # it opened the editor, and goes on after it
     elif _PAGER_STATUS.match(lines[-1]):
         where, evidence = "a pager", "a pager's status line"
     else:
         return None
-    return Finding("idle", f"In {where}", (evidence,), Grade.RECOGNISED, at_rest=True)
+    return Finding(
+        "idle", f"In {where}", (evidence,), Grade.RECOGNISED, at_rest=True, midway=midway
+    )
 
 
 def without_status_bar(screen: Screen, command: str) -> Screen:
     """A multiplexer inside the pane draws its own bar under the live line."""
-    if command not in REMOTE | _MULTIPLEXERS or not screen.lines:
+    if command not in NESTING or not screen.lines:
         return screen
     painted = (
         not screen.blank_rows and layout.painted_width("".join(screen.drawn[-1:])) > _BAR_CHARS
@@ -135,7 +140,7 @@ def _after_output(lines: Sequence[str], prompt: re.Match[str], what: str, grade:
     """The command has stopped. Only words tell whether it failed, so with any that is a guess."""
     at_rest = partial(Finding, at_rest=bool(grade))
     if prompt["typed"]:
-        return at_rest("idle", f"Typing: {prompt['typed']}", (what, "text typed after it"), grade)
+        return at_rest("idle", TYPING + prompt["typed"], (what, "text typed after it"), grade)
     above = lines[:-2] if len(lines) > 1 and _PROMPT_HEADER.match(lines[-2]) else lines[:-1]
     shape = cues.INPUT_PROMPT if prompt.re is _UNDER_A_HEADER else prompt.re
     starts = [row for row, line in enumerate(above) if shape.match(line) or line == ">>>"]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from transcript.rules import activity, agents, cues, events, prompts, reports
+from transcript.rules import activity, agents, cues, events, keyboard, prompts, reports
 from transcript.rules.agents import Agent, Agents
 from transcript.rules.dialog import Dialog, dialog_on, short_hash
 from transcript.rules.finding import Finding, Grade, Question
@@ -41,6 +41,7 @@ class Reading:
     dialog: Dialog | None = None
     grade: Grade = Grade.GUESSED
     at_rest: bool = False  # it has surely stopped, even if whether it failed is a guess
+    midway: bool = False  # its command is blocked in an editor, so it has not finished
     evidence: tuple[str, ...] = ()  # in plain words, strongest first
     agent: str | None = None  # the coding agent that has the pane, if one is known to
     agent_patterns: Agent = field(default=agents.UNKNOWN, repr=False)
@@ -82,6 +83,11 @@ class Reading:
         """When this same frame would be read otherwise, because it has been still for too long."""
         return self._motion.stops_at or self._output.flows_until
 
+    @property
+    def look_again_s(self) -> float:
+        """How much longer to watch before acting on this. It is 0 once motion is known."""
+        return max(0.0, self._motion.known_at - self.at)
+
     def fields(self) -> dict[str, Any]:
         """The fields of `verdict` that are known."""
         fields: dict[str, Any] = {
@@ -107,21 +113,25 @@ def read(
 ) -> Reading:
     """`before` is the reading of the pane's previous frame."""
     # A dialog's cursor may be only a colour.
-    same = screen == before._cleaned and (
-        not before.dialog or screen.drawn == before._cleaned.drawn
-    )
+    same = screen == before._cleaned and screen.cursor == before._cleaned.cursor
+    same = same and (not before.dialog or screen.drawn == before._cleaned.drawn)
     if same and before.activity and (before.expires_at is None or at < before.expires_at):
         return replace(before, at=at, difference=Difference.NONE)
     cleaned, titles = screen, before._titles.after(screen, known)
+    screen = keyboard.as_typed(screen, with_suggestion=True)
     ended_report = screen.report if screen.report == before._ended_report else ""
     # A program may report before it draws, so a new report is weighed again at the next frame.
-    has_ended = ended_report and before.at - before._reported_at >= _DRAWING_S
+    is_drawn = before.at - before._reported_at >= _DRAWING_S
+    is_asked = is_drawn and screen.report == before.screen.report and _asks_plainly(before)
+    has_ended = (ended_report and is_drawn) or (
+        is_asked and reports.has_moved_on(cleaned, before._cleaned)
+    )
     screen = replace(screen, title=titles.live(screen), report="" if has_ended else screen.report)
     if before.activity and cleaned.report != before._cleaned.report:
         before = replace(before, _reported_at=at)
     own = _own(screen)
     # Most frames of a working agent differ only in the spinner, and need no new reading.
-    if motion := before._motion.renewed(own, at):
+    if (before.sure or not before.look_again_s) and (motion := before._motion.renewed(own, at)):
         ticked = _with_reads(screen, before.screen)
         if (differs := difference(before.screen, ticked)) <= Difference.NUMBERS:
             return replace(
@@ -169,6 +179,11 @@ def read_marked(
     return _reading(screen, finding, name, known, Reading(_events_shown=shown), 0.0)
 
 
+def _asks_plainly(reading: Reading) -> bool:
+    """A program's report of a wait, with no agent around it that goes on drawing."""
+    return reading.activity == "waiting" and not reading.agent and reading.draft is None
+
+
 def _own(screen: Screen) -> Screen:
     """The part of the screen that its program has drawn."""
     return prompts.without_status_bar(screen, agents.program(screen))
@@ -178,7 +193,7 @@ def _find(
     screen: Screen, before: Screen, agent: Agent, last: Reading, at: float
 ) -> tuple[Screen, Finding, Motion]:
     finding = activity.find(screen, before, agent)
-    motion, spinner = last._motion.judge(screen, before, finding, at)
+    motion, spinner = last._motion.judge(screen, finding, at)
     if spinner:
         screen = replace(screen, spinner=spinner)
         finding = activity.find(screen, before, agent)
@@ -235,6 +250,7 @@ def _reading(
         dialog=dialog,
         grade=finding.grade,
         at_rest=finding.at_rest,
+        midway=finding.midway,
         evidence=finding.evidence,
         agent=agent,
         agent_patterns=known[agent] if agent else agents.UNKNOWN,

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import get_args
 
 from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, Question
+from transcript.screen.frame import Screen
 from transcript.verdict import Activity
 
 
@@ -23,6 +24,17 @@ def weigh(report: str, seen: Finding) -> Finding | None:
     told = replace(seen, activity=activity, evidence=evidence, grade=Grade.TOLD)
     if seen.activity == activity == "error":
         return replace(told, line=": ".join(filter(None, (words, seen.line.strip()))))
+    if words and activity == "waiting" and seen.question and not seen.extent:
+        shown = seen.question  # it tells how to answer, and with options also what is asked
+        kept = shown.options and shown.prompt not in words
+        line = (
+            shown.prompt
+            if words in shown.prompt
+            else f"{words} · {shown.prompt}"
+            if kept
+            else words
+        )
+        return replace(told, line=line, question=replace(shown, prompt=line))
     if seen.activity == activity and (seen.question or seen.closing_question):
         return told
     told = replace(told, line=words or seen.line, question=None, extent=None, closing_question="")
@@ -30,6 +42,17 @@ def weigh(report: str, seen: Finding) -> Finding | None:
         return replace(told, question=Question(told.line, kind="menu"), extent=ONLY_ITS_PROMPT)
     # A shell reports `running` for as long as a command lasts, even while that asks a question.
     return replace(told, grade=Grade.GUESSED) if seen.question and activity == "running" else told
+
+
+def has_moved_on(screen: Screen, before: Screen) -> bool:
+    """Whether a program that was waiting has taken its answer, or printed again."""
+    if before.reads in ("line", "password", "key") and screen.reads == "nothing":
+        return True
+    old, new = before.lines, screen.lines
+    # An answer that is typed on the empty row adds a line too.
+    is_typed = screen.reads == "line" and before.entered and not screen.entered
+    scrolled = old[:1] != new[:1] and old[-2:-1] != new[-2:-1]
+    return not is_typed and (len(new) > len(old) or scrolled)
 
 
 def _ends(activity: str, seen: Finding) -> bool:

@@ -16,28 +16,26 @@ _SPINNER = cues.pattern(r"""
 _STAR = cues.pattern(
     r"(?:[✢✳✶✻✽✺✹✸✷∗]|[·*+](?=[ ]\S+ing\b|.*…))[ ]\w.{0,200}?(?:…|\.\.\.)(?:$|[ ]+\(|[ ]{2}|[ ]·)"
 )
-_STOPWATCH = cues.pattern(
-    r"(?:[•◦][ ]\w[^(]{0,200}|[ ]*[^\w\s⎿└][ ]\w[^(]{0,200}…[ ])\((?:\d+[hm][ ])*\d+s[ ][•·]"
-)
-_TIMER = cues.pattern(r"\b\d+(?:\.\d)?s\b")
+_TIMER = cues.pattern(r"(?<![\w.])\d+(?:\.\d)?(?:m?\d*s|m|[ ]sec(?:ond)?s?)\b")
+# A bullet opens statements too, so after one only a time that opens brackets makes a status.
+_STOPWATCH = cues.pattern(r"""
+    (?: [•◦][ ]\w[^(]{0,200} | [ ]*[^\w\s⎿└][ ]\w[^(]{0,200}…[ ] | \W{0,4}\w+ing\b[^(]{0,60} )
+    \( (?:\d+[hm][ ])* \d+s (?: (?P<more>[ ][•·]) | \)(?:$|[ ]\W) )""")
 _INTERRUPT = cues.pattern(r"""
       \b(?:esc(?:ape)?|ctrl[+-]c|\^c)\b (?:[ ](?:twice|again))? [ :]+ (?:to[ ])?
         (?:interr|cancel|stop|abort|i\w*…|…)
     | [⟨<(\[]esc[⟩>)\]] | \([^()]{0,20}\besc\b[^()]{0,30}\d+s\) | \(\d+[hms][^()]{0,30}\besc\b""")
-_IN_BRACKETS = cues.pattern(r"[(⟨<\[][^)]*(?:esc|ctrl)")
 _LISTS_ALL_KEYS = cues.pattern(r"ctrl[+-]d\b.{0,20}(?:exit|quit)|for[ ]history")
 _SAYS_SO = cues.pattern(r"""
       \W{0,4} (?:\w+[ ]is[ ])? (?:working|thinking|generating|processing|compacting[ \w]{0,20})
       (?:…|\.\.\.|$|[ ]·)
     | [ ]*⎿[ ]+\w+ing…""")
+# A shell that outlives its turn is most often a server, for which nothing waits.
 _BACKGROUND = cues.pattern(r"""
-      \W{0,4} waiting[ ](?:for|on)[ ] (?:\d+[ ](?:[\w-]+[ ]){0,2}|background[ ]|sub)
-        (?:agent|task|job|shell|workflow|command|terminal|teammate|monitor)
-    | .{0,40} ·[ ]\d+[ ](?:\w+[ ])?(?:agent|workflow)s?[ ](?:still[ ])?running
-    | [^\w⏺●•✦]{0,4} \d+[ ].{1,40}[ ]still[ ]running""")
-_UNDER_WAY = cues.pattern(
-    r"\b(?:running|background|in[ ]progress|interrupt)\b|^\W*\w+ing\b.*(?:…|\.\.\.)"
-)
+      \W{0,4} waiting[ ](?:for|on)[ ] (?:\d+[ ]|background[ ]|sub)
+    | (?!.*\bfor[ ]\d.*\bshells?[ ]) [ ]*[^\w\s⏺●•✦⎿└] .{0,80}
+        (?:still|\d[ ][\w ]{1,30})[ ]running\b
+    | [ ]* \d+[ ].{1,40}[ ]still[ ]running""")
 _NEEDS_THE_USER = cues.pattern(
     r"\b(?:waiting[ ]for|awaiting)[ ](?:user[ ]|your[ ])?(?:approval|confirmation|permission)"
 )
@@ -89,21 +87,23 @@ def ending(output: Sequence[str]) -> Sign | None:
 
 
 def _status(line: str, unwrapped: str, *, latest: bool) -> Sign | None:
-    if _STAR.match(line) or _STAR.match(unwrapped) or _STOPWATCH.match(line):
+    if is_spinner(line) or _STAR.match(unwrapped):
         return Sign(line, "a spinner", moves=True, recognised=True)
     if cues.INPUT_PROMPT.match(line) or cues.TIP.match(line):
         return None
     if _offers_to_interrupt(line) and not line.endswith("."):
         if _TIMER.search(line):
             return Sign(line, "a timer, and an offer to interrupt", moves=True, recognised=True)
-        if latest and (_IN_BRACKETS.search(line) or not cues.BULLET.match(line)):
-            return Sign(line, "an offer to interrupt", moves=False)
+        if latest and (line.endswith((*")]>⟩",)) or not cues.BULLET.match(line)):
+            return Sign(line, "an offer to interrupt", moves=True)
     if latest and _RETRY.search(unwrapped):
         return Sign(line, "a retry", moves=False)
+    if latest and (_STOPWATCH.match(line) or (is_marked(line) and _TIMER.search(line))):
+        return Sign(line, "a status with a time in it", moves=True)
     # A narrow pane cuts the status short before its hint.
     cut_short = cues.BULLET.match(line) and line.endswith("…")
     if latest and (cut_short or _SAYS_SO.match(line)):
-        return Sign(line, "a status line", moves=False)
+        return Sign(line, "a status line", moves=not cues.DETAIL.match(line))
     return None
 
 
@@ -146,13 +146,16 @@ def _offers_to_interrupt(line: str) -> bool:
     return not (cues.CHOOSING_HINT.search(line) or _LISTS_ALL_KEYS.search(line))
 
 
-def may_go_on(lines: Sequence[str]) -> bool:
-    """Too little to call it work, and too much to be sure that there is none."""
-    return any(_UNDER_WAY.search(line) for line in lines if not cues.BULLET.match(line))
+def is_marked(line: str) -> bool:
+    """Whether it has a symbol before it, as a status has, and is no other known kind of line."""
+    kinds = cues.DETAIL, cues.TIP, cues.TASK, cues.TURN_OVER, cues.INPUT_PROMPT, cues.BORDER
+    known = cues.BULLET.match(line.lstrip()) or any(kind.match(line) for kind in kinds)
+    return bool(cues.mark(line)) and not known and line != cues.NOTICE
 
 
 def is_spinner(line: str) -> bool:
-    return bool(_SPINNER.match(line) or _STAR.match(line) or _STOPWATCH.match(line))
+    timed = _STOPWATCH.match(line)
+    return bool(_SPINNER.match(line) or _STAR.match(line) or (timed and timed["more"]))
 
 
 def is_background(line: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from itertools import accumulate, compress, takewhile
 from operator import attrgetter, not_
 
+from transcript.screen.cursor import Cursor
 from transcript.screen.escapes import draw_lines, printable
 from transcript.screen.frame import Frame, Screen
 from transcript.screen.line_cleaning import CUT, MAX_LINE_CHARS, LineCleaning, encodable, shorten
@@ -46,7 +47,8 @@ class Cleaner:
 
     def _cleaned(self, frame: Frame) -> Screen:
         raw = _bounded_lines(draw_lines(frame.text))
-        lines, own = self._lines(raw), self._cleaning.without_own_secrets
+        safe = self._safe(raw)
+        lines, own = self._clean_lines.of(safe), self._cleaning.without_own_secrets
         fold = max(0, len(lines) - frame.rows) if frame.rows else 0
         blank_rows = sum(1 for _ in takewhile(not_, reversed(lines[fold:])))
         # From the bottom, since joining wrapped lines shifts the rows above.
@@ -63,18 +65,27 @@ class Cleaner:
             report=one_line(own(frame.report), MAX_REPORT_CHARS) if frame.report else "",
             drawn=tuple(compress(raw[fold:], lines[fold:])),
             apart=_apart(raw[fold:], lines[fold:]),
+            cursor=self._cursor(frame, safe[fold:], lines[fold:]),
         )
+
+    def _cursor(self, frame: Frame, drawn: list[str], lines: list[str]) -> Cursor | None:
+        if frame.cursor_row is None or frame.cursor_column is None or frame.cursor_column < 0:
+            return None
+        end = frame.cursor_row + 1 + len(lines) - (frame.rows or len(lines))  # from the bottom
+        if not 0 < end <= len(lines):
+            return None
+        row, column = sum(map(bool, lines[:end])) - 1, min(frame.cursor_column, _LONGEST_READ)
+        return Cursor(row, column, drawn[:end], self._cleaning.line)
 
     def lines(self, text: str) -> list[str]:
         """One clean line for each raw line, the blank ones too."""
-        return self._lines(_bounded_lines(draw_lines(text)))
+        return self._clean_lines.of(self._safe(_bounded_lines(draw_lines(text))))
 
-    def _lines(self, raw: list[str]) -> list[str]:
+    def _safe(self, raw: list[str]) -> list[str]:
+        """Bounded, and with no secret that spans lines."""
         if not self._cleaning.keeps("long_lines") and max(map(len, raw)) > _LONGEST_READ:
             raw = list(map(_without_middle, raw))
-        if self._cleaning.redact:
-            raw = self._redactor.across_lines(raw)
-        return self._clean_lines.of(raw)
+        return self._redactor.across_lines(raw) if self._cleaning.redact else raw
 
     def _kept(self, lines: list[str]) -> tuple[str, ...]:
         return tuple(lines if self._cleaning.keeps("blank_lines") else filter(None, lines))

@@ -7,6 +7,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from transcript.screen.cursor import Cursor
+
 # What the foreground job is blocked reading from its terminal.
 Reads = Literal["line", "password", "key", "nothing"]
 Spinner = Literal["moving", "stopped"]
@@ -82,6 +84,10 @@ class Screen:
     # The rows of `lines` that have an empty row above them, with not even a box's side in it.
     apart: Annotated[frozenset[int], Field(exclude=True)] = field(
         default=frozenset(), repr=False, compare=False
+    )
+    # Where it is shown. That it has moved is no change to the screen.
+    cursor: Annotated[Cursor | None, Field(exclude=True)] = field(
+        default=None, repr=False, compare=False
     )
 
     @property

@@ -17,7 +17,7 @@ FIELDS = (
     *("pane_dead", "pane_dead_status", "pane_dead_signal", "window_name", "window_id"),
     *("session_id", "session_attached", "window_active", "pane_active"),
     *("pane_in_mode", "pane_synchronized", "pane_input_off", "pane_current_path"),
-    *(self_report.OPTION, "pane_command_running", "pane_command_status"),
+    *(self_report.OPTION, "pane_command_running", "pane_command_status", "cursor_x", "cursor_flag"),
 )
 _LOOKED_AT = ("session_attached", "window_active", "pane_active")
 # Each of these sends keys somewhere other than to the pane's program alone.
@@ -42,11 +42,12 @@ class PaneInfo:
     active_at: int  # the window's last output, in whole seconds
     history: int
     ignored: bool
-    cursor_row: int | None  # None on the alternate screen, where it says nothing about Enter
+    cursor_row: int | None  # None if a full-screen program hides it, and so leaves it anywhere
     title: str | None = None  # None while it is the default, the host's name
     exit_status: int | None = None
     reads: terminal.Reads | None = None
     report: str | None = None
+    cursor_column: int | None = None  # None while the cursor is hidden
     # The rest say nothing about the screen, so a change in them calls for no capture.
     window_name: str = field(default="", compare=False)
     window_id: str = field(default="", compare=False)  # such as @2
@@ -67,6 +68,7 @@ def parse(values: Sequence[str]) -> PaneInfo:
     dead, pid = found["pane_dead"] == "1", int(found["pane_pid"] or 0)
     alive = bool(pid) and not dead  # a dead pane's terminal may since have been given to another
     alternate, cursor_row = found["alternate_on"] == "1", found["cursor_y"]
+    shown = found["cursor_flag"] == "1"
     ending = found["pane_dead_status"], found["pane_dead_signal"]
     return PaneInfo(
         id=found["pane_id"].strip(),
@@ -81,7 +83,8 @@ def parse(values: Sequence[str]) -> PaneInfo:
         active_at=int(found["window_activity"] or 0),
         history=int(found["history_size"] or 0),
         ignored=is_on(found[IGNORE_OPTION]),
-        cursor_row=int(cursor_row) if cursor_row and not alternate else None,
+        cursor_row=int(cursor_row) if cursor_row and (shown or not alternate) else None,
+        cursor_column=int(found["cursor_x"] or 0) if shown else None,
         title=None if found["pane_title"] == found["host"] else found["pane_title"],
         exit_status=_exit_status(pid, *ending) if dead else None,
         reads=terminal.reads(found["pane_tty"], pid) if alive else None,

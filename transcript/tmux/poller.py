@@ -49,6 +49,7 @@ class Capture:
             pane.rows or None,
             at,
             cursor_row=pane.cursor_row,
+            cursor_column=pane.cursor_column,
             title=pane.title,
             exit_status=pane.exit_status,
             reads=pane.reads,
