@@ -18,7 +18,7 @@ from transcript.rules import (
     work,
 )
 from transcript.rules.agents import Agent
-from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, recognised_if
+from transcript.rules.finding import Finding, Grade, recognised_if
 from transcript.screen.frame import Screen
 
 _LAST_LINES = 3
@@ -28,10 +28,8 @@ _OPEN_ENDED = cues.pattern(r".*(?:[?？:：>›❯$#]|\d\)|\][ ]?:)$")
 def find(screen: Screen, before: Screen, agent: Agent) -> Finding:
     """`before` is the pane's previous screen."""
     found = _find(keyboard.as_typed(screen, with_suggestion=False), before, agent)
-    if not (part := keyboard.elsewhere(screen, found)):
-        return found
-    found = _find(part, before, agent)
-    return replace(found, extent=ONLY_ITS_PROMPT if found.extent else None, animated=())
+    part = keyboard.elsewhere(screen, found)
+    return replace(_find(part, before, agent), part=part, animated=()) if part else found
 
 
 def _find(screen: Screen, before: Screen, agent: Agent) -> Finding:

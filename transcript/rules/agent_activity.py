@@ -133,7 +133,7 @@ def _resting(
         evidence += ("a part of a dialog",)
     elif layout.margin(drawn).boxed and last == len(said) - 1:
         evidence += ("no answer to the last message",)
-    elif agent and conversation.has_unknown_row(history, agent):
+    elif agent and not screen.spinner and conversation.has_unknown_row(history, agent):
         evidence += ("a row above it that is not known",)
     elif any(
         "running" in line for line in [*said[-1:], *input_box.surround(lines)] if " · " in line

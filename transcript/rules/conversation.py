@@ -11,7 +11,6 @@ from transcript.rules.finding import Finding, Grade
 _LINES = 30
 _FEW_LINES = 8
 _BANNER_LINES = 6
-_STATUS_LINES = 2
 _HEADING_CHARS = 80
 _WRAPPED_CHARS = 30  # a shorter line was not broken for lack of room
 _ADVICE = cues.pattern(r"""
@@ -61,8 +60,9 @@ def has_unknown_row(history: Sequence[str], agent: Agent) -> bool:
     starts = [row for row, line in enumerate(rows) if not cues.is_indented(line) or marks[-1](line)]
     start = max((row for row in starts if any(mark(rows[row]) for mark in marks)), default=-1)
     under = agent.without_notices(rows[start + 1 :])
-    if start < 0 or not cues.BULLET.match(rows[start]):  # nothing marks where the reply ends
-        return any(map(work.is_marked, under[-_STATUS_LINES:]))
+    if start < 0 or rows[start][0] not in cues.PROSE:  # nothing marks where the reply ends
+        last = [line for line in under if work.is_marked(line) or not _is_aside(line)][-1:]
+        return any(map(work.is_marked, last))
     # The rest of a reply is indented under its bullet, though a terminal may wrap it.
     strays = (
         work.is_marked(line) or not (_is_aside(line) or _continues(line, above, ""))

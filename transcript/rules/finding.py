@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from transcript.screen.frame import Screen
+
 # How a question is answered: by moving a cursor up and down, or left and right, by a letter
 # as in `[y/N]`, by a line of text, by a line that is not echoed, or by any key.
 QuestionKind = Literal["menu", "buttons", "letter", "line", "password", "key"]
@@ -63,6 +65,7 @@ class Finding:
     grade: Grade = Grade.GUESSED
     question: Question | None = None
     extent: Extent | None = None  # of the question, unless it is asked on one line
+    part: Screen | None = None  # what was read, if that is only the split with the cursor
     draft: str | None = None  # what is typed in an agent's input box
     closing_question: str = ""
     at_shell: bool = False  # so any agent on the screen has exited

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from transcript.rules import agents, cues, prompts
 from transcript.rules.finding import Finding
+from transcript.screen.cursor import WALL
 from transcript.screen.frame import Screen
 
 _END_CHARS = 12  # of a question, by which its row is found
@@ -30,13 +31,13 @@ def as_typed(screen: Screen, *, with_suggestion: bool) -> Screen:
 def elsewhere(screen: Screen, found: Finding) -> Screen | None:
     """The part of the screen that takes keys, unless that is the prompt that was found."""
     cursor, asked = screen.cursor, found.question
-    if not cursor or screen.reads or not (asked or found.at_shell):
+    if not (cursor and screen.lines) or screen.reads or not (asked or found.at_shell):
         return None
     if asked and asked.kind in ("menu", "buttons"):  # these draw a cursor of their own
         return None
     lines, end = cursor.in_its_split(), found.line.strip()[-_END_CHARS:]
     is_above = asked and any(end in line for line in screen.lines[cursor.row + 1 :])
-    is_split = agents.program(screen) in prompts.NESTING and lines != screen.lines[: cursor.row + 1]
-    if not (is_above or is_split):
+    is_split = len(lines) != len(screen.lines) or WALL in screen.lines[-1]
+    if not (is_above or (is_split and agents.program(screen) in prompts.NESTING)):
         return None
-    return replace(screen, lines=lines, drawn=(), apart=frozenset(), entered=not cursor.left)
+    return replace(screen, lines=lines, drawn=lines, apart=frozenset(), entered=not cursor.left)

@@ -239,8 +239,8 @@ def _reading(
     headline = _ORNAMENT.sub("", finding.line).rstrip(" ─=╮")
     room = _QUESTION_CHARS if finding.closing_question else _HEADLINE_CHARS
     shown, asked = events.on_screen(screen.lines, finding), finding.question
-    elapsed_s = at - before.at
-    dialog = dialog_on(screen, asked, finding.extent, before.dialog, elapsed_s) if asked else None
+    elapsed_s, part = at - before.at, finding.part or screen
+    dialog = dialog_on(part, asked, finding.extent, before.dialog, elapsed_s) if asked else None
     return Reading(
         at=at,
         activity=finding.activity,

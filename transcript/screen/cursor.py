@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 
 from transcript.screen.escapes import printable
 
-_WALL, _FLOOR = "│", "─"  # between the splits of a multiplexer
+WALL, _FLOOR = "│", "─"  # between the splits of a multiplexer
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +25,13 @@ class Cursor:
         return self.clean(set_cell_size(_text(self.drawn[-1]), self.column))
 
     def in_its_split(self) -> tuple[str, ...]:
-        """The clean lines of the split that it is in, down to its own row."""
+        """The clean lines of the split that it is in, up to the cursor."""
         own = _text(self.drawn[-1])
         before = set_cell_size(own, self.column)
-        start = cell_len(before[: before.rfind(_WALL) + 1])
-        wall = own.find(_WALL, len(before))
+        start = cell_len(before[: before.rfind(WALL) + 1])
+        wall = own.find(WALL, len(before))
         lines: list[str] = []
-        for row in map(_text, reversed(self.drawn)):
+        for row in [before, *map(_text, reversed(self.drawn[:-1]))]:
             end = cell_len(row if wall < 0 else own[:wall])
             part = set_cell_size(row, end)[len(set_cell_size(row, start)) :]
             if part.startswith(_FLOOR):
