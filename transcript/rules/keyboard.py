@@ -12,13 +12,13 @@ _END_CHARS = 12  # of a question, by which its row is found
 
 def as_typed(screen: Screen, *, with_suggestion: bool) -> Screen:
     """With no right prompt on the last line. A suggestion is what touches the cursor's right."""
-    cursor, lines, command = screen.cursor, screen.lines, agents.program(screen)
+    cursor, lines = screen.cursor, screen.lines
     if not cursor or not lines or screen.entered or cursor.row != len(lines) - 1:
         return screen
     left, last = cursor.left, lines[-1]
     if left in ("", last) or not last.startswith(left):
         return screen
-    cut = cues.live([*lines[-2:-1], left])
+    cut, command = cues.live([*lines[-2:-1], left]), agents.program(screen)
     prompt = prompts.at_shell(cut, command, entered=False, themed=True)
     if not (prompt := prompt or prompts.at_repl(cut, command, entered=False)):
         return screen

@@ -126,7 +126,8 @@ def read(
     has_ended = (ended_report and is_drawn) or (
         is_asked and reports.has_moved_on(cleaned, before._cleaned)
     )
-    screen = replace(screen, title=titles.live(screen), report="" if has_ended else screen.report)
+    if (title := titles.live(screen)) != screen.title or has_ended:
+        screen = replace(screen, title=title, report="" if has_ended else screen.report)
     if before.activity and cleaned.report != before._cleaned.report:
         before = replace(before, _reported_at=at)
     own = _own(screen)

@@ -74,7 +74,7 @@ class Cleaner:
         end = frame.cursor_row + 1 + len(lines) - (frame.rows or len(lines))  # from the bottom
         if not 0 < end <= len(lines):
             return None
-        row, column = sum(map(bool, lines[:end])) - 1, min(frame.cursor_column, _LONGEST_READ)
+        row, column = end - 1 - lines[:end].count(""), min(frame.cursor_column, _LONGEST_READ)
         return Cursor(row, column, drawn[:end], self._cleaning.line)
 
     def lines(self, text: str) -> list[str]:
