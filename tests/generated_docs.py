@@ -69,7 +69,8 @@ def policy_keys():
         (heading, ", ".join(f"`{key}` {value}" for key, value, _ in _KEY.findall(keys)))
         for heading, _, keys in (group.partition("\n") for group in rest.split("# --- ")[1:])
     ]
-    others = "The other keys seldom need changing. [`hybrid.yaml`](../policies/hybrid.yaml) explains each."
+    link = "[`hybrid.yaml`](../policies/hybrid.yaml)"
+    others = f"The other keys seldom need changing. {link} explains each."
     tables = (
         table(("Key", "Default", "Meaning"), explained),
         table(("For", "Keys and defaults"), groups),

@@ -55,7 +55,7 @@ def report(
     )
     changes = [change] if events or headline != old.headline else []
     if new_state:
-        changes = [replace(change, kind=_kind(old.activity, activity, worked_s))]
+        changes = [replace(change, kind=_kind(old.activity, activity, worked_s, reading.midway))]
     elif first:
         changes.insert(0, replace(change, kind="resumed", events=()))
 
@@ -64,10 +64,10 @@ def report(
     return reported, tuple(changes)
 
 
-def _kind(before: str, activity: str, worked_s: float) -> ChangeKind:
+def _kind(before: str, activity: str, worked_s: float, midway: bool) -> ChangeKind:
     if activity == "waiting":
         return "question"
-    stops = activity in STOPPED and before not in STOPPED
+    stops = activity in STOPPED and before not in STOPPED and not midway
     return "finished" if stops and worked_s >= SHORTEST_WORK_S else "activity"
 
 

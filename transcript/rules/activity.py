@@ -11,6 +11,7 @@ from transcript.rules import (
     cues,
     dialogs,
     failures,
+    keyboard,
     menus,
     prompts,
     questions,
@@ -27,6 +28,12 @@ _OPEN_ENDED = cues.pattern(r".*(?:[?？:：>›❯$#]|\d\)|\][ ]?:)$")
 
 def find(screen: Screen, before: Screen, agent: Agent) -> Finding:
     """`before` is the pane's previous screen."""
+    found = _find(keyboard.as_typed(screen, with_suggestion=False), before, agent)
+    part = keyboard.elsewhere(screen, found)
+    return replace(_find(part, before, agent), part=part, animated=()) if part else found
+
+
+def _find(screen: Screen, before: Screen, agent: Agent) -> Finding:
     lines, command = cues.live(screen.lines), agents.program(screen)
     if screen.exit_status is not None:
         return _dead(lines, screen.exit_status)

@@ -123,7 +123,7 @@ class WatchedPane:
         # A shell that has yet to print its prompt passes for idle, though it may be working.
         starting = activity == "idle" and pane.exit_status is None and not self.capture.text.strip()
         fleeting = activity != "running" and 0 <= now - self._began.at < self._policy.settle_s
-        return starting or fleeting
+        return starting or fleeting or self.result.reading.midway
 
     def row(self, now: float) -> PaneRow | None:
         """None until there is a verdict."""
