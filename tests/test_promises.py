@@ -65,12 +65,14 @@ def test_a_format_0002_database_opens_whole(cli, start, db):
 
 
 @pytest.mark.parametrize(
-    ("format", "policy"), [("0001", "transcript"), ("0002", "paced"), ("0003", "paced")]
+    ("format", "policy"),
+    [("0001", "transcript"), ("0002", "paced"), ("0003", "paced"), ("0004", "paced")],
 )
 def test_a_released_pane_resumes_warm_with_its_unsent_lines_and_its_pace(
-    format, policy, start, cli, db
+    format, policy, start, cli, db, monkeypatch
 ):
     """Each release stored it after one call at NOW, and frames at 10 s and 20 s that had none."""
+    monkeypatch.setattr("socket.gethostname", lambda: "box")  # where it was stored
     shutil.copy(DATA / f"format-{format}-unsent.db", db)
     pane = start(policy, "offline", prompt="Classify the pane.", adaptive=False).pane("build")
     result = pane.classify(Frame("compiling the arena", "make", at=NOW + 21, reads="nothing"))

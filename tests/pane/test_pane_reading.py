@@ -172,3 +172,11 @@ def test_a_release_during_a_call_loses_no_line(start):
     )
     classifier.pane("a").classify(Frame("later", "make", at=NOW + 9), force=True)
     assert "here and gone" in sent[-1]
+
+
+@pytest.mark.parametrize(("command", "kind"), [("git", "activity"), ("vim", "finished")])
+def test_work_that_stops_in_an_editor_which_it_opened_has_not_finished(start, command, kind):
+    pane = start("paced", "offline").pane("p")
+    pane.read(Frame("Rebasing (1/9)", "git", at=NOW, reads="nothing"))
+    editor = Frame("pick 1a2b Sort\n~\n~\n-- INSERT --", command, at=NOW + 60)
+    assert kinds(pane.read(editor)) == [kind]
