@@ -21,8 +21,8 @@ MUTANTS = [
         "extension",
         INVARIANTS,
         "engine/transcript.py",
-        "response.text)\n            new",
-        'response.text + " ")\n            new',
+        "Turn(request.content, response.text)",
+        'Turn(request.content, response.text + " ")',
     ),
     (
         "extension, after a change",
