@@ -12,7 +12,7 @@ import pytest
 from tests.tmux import Tmux, eventually
 from transcript import TranscriptError, load_policy
 from transcript.act import answering, shown_dialog
-from transcript.act.control import PaneControl, RefusedError
+from transcript.act.control import PaneControl, RefusedError, UnconfirmedError
 from transcript.tmux.poller import Poller
 from transcript.tmux.server import OptionChange, TmuxServer
 from transcript.watch.fingerprint import fingerprint
@@ -248,6 +248,54 @@ def test_the_answer_to_a_question_that_is_over_does_not_reach_the_next(
     tmux.shows(asker.pane, "Delete all?")
     asker.answer("n")
     assert eventually(lambda: asker.got) == ["<n>"] and "hunter2" not in tmux.screen(asker.pane)
+
+
+def relayed(text):
+    """As behind ssh: the script has a terminal of its own."""
+    relay = "import pty, sys; pty.spawn(['bash', '-c', sys.argv[1]])"
+    return f"export -f got; {shlex.join([sys.executable, '-c', relay, f'{text}; sleep 600'])}"
+
+
+@pytest.mark.parametrize(
+    ("question", "choice"),
+    [("Use the cache? [y/N]", "y"), ("? Name:", "winter"), ("Press any key to go on", "x")],
+)
+def test_behind_a_relay_an_echo_confirms_nothing(script, monkeypatch, question, choice):
+    monkeypatch.setattr("transcript.act.control.REACTION_S", 0.5)
+    with pytest.raises(UnconfirmedError):
+        script(relayed(f"printf '{question} '")).answer(choice)
+
+
+def test_behind_a_relay_the_programs_own_output_confirms(script):
+    asker = script(relayed("read -p 'Deploy? [y/N] ' x; got $x; echo Deploying"))
+    assert asker.answer("y") == "yes" and asker.got == ["y"]
+
+
+def test_a_prompt_that_takes_one_key_leaves_no_more_for_the_next_reader(script, tmux):
+    asker = script(relayed("read -n1 -p '? Keep it: ' x; got $x; echo; read x; got $x"))
+    with pytest.raises(UnconfirmedError, match="after one key"):
+        asker.answer("no")
+    tmux("send-keys", "-t", asker.pane, "Enter")
+    assert eventually(lambda: asker.got[1:]) and asker.got == ["n", ""]
+
+
+@pytest.mark.parametrize(
+    ("letters", "choice", "sent"),
+    [("(Y/N)", "yes", "Y"), ("(Y/N)", "n", "N"), ("[Y/n]", "Y", "Y"), ("[y/n]", "Y", "y")],
+)
+def test_a_letter_is_sent_in_the_case_that_the_prompt_shows(script, letters, choice, sent):
+    asker = script(f"read -p 'Go on? {letters} ' x; got $x")
+    asker.answer(choice)
+    assert eventually(lambda: asker.got) == [sent]
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
+def test_zshs_offer_to_correct_a_command_gets_one_key(script, tmux):
+    asker = script("PS1='$ ' exec zsh -f -o correct")
+    tmux.shows(asker.pane, "$")
+    tmux.type(asker.pane, "ehco hello")
+    assert asker.answer("no") == "no"
+    eventually(lambda: tmux.screen(asker.pane).rstrip().endswith("not found: ehco\n$"))
 
 
 def _unless_busy(asker, choice):

@@ -124,15 +124,21 @@ class _Answer:
     async def _edit_line(self, text: str) -> None:
         """The program takes each key as it comes."""
         dialog, rest = self._dialog, text
-        if text and dialog.question.kind == "password":
-            # Behind ssh, only an echo tells that the question is over, so try one character first.
+        is_password = dialog.question.kind == "password"
+        # One key goes first. The prompt may take no more, and the next reader would get the rest.
+        if len(text) > 1 or (text and is_password):
             first, rest = text[0], text[1:]
-            await self._type_on(first, first, may_be_hidden=True)
-            if first not in "*•●" and dialog.echoes(first, or_masks=False):
+            if not await self._type_on(first, first, may_be_hidden=True):
+                raise UnconfirmedError(f"{self._place} went on after one key, so it got no more")
+            # Behind ssh, only an echo tells that the request for a password is over.
+            if is_password and first not in "*•●" and dialog.echoes(first, or_masks=False):
                 await self._control.press("BSpace")
                 raise self._would_show()
         # One key that leaves no trace may have been the whole answer, so it gets no Enter.
         if rest and not await self._type_on(rest, text, may_be_hidden=len(text) > 1):
+            if len(text) > 1:
+                raise UnconfirmedError(f"{self._place} went on, so Enter was not pressed")
+            await self._confirm(dialog.is_gone, text)
             return
         if not text or dialog.echoes(text, or_masks=False):
             self._note(text)
@@ -146,8 +152,8 @@ class _Answer:
         if await self._control.sees(
             lambda: dialog.echoes(line) or (may_be_hidden and dialog.is_there())
         ):
-            return True
-        if dialog.is_gone() and not may_be_hidden:
+            return not self._control.queue.line_mode
+        if dialog.is_gone():
             return False
         raise UnconfirmedError(f"{self._place} does not show the text, so Enter was not pressed")
 
@@ -173,6 +179,8 @@ class _Answer:
         if index not in range(len(asked.options)):
             raise RefusedError("the question has no such option")
         key, self.label = asked.options[index].key, asked.options[index].label
+        if choice == str(key).upper() and choice in re.findall(r"\w+", asked.prompt):
+            key = str(choice)  # the capital that marks a default, which a program may insist on
         # Where a key alone confirms, the 1 of 12 would.
         single = key if all(len(option.key or "") <= 1 for option in asked.options) else None
         single = None if asked.scrolls else single
@@ -266,7 +274,10 @@ class _Answer:
         control, dialog = self._control, self._dialog
         await self._type(key)
         await self._confirm(lambda: dialog.is_gone() or dialog.echoes(key))
-        if self._reads == "key" or control.queue.line_mode or not dialog.echoes(key):
+        if self._reads == "key" or control.queue.line_mode:
+            return
+        if not dialog.echoes(key):
+            await self._confirm(dialog.is_gone, key)
             return
         # A program that has taken the key leaves its echo. One that wants a line lets it be erased.
         await control.press("BSpace")
@@ -279,14 +290,17 @@ class _Answer:
 
     async def _press(self, key: str) -> None:
         await self._type(key)
-        await self._confirm(self._dialog.is_gone)
+        await self._confirm(self._dialog.is_gone, key)
 
     async def _enter(self, typed: str = "") -> None:
         dialog = self._dialog
         was_echoed = bool(typed) and dialog.echoes(typed)
         await self._control.press("Enter")
         await self._see_it_read()
-        await self._confirm(lambda: not dialog.echoes(typed) if was_echoed else dialog.is_gone())
+        if was_echoed:
+            await self._confirm(lambda: not dialog.echoes(typed), typed)
+        else:  # A terminal that has not echoed the text does not echo Enter either.
+            await self._confirm(dialog.is_gone, None if typed else "")
 
     async def _type(self, text: str) -> None:
         await self._control.type(text)
@@ -296,8 +310,12 @@ class _Answer:
         if not await self._control.is_read(_UNREAD_KEY_S):
             raise UnconfirmedError(f"{self._place} left the answer unread, so it was taken back")
 
-    async def _confirm(self, taken: Callable[[], bool]) -> None:
-        if not await self._control.sees(taken):
-            raise UnconfirmedError(
-                f"the answer was sent, but {self._place} still shows the question"
-            )
+    async def _confirm(self, taken: Callable[[], bool], echo: str | None = None) -> None:
+        """A relay such as ssh reads every key, so behind one the `echo` of ours shows nothing."""
+
+        def is_only_echo() -> bool:
+            return echo is not None and not self._reads and self._dialog.has_only_echoed(echo)
+
+        if not await self._control.sees(lambda: taken() and not is_only_echo()):
+            what = "shows only its echo" if taken() else "still shows the question"
+            raise UnconfirmedError(f"the answer was sent, but {self._place} {what}")

@@ -75,6 +75,7 @@ class ShownDialog:
     def __init__(self, control: PaneControl, shown: str, dialog: Dialog) -> None:
         self._control, self._fingerprint, self._dialog = control, shown, dialog
         self._rows, self._cursor_line = self._rows_now(), self._cursor_line_now()
+        self._job = self._job_now()
         self.is_half_typed = False
 
     @classmethod
@@ -169,6 +170,17 @@ class ShownDialog:
                 if found and (stayed or found["below"] == "\n".join(old[row + 1 :])):
                     return True
         return False
+
+    def has_only_echoed(self, typed: str) -> bool:
+        """Whether all that has changed is what a terminal does by itself with keys nobody reads."""
+        old, new, echo = "".join(self._rows), "".join(self._rows_now()), self._comparable(typed)
+        places = [found.start() for found in re.finditer(f"(?={re.escape(echo)})", new)]
+        # The echo of Enter may have pushed rows off the top.
+        is_same = any(old.endswith(new[:at] + new[at + len(echo) :]) for at in places)
+        return bool(new) and is_same and self._job == self._job_now()
+
+    def _job_now(self) -> tuple[str, bool]:
+        return self._control.pane.command, self._control.queue.line_mode
 
     def _rows_now(self) -> list[str]:
         return [self._comparable(layout.text(row)) for row in self._control.reading.screen.drawn]

@@ -10,6 +10,7 @@ _LINES_BELOW = 5
 _YES_OR_NO = cues.pattern(r"""
     (?P<choices> [\[(] (?:y|yes) (?:[ ]?[/,|]|[ ]or[ ]) [^\])]{1,60}+ \]? [\])]
       | [\[(] (?:n|no)/(?:y|yes) [\])] | (?<=\?[ ])[\[(][yn][\])] | [\[(][a-z]/[a-z][\])]
+      | \[(?:ny|yn)[a-z]{0,4}\]
       | [\[(][a-z][\])][a-z] .{0,40}? [\[(][a-z][\])][a-z] .{0,80} [\]):?] )
     (?:[?:]?[ ]?(?:[\[(](?:\w{1,8}|[^\])]{0,30}\d[^\])]{0,20})[\])]|\d+s))?  # a default, or a timer
     [ ]?[?:>›»]* $""")
@@ -85,10 +86,14 @@ def _letters(choices: str, line: str) -> tuple[tuple[Option, ...], int | None]:
         defaults = [index for index, (bracket, _, _) in enumerate(spelled) if bracket == "["]
     else:
         keys = [key for key in re.split(r"[\s/,|\[\]()]+", choices) if key not in ("", "or")]
+        keys = [*keys[0]] if len(keys) == 1 else keys  # as in [nyae]
         keys += [key for key in _WORDS if len(keys) == 1 and key != keys[0].lower()]
-        # A capital marks the default, unless the same letter is on offer in both cases.
-        typed = [key.lower() if key in "YN" and key.lower() not in keys else key for key in keys]
-        options = [Option(_WORDS.get(key, key), key) for key in typed]
+        # A capital marks the default, unless all are capitals or the letter comes in both cases.
+        names = [key.lower() if key in "YN" and key.lower() not in keys else key for key in keys]
+        typed = keys if choices.replace("or", "").isupper() else names
+        options = [
+            Option(_WORDS.get(name, name), key) for name, key in zip(names, typed, strict=True)
+        ]
         defaults = [index for index, key in enumerate(keys[:2]) if key.isupper()]
     if named := _DEFAULT.search(line):
         defaults = [
