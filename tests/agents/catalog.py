@@ -25,6 +25,7 @@ class Agent:
     deny: str
     files: dict[str, str]  # under its home
     environment: dict[str, str]
+    escapes: int = 1  # how many interrupt its turn
     integration: str | None = None  # the file that takes `transcript integrate`'s snippet
 
     @property
@@ -129,6 +130,7 @@ OPENCODE = Agent(
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "npm_config_offline": "true",  # it installs its plugin library when it starts
     },
+    escapes=2,
 )
 PI = Agent(
     "pi",

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from tests.agents.model import FAILURE, Model, Turn
 from tests.tmux import Daemon, Tmux, eventually
 from transcript.tmux.self_report import OPTION
 
-REFUSED, ASKED, FAILED = 1, 6, 7
+REFUSED, ASKED, FAILED, INTERRUPTED = 1, 6, 7, 9
 WORK_S = 4  # more than a turn must last to count as finished work
 
 
@@ -29,6 +31,10 @@ class Scenario:
 
     def run(self):
         self.step(self.send_of_two_lines_returns_the_reply_with_no_daemon)
+        self.step(self.an_interrupted_turn_is_no_success)
+        self.step(self.a_reply_that_is_only_code_is_a_reply)
+        self.step(self.a_reply_that_ends_with_an_error_is_no_failure)
+        self.step(self.a_reply_that_quotes_a_status_line_does_not_block_the_next_prompt)
         with Daemon(self.tmux, forked=False) as self.daemon:
             self.daemon.expect(activity="idle")
             self.step(self.the_daemon_reports_each_state_of_a_turn_whose_command_is_allowed)
@@ -54,6 +60,40 @@ class Scenario:
         self.heard(script.TWO_LINES)
         expect(self.do("read"), script.REPLY)
         self.keep("replied", "idle")
+
+    def an_interrupted_turn_is_no_success(self):
+        self.model.turn = Turn(script.LONG_REPLY, seconds=20 * WORK_S)
+        with ThreadPoolExecutor() as pool:
+            sent = pool.submit(self.do, "send", "Check them all", "--wait", exits=INTERRUPTED)
+            self.tmux.shows(self.pane, "Invoice 1 adds up")
+            for _ in range(self.agent.escapes):
+                self.tmux("send-keys", "-t", self.pane, "Escape")
+                time.sleep(0.3)  # or two would arrive as one key
+            sent.result()
+        self.do("read", exits=INTERRUPTED)
+        self.keep("interrupted", "idle")
+
+    def a_reply_that_is_only_code_is_a_reply(self):
+        """It comes at once, so no work is seen. An agent may add a fence or line numbers."""
+        self.model.turn = Turn(f"```python\n{script.CODE}\n```")
+        turn = json.loads(self.do("send", "Write the function", "--wait", "--json"))
+        assert all(line.strip() in turn["reply"] for line in script.CODE.split("\n")), turn
+        assert script.CODE in turn["reply"] or not turn["exact"], turn
+        self.keep("replied with code", "idle")
+
+    def a_reply_that_ends_with_an_error_is_no_failure(self):
+        self.model.turn = Turn(script.ENDS_WITH_ERROR)
+        expect(self.do("send", "How does the log end?", "--wait"), script.ENDS_WITH_ERROR)
+        expect(self.do("read"), script.ENDS_WITH_ERROR)
+        self.keep("replied with an error", "idle")
+
+    def a_reply_that_quotes_a_status_line_does_not_block_the_next_prompt(self):
+        self.model.turn = Turn(script.QUOTES_A_STATUS)
+        expect(self.do("send", "What did it show?", "--wait"), script.QUOTES_A_STATUS)
+        expect(self.do("read"), script.QUOTES_A_STATUS)
+        self.keep("replied with a status line", "idle")
+        self.model.turn = Turn(script.REPLY)
+        expect(self.do("send", "Why did it hang?", "--wait"), script.REPLY)
 
     def the_daemon_reports_each_state_of_a_turn_whose_command_is_allowed(self):
         self.model.turn = Turn(script.AFTER_COMMAND, "touch allowed", WORK_S)

@@ -20,6 +20,7 @@ from transcript.change import Action, Change
 from transcript.errors import StoreError, TranscriptError
 from transcript.log import log
 from transcript.paths import data_dir
+from transcript.rules.motion import STILL_S
 from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import Cleaner, one_line
 from transcript.threads import off_loop
@@ -38,12 +39,17 @@ ENTER_AFTER_S = 0.3  # Codex takes an Enter within 120 ms of other text for a ne
 
 _STEADY_LOOKS = 3  # one look may catch a screen that is half drawn
 _REDRAW_S = 1.0
+_MOTION_POLL_S, _MOTION_S = 0.15, STILL_S + 2  # a screen that never settles is taken as it is
 _LOGGED_CHARS = 400
 _CLOSED = Frame("", exit_status=0)
 
 
 class RefusedError(TranscriptError):
     """The pane has taken nothing. The message says why."""
+
+
+class BusyError(RefusedError):
+    """The pane is at work, or another command is typing at it. Either may pass."""
 
 
 class UnconfirmedError(TranscriptError):
@@ -107,6 +113,13 @@ class PaneControl:
                 return False
         return True
 
+    async def look_for_motion(self) -> None:
+        """One look cannot tell a status that ticks from one that a reply only quotes."""
+        deadline = time.monotonic() + _MOTION_S
+        while self.reading.look_again_s and time.monotonic() < deadline:
+            await asyncio.sleep(min(self.reading.look_again_s, _MOTION_POLL_S))
+            await self.look()
+
     # Typing
 
     @contextmanager
@@ -114,7 +127,7 @@ class PaneControl:
         """Refuses while another command has the lock, or if one has sent keys after `since`."""
         self._lock_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._lock_file.open("a") as lock:
-            busy = RefusedError(f"another command got to {self.pane.place} first; nothing was sent")
+            busy = BusyError(f"another command got to {self.pane.place} first; nothing was sent")
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -12,7 +12,7 @@ class Explanation(TypedDict):
     pane: str
     id: str
     place: str
-    watched: bool  # if not, the reading was made just now, from one frame
+    watched: bool  # if not, the reading was made just now
     activity: str
     headline: str
     report: str | None

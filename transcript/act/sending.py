@@ -5,8 +5,14 @@ import re
 import time
 
 from transcript.act import agent_turn
-from transcript.act.agent_turn import letters
-from transcript.act.control import ENTER_AFTER_S, PaneControl, RefusedError, UnconfirmedError
+from transcript.act.agent_turn import letters, why_no_agent
+from transcript.act.control import (
+    ENTER_AFTER_S,
+    BusyError,
+    PaneControl,
+    RefusedError,
+    UnconfirmedError,
+)
 from transcript.rules import cues, layout
 from transcript.rules.reader import Reading
 from transcript.screen.redact.line import REDACTED
@@ -23,10 +29,15 @@ async def send(control: PaneControl, prompt: str) -> list[str]:
     """Returns the conversation as it was before, for `agent_turn.turn_after`."""
     text, place = _as_pasted(prompt), control.pane.place
     with control.locked(time.time()):
+        await control.look_for_motion()
         earlier = await agent_turn.conversation(control)
         keyboard = await control.tmux.keyboard(control.pane)
         if not await control.sees(lambda: not _obstacle(control), agent_turn.STEADY_S):
-            raise RefusedError(f"{place} {_obstacle(control)}; nothing was sent")
+            works = control.reading.activity == "running"
+            refusal = BusyError if works and not why_no_agent(control.reading) else RefusedError
+            raise refusal(f"{place} {_obstacle(control)}; nothing was sent")
+        if agent_turn.has_hung(control.reading, earlier):
+            raise BusyError(f"{place} shows work that has stopped moving; nothing was sent")
         takes_pastes = keyboard.brackets_pastes is not False and not control.queue.line_mode
         if not takes_pastes and re.search("[\n\t]", text):
             raise RefusedError(f"{place} would take a new line or a tab for a key; send one line")
@@ -35,6 +46,21 @@ async def send(control: PaneControl, prompt: str) -> list[str]:
         await _submit(control)
     await control.add_to_log("sent", at, "", text)
     return earlier
+
+
+async def send_when_idle(control: PaneControl, prompt: str, timeout_s: float) -> list[str]:
+    """As `send`, once the agent has stopped. Of several that wait, each gets a turn."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        try:
+            return await send(control, prompt)
+        except BusyError:
+            stop = await agent_turn.stop_after(control, "", [], deadline - time.monotonic())
+            if stop == "running" or time.monotonic() > deadline:
+                place = control.pane.place
+                raise BusyError(
+                    f"{place} is busy after {timeout_s:g} s; nothing was sent"
+                ) from None
 
 
 def _as_pasted(prompt: str) -> str:
@@ -57,7 +83,7 @@ def _obstacle(control: PaneControl) -> str | None:
     reading = control.reading
     if reading.question:
         return f"is asking a question ({reading.question.prompt})"
-    if why := agent_turn.why_no_agent(reading):
+    if why := why_no_agent(reading):
         return why
     if reading.activity == "running":
         return f"is working ({reading.headline})"
@@ -101,7 +127,7 @@ async def _submit(control: PaneControl) -> None:
         if now.draft is not None:
             return not now.draft
         has_moved_on = (now.activity, now.subject) != (pasted.activity, pasted.subject)
-        return has_moved_on or bool(agent_turn.why_no_agent(now))
+        return has_moved_on or bool(why_no_agent(now))
 
     await control.press("Enter")
     if not (await control.is_read(_BUSY_S) and await control.sees(is_submitted, _BUSY_S)):

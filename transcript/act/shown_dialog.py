@@ -6,7 +6,7 @@ import time
 
 from transcript.act.choice import holds
 from transcript.act.control import LOOK_EVERY_S, PaneControl, RefusedError
-from transcript.rules import layout
+from transcript.rules import agents, layout, prompts
 from transcript.rules.dialog import Dialog, Words
 from transcript.rules.finding import Option, Question
 from transcript.screen.frame import Screen
@@ -18,6 +18,7 @@ _REDRAW_S = 0.3
 _TWO_TICKS_S = 2.3
 _DAEMON_LAG_S = 3.0  # besides two polls
 _CONTEXT_LINES = 6
+_PROMPT_END_CHARS = 12
 _PROMPT_END = re.compile(r"[:?>›»❯…\])]")
 _ENDS_IN_GREY = re.compile(r"\x1b\[(?:2|90)m[^\x1b]++(?:\x1b\[[\d;]*m| )*+$")
 
@@ -196,7 +197,19 @@ class ShownDialog:
 
 
 def _live(control: PaneControl) -> Dialog | None:
-    return None if control.pane.reads == "nothing" else control.reading.dialog
+    dialog = None if control.pane.reads == "nothing" else control.reading.dialog
+    return None if dialog and _is_in_another_split(dialog.question, control) else dialog
+
+
+def _is_in_another_split(asked: Question, control: PaneControl) -> bool:
+    """A menu draws a cursor of its own, but a tmux inside the pane sends keys to the real one."""
+    cursor, command = control.reading.screen.cursor, agents.program(control.reading.screen)
+    if not (cursor and is_drawn(asked) and command in prompts.NESTING):
+        return False
+    if command in prompts.REMOTE and not cursor.left:  # a menu may leave it under its border
+        return False
+    own = [*(option.label for option in asked.options), asked.prompt[-_PROMPT_END_CHARS:]]
+    return not any(words in line for line in cursor.in_its_split() for words in own)
 
 
 def _is_half_typed(before_cursor: str, screen: Screen) -> bool:

@@ -16,7 +16,7 @@ from transcript.cli.exit_codes import ExitError
 from transcript.tmux import naming
 from transcript.tmux.server import TmuxServer
 
-UNCONFIRMED, ASKED, FAILED, NOT_STARTED, TIMED_OUT = 3, 6, 7, 8, 124
+UNCONFIRMED, ASKED, FAILED, NOT_STARTED, INTERRUPTED, UNCLEAR, TIMED_OUT = 3, 6, 7, 8, 9, 10, 124
 
 
 def on_a_pane(act: Callable[..., None]) -> Callable[..., None]:
@@ -73,6 +73,10 @@ def report(turn: Turn, place: str, *, as_json: bool) -> None:
             raise ExitError(
                 NOT_STARTED, f"{place} took the prompt, but has not started in {START_S:g} s"
             )
+        case "interrupted":
+            raise ExitError(INTERRUPTED, f"{place} was interrupted: {turn['headline']}")
+        case "unclear":
+            raise ExitError(UNCLEAR, f"{place} may not have finished: {turn['headline']}")
         case "running":
             raise ExitError(TIMED_OUT, f"{place} has not finished its turn: {turn['headline']}")
         case "finished" if not turn["reply"]:

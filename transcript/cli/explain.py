@@ -44,6 +44,9 @@ def command(
     control = open_control(name, socket, policy)
     status = status_file.read(control.tmux.socket)
     found = explain(control, None if policy else status)
+    if not found["watched"]:
+        asyncio.run(control.look_for_motion())
+        found = explain(control, None)
     if save and label:
         asyncio.run(save_case(control, save, label))
         click.echo(f"Saved as {label}. Read {save} before you share it.", err=True)

@@ -20,10 +20,12 @@ def command(control: PaneControl, timeout: float | None, as_json: bool) -> None:
     """Print the last reply of the agent in PANE.
 
     \b
-    Exit codes: 0    its turn has ended
+    Exit codes: 0    it has finished its turn
                 1    there is no agent there
                 6    it has opened a dialog
                 7    it has failed
+                9    its turn was interrupted
+                10   it has stopped, but was not seen to finish
                 124  it is still working
     """
     turn = asyncio.run(agent_turn.last_turn(control, 0 if timeout is None else timeout or math.inf))

@@ -18,7 +18,6 @@ _PROSE = "⏺●•✦"  # the bullets of an agent's own words
 _ASKS = ("?", "？")
 _LIST_ITEM = re.compile(r" *(?:[-*]|\(?\w[.)]) | +• ")
 _SENTENCE_END = re.compile(r"(?<=[.!]) +(?=[A-Z])|(?<=[。！])")
-_INTERRUPTED = cues.pattern(r"\W*(?:conversation[ ]|request[ ])?(?:interrupted|cancell?ed)\b")
 _LOGO = cues.pattern(r"[ ]*[▀-▟]{2}")
 _SIDEBAR = cues.pattern(r"[ ]{2}(?:[\d,]+[ ]tokens|\d+%[ ]used|\$[\d.]+[ ]spent|\d\d:\d\d)$")
 
@@ -29,7 +28,7 @@ def outcome(
     """For an agent that shows no sign of work."""
     reply = _reply(history, agent)
     last = _last_words(agent.without_notices(history[-_LINES:]))
-    if _INTERRUPTED.match(last):
+    if cues.INTERRUPTED.match(last):
         return Finding("idle", last, evidence, grade)
     for words in dict.fromkeys((last, _last_words(reply) if agent.reply_end else last)):
         if agent.error.search(words):
@@ -143,7 +142,7 @@ def _statements(history: Sequence[str]) -> list[str]:
 
 
 def _is_aside(line: str) -> bool:
-    if _INTERRUPTED.match(line) or (failures.is_report(line) and not cues.TIP.match(line)):
+    if cues.INTERRUPTED.match(line) or (failures.is_report(line) and not cues.TIP.match(line)):
         return False
     if cues.is_furniture(line) or cues.TIP.match(line) or cues.TURN_OVER.match(line):
         return True

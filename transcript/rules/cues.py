@@ -36,6 +36,9 @@ ENTERED_COMMAND = pattern(
 TURN_OVER = pattern(
     r"\W*(?:\w+ed[ ](?:for|in)|took)[ ]<?[\d.]+[ ]?(?:ms|[hms])\b|[✻✢✳✶✽][ ]\w+[ ]for[ ]\d"
 )
+INTERRUPTED = pattern(
+    r"[\Wℹ]*(?:(?:conversation|request|operation)[ ])?(?:interrupted|cancell?ed|aborted)\b"
+)
 
 KEY_HINT = pattern(
     r"\b(?:ctrl|shift|alt|cmd)[+-](?!c\b)\w|\?[ ](?:for[ ]|help)|⌃\w|/[ ](?:for[ ])?commands"

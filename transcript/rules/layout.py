@@ -8,9 +8,9 @@ from transcript.screen.decoration import without_twinkles
 from transcript.screen.escapes import backgrounds, printable
 
 _SIDES = "│┃║▌"
-_COLOURED_SIDE = re.compile(
-    r"38;(?:5;(?P<index>\d{1,3})|2(?:;(?P<rgb>\d{1,3};\d{1,3};\d{1,3})))"
-    r"(?:;48[\d;]*|m\x1b\[48[\d;]*)?m┃"
+_COLOURED = re.compile(
+    r"(?:38;(?:5;(?P<index>\d{1,3})|2;(?P<rgb>\d{1,3};\d{1,3};\d{1,3}))|\[[39](?P<basic>1))"
+    r"(?:;48[\d;]*|m\x1b\[48[\d;]*)?m(?P<text>[^\x1b]*)"
 )
 _REDDISH = 1.7  # times as much red as any other colour; orange has less
 
@@ -32,9 +32,16 @@ def margin(drawn: str) -> Margin:
 
 def has_a_red_side(drawn: str) -> bool:
     """A heavy one: a light one is a frame, which may be of any colour."""
-    found = _COLOURED_SIDE.search(drawn)
-    if not found:
-        return False
+    return any(run["text"].startswith("┃") and _is_red(run) for run in _COLOURED.finditer(drawn))
+
+
+def red_text(drawn: str) -> str:
+    return "".join(run["text"] for run in _COLOURED.finditer(drawn) if _is_red(run)).strip()
+
+
+def _is_red(found: re.Match[str]) -> bool:
+    if found["basic"]:
+        return True
     if not found["index"]:
         red, green, blue = map(int, found["rgb"].split(";"))
         return red > _REDDISH * max(green, blue)
