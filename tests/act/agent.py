@@ -2,7 +2,8 @@
 
 python agent.py LOG [STYLE]
 
-A prompt's first word may be `slow`, `quick`, `long`, `ask`, `fail`, `quit`, `never` or `work`.
+A prompt's first word may be `slow`, `quick`, `long`, `ask`, `fail`, `quit`, `never`, `work`,
+`busy`, `tick`, `hang`, `quote`, `stop`, `odd` or `mute`.
 STYLE `full` uses the alternate screen, and scrolls by PageUp; `deaf` ignores Enter.
 """
 
@@ -101,14 +102,23 @@ while True:
         time.sleep(0.1)
     draw(*box())
     select.select([], [], [], {"slow": 1, "never": 600}.get(word, 0))
-    work({"quick": 0, "work": 600}.get(word, 0.3))
+    work({"quick": 0, "busy": 2, "work": 600}.get(word, 0.3))
+    for tick in range(6000 * (word in ("tick", "hang"))):
+        still = "✻ Thinking… (esc to interrupt)"
+        draw(still if word == "hang" else f"  zorp {tick} blee", *box())
+        time.sleep(0.1)
     if word == "quit":
         break
     if word == "ask":
         ask()
     if word == "fail":
         history.append("  ⎿  API Error: 500 Internal server error")
+    elif word in ("stop", "odd"):
+        say("⏺", "Half of it is done.")
+        history.append("  ⎿  Interrupted" if word == "stop" else "⊘ The rest is withheld")
+    elif word == "quote":
+        say("⏺", "It showed:\n\n⠋ Working... (esc to interrupt)")
     elif word == "long":
         say("⏺", "\n\n".join(f"Paragraph {n}." for n in range(1, 151)))
-    else:
+    elif word != "mute":
         say("⏺", f"I read {len(text.splitlines())} lines.\n\n    indented\n\nShall I go on?")

@@ -298,6 +298,19 @@ def test_zshs_offer_to_correct_a_command_gets_one_key(script, tmux):
     eventually(lambda: tmux.screen(asker.pane).rstrip().endswith("not found: ehco\n$"))
 
 
+@pytest.mark.parametrize("words", ["Lint? [y/N] ", r"Lint?\n❯ 1. Yes\n  2. No"])
+def test_a_question_in_another_split_of_an_inner_tmux_gets_no_key(script, tmux, tmp_path, words):
+    (tmp_path / "other.sh").write_text(f"printf '{words}'; read")
+    asker = script(f"""export -f got; unset TMUX; exec tmux -u -S {tmp_path}/inner -f /dev/null \\
+        new "bash -c 'read -n1 -p Drop: x; got \\$x'" \\; set destroy-unattached on \\; \\
+        split-window -d bash {tmp_path}/other.sh""")
+    tmux.shows(asker.pane, "Lint?")
+    tmux.shows(asker.pane, "Drop:")
+    control = asker.control()
+    with pytest.raises(RefusedError):
+        asyncio.run(shown_dialog.meant(control, asyncio.run(shown_dialog.asked(control)), "Lint?"))
+
+
 def _unless_busy(asker, choice):
     """Between two of its waits, the job is seen not to be reading."""
     try:

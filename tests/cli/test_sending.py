@@ -11,6 +11,7 @@ import pytest
 
 from tests.tmux import eventually
 from transcript.act import agent_turn, sending
+from transcript.rules import motion
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -25,6 +26,7 @@ class Agent:
         self.pane = tmux.open(f"exec {shlex.join(map(str, [sys.executable, AGENT, log, style]))}")
         tmux.shows(self.pane, "for shortcuts")
         self.send = partial(cli, "send", "--socket", tmux.socket, self.pane)
+        self.explain = partial(cli, "explain", "--socket", tmux.socket, self.pane)
         self.read = partial(cli, "read", "--socket", tmux.socket, self.pane)
 
     @property
@@ -38,6 +40,7 @@ def agent(tmux, cli, tmp_path, monkeypatch):
     # The stand-in never looks idle between two steps, and its slow start outlasts these.
     for name, seconds in {"_POLL_S": 0.03, "_SURE_S": 0.2, "_UNSURE_S": 0.5}.items():
         monkeypatch.setattr(agent_turn, name, seconds)
+    monkeypatch.setattr(motion, "TICK_S", 0.3)
     return partial(Agent, tmux, cli, tmp_path / "prompts")
 
 
@@ -62,12 +65,12 @@ def test_the_same_reply_to_the_same_prompt_is_still_a_new_turn(agent):
     assert [api.send("quick", "--wait").out for _ in range(2)] == [REPLY.format(1)] * 2
 
 
-def test_a_policy_names_the_agent_and_hides_its_secrets_and_the_prompt_is_logged(agent, cli, db):
+def test_a_policy_names_the_agent_and_hides_its_secrets_from_the_log_alone(agent, cli, db):
     own = "extends: paced\nredact_patterns: [indented]\nagents:\n  mine:\n    marks: a stand-in\n"
     Path("own.yaml").write_text(own)
     api = agent()
     turn = api.send("quick indented", "--wait", "--json", "--policy", "own.yaml", "--db", db).json
-    assert turn["agent"] == "mine" and "indented" not in turn["reply"]
+    assert turn["agent"] == "mine" and "indented" in turn["reply"] and turn["exact"]
     assert "quick [redacted]" in cli("log", api.pane, "--db", db).out
 
 
@@ -96,6 +99,63 @@ def test_each_early_end_has_its_own_exit_code(agent, monkeypatch, prompt, code, 
     monkeypatch.setattr(agent_turn, "START_S", 0.5 if prompt == "never" else 60)
     ended = agent().send(prompt, "--wait", "--timeout", 0.5 if prompt == "work" else 60)
     assert (ended.code, ended.out) == (code, "") and said in ended.err
+
+
+@pytest.mark.parametrize(
+    ("prompt", "code", "out", "said"),
+    [
+        ("stop", 9, "Half of it is done.\n", "was interrupted"),
+        ("odd", 10, "Half of it is done.\n", "The rest is withheld"),
+        ("mute", 10, "", "nothing follows"),
+    ],
+)
+def test_a_turn_that_was_not_seen_to_finish_is_no_success(
+    agent, monkeypatch, prompt, code, out, said
+):
+    monkeypatch.setattr(agent_turn, "_SILENT_S", 0.5)
+    api = agent()
+    ended = api.send(prompt, "--wait")
+    assert (ended.code, ended.out) == (code, out) and said in ended.err
+    monkeypatch.setattr(agent_turn, "_SILENT_S", 8)
+    assert api.send("quick", "--wait").code == 0
+
+
+def test_a_row_that_ticks_is_work_in_any_words(agent, tmux, monkeypatch):
+    api = agent()
+    api.send("tick")
+    tmux.shows(api.pane, "zorp")
+    monkeypatch.setattr(motion, "TICK_S", 10)
+    assert (api.read().code, api.send("next").code) == (124, 1) and api.prompts == ["tick"]
+    assert api.explain("--json").json["activity"] == "running"
+
+
+@pytest.mark.parametrize(
+    ("word", "shown", "codes"), [("quote", "⠋", (0, 0)), ("hang", "✻", (124, 1))]
+)
+def test_a_status_that_is_still_is_work_unless_it_is_quoted(
+    agent, tmux, monkeypatch, word, shown, codes
+):
+    monkeypatch.setattr(motion, "STILL_S", 0.4)
+    api = agent()
+    api.send(word)
+    tmux.shows(api.pane, shown)
+    assert (api.read().code, api.send("quick").code) == codes
+
+
+def test_when_idle_sends_once_the_work_is_over_and_never_after_its_time(agent):
+    api = agent()
+    api.send("busy")
+    assert api.send("quick\nmore", "--when-idle", "--wait").out == REPLY.format(2)
+    api.send("work")
+    late = api.send("next", "--when-idle", "--timeout", 0.3)
+    assert late.code == 1 and "nothing was sent" in late.err and api.prompts[-1] == "work"
+
+
+def test_when_idle_sends_nothing_to_a_dialog(agent):
+    api = agent()
+    api.send("ask")
+    refused = api.send("next", "--when-idle")
+    assert refused.code == 1 and "is asking" in refused.err
 
 
 def test_an_old_failure_is_not_taken_for_the_next_turns(agent):

@@ -12,7 +12,7 @@ import pytest
 from tests.agents import script
 from tests.agents.catalog import CODEX, GEMINI, OPENCODE, PI
 from transcript import Frame
-from transcript.act.agent_turn import _LAYOUT
+from transcript.act.agent_turn import _LAYOUT, _ending, _reply
 from transcript.rules import reply
 from transcript.rules.reader import read
 from transcript.screen.clean import Cleaner
@@ -34,7 +34,7 @@ def conversation(name):
 
 
 def last_reply(name):
-    return reply.last_reply(conversation(name), reading(name).agent_patterns)
+    return _reply(reading(name), conversation(name))
 
 
 @each_agent
@@ -70,6 +70,31 @@ def test_the_agent_its_activity_and_its_draft_are_read(agent, screen, activity, 
 )
 def test_the_reply_is_what_the_model_said(agent, screen, said):
     assert last_reply(f"{agent.name}: {screen}").text == said
+
+
+@each_agent
+@pytest.mark.parametrize(
+    ("screen", "outcome", "ends"),
+    [
+        ("replied", "finished", script.REPLY),
+        ("replied with an error", "finished", script.ENDS_WITH_ERROR),
+        ("replied with a status line", "finished", script.QUOTES_A_STATUS),
+        ("interrupted", "interrupted", ""),
+        ("failed", "error", ""),
+    ],
+)
+def test_how_a_turn_ended_is_read(agent, screen, outcome, ends):
+    name = f"{agent.name}: {screen}"
+    said = last_reply(name)
+    assert _ending(reading(name), said, was_prompted=True)[0] == outcome
+    assert said.text.endswith(ends) and "aborted" not in said.text
+
+
+@each_agent
+def test_a_reply_that_is_only_code_is_exact_unless_its_lines_are_numbered(agent):
+    said = last_reply(f"{agent.name}: replied with code")
+    assert said.is_latest and "return round(sum(rows), 2)" in said.text
+    assert reply.is_exact(said, 100) == (agent is not GEMINI)
 
 
 @each_agent

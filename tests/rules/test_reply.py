@@ -1,7 +1,16 @@
 import pytest
 
 from transcript.rules.agents import SHIPPED
-from transcript.rules.reply import conversation, joined, last_reply
+from transcript.rules.reply import (
+    Reply,
+    conversation,
+    interruption,
+    is_answered,
+    is_exact,
+    joined,
+    last_reply,
+    unknown_row,
+)
 
 RULE = "─" * 60
 BOX = f"\n{RULE}\n❯\n{RULE}\n  ? for shortcuts"
@@ -49,6 +58,65 @@ def test_a_prompt_with_no_answer_yet_is_not_a_reply():
     assert (earlier.text, earlier.is_latest) == ("Done.", False)
     assert not reply("opencode", f"     Done.\n\n  ┃  Go on\n  ┃{SIDED_BOX}").text
     assert not reply("codex", f"  >_ OpenAI Codex (v1)\n     ~/work\n{BOX}").text
+
+
+@pytest.mark.parametrize(
+    "survey",
+    [
+        "● A quick poll:\n\n  Was that useful?\n  1: No   2: A bit   3: Yes",
+        "Was that useful? (optional)\n  1: No   2: A bit   3: Yes",
+    ],
+)
+def test_a_survey_is_no_reply_and_no_unknown_row(survey):
+    said = reply("claude", f"❯ Go\n\n● Done.\n\n{survey}\n{BOX}")
+    assert (said.text, unknown_row(said, SHIPPED["claude"])) == ("Done.", None)
+
+
+@pytest.mark.parametrize(
+    ("below", "unknown"),
+    [
+        ("\n⊘ Withheld by a filter\n  Ask your admin.", "⊘ Withheld by a filter"),
+        ("  ⎿  Out of room", "  ⎿  Out of room"),
+        ("\n✻ Baked for 4s\n\n⊘ Quota · resets at 5", "⊘ Quota · resets at 5"),
+        ("\n╭────╮\n│ No more for today │\n╰────╯", "│ No more for today │"),
+        ("\n• Working (3s • esc to interrupt)", "• Working (3s • esc to interrupt)"),
+        ("\n⏺ Bash(ls)\n  ⎿  a\n     b\n\n✻ Baked for 4s\n  ⎿  Tip: Press a key", None),
+    ],
+)
+def test_a_row_under_the_reply_is_known_or_is_named(below, unknown):
+    said = reply("claude", f"❯ Go\n\n⏺ Done.\n{below}\n{BOX}")
+    assert (said.text, unknown_row(said, SHIPPED["claude"])) == ("Done.", unknown)
+
+
+@pytest.mark.parametrize("words", ["", "\n⏺ One.\n", "\n⏺ One\n  two\n", "\n⏺ Bash(ls)\n"])
+@pytest.mark.parametrize("earlier", ["", "❯ Hi\n\n⏺ Hello.\n\n"])
+def test_an_interruption_counts_until_the_next_prompt(earlier, words):
+    turn = f"Claude Code v1\n{earlier}❯ Go\n  on\n{words}  ⎿  Interrupted · What now?\n"
+    assert interruption(reply("claude", turn + BOX))
+    assert not interruption(reply("claude", f"{turn}\n❯ Again\n{BOX}"))
+
+
+def test_a_reply_may_speak_of_an_interruption():
+    assert not interruption(reply("claude", f"❯ Go\n\n⏺ Cancelled it.\n  Aborted too.\n{BOX}"))
+
+
+def test_a_call_of_a_tool_answers_a_prompt_and_is_no_reply():
+    said = reply("codex", f"~\n› Go\n\n• Explored\n  └ Read a.py\n{BOX}")
+    assert not said.text and is_answered(said, SHIPPED["codex"])
+    assert not is_answered(reply("codex", f"• Done.\n\n› Go\n{BOX}"), SHIPPED["codex"])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "exact"),
+    [
+        (SAID, 80, True),
+        ("word " * 14 + "and\nso on", 80, False),
+        ("some words that fill\nthe row", 24, False),
+        ("Here:\n\n 9 a = 1\n10 b = 2", 80, False),
+    ],
+)
+def test_wrapped_or_numbered_lines_are_not_exact(text, columns, exact):
+    assert is_exact(Reply(text), columns) == exact
 
 
 def test_a_sidebar_and_a_scrollbar_are_left_out():
