@@ -3,7 +3,7 @@
 python agent.py LOG [STYLE]
 
 A prompt's first word may be `slow`, `quick`, `long`, `ask`, `fail`, `quit`, `never`, `work`,
-`busy`, `tick`, `hang`, `quote`, `stop`, `odd` or `mute`.
+`busy`, `tick`, `hang`, `quote`, `stop` or `odd`.
 STYLE `full` uses the alternate screen, and scrolls by PageUp; `deaf` ignores Enter.
 """
 
@@ -120,5 +120,5 @@ while True:
         say("⏺", "It showed:\n\n⠋ Working... (esc to interrupt)")
     elif word == "long":
         say("⏺", "\n\n".join(f"Paragraph {n}." for n in range(1, 151)))
-    elif word != "mute":
+    else:
         say("⏺", f"I read {len(text.splitlines())} lines.\n\n    indented\n\nShall I go on?")

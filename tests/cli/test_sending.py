@@ -106,7 +106,6 @@ def test_each_early_end_has_its_own_exit_code(agent, monkeypatch, prompt, code, 
     [
         ("stop", 9, "Half of it is done.\n", "was interrupted"),
         ("odd", 10, "Half of it is done.\n", "The rest is withheld"),
-        ("mute", 10, "", "nothing follows"),
     ],
 )
 def test_a_turn_that_was_not_seen_to_finish_is_no_success(
@@ -116,8 +115,7 @@ def test_a_turn_that_was_not_seen_to_finish_is_no_success(
     api = agent()
     ended = api.send(prompt, "--wait")
     assert (ended.code, ended.out) == (code, out) and said in ended.err
-    monkeypatch.setattr(agent_turn, "_SILENT_S", 8)
-    assert api.send("quick", "--wait").code == 0
+    assert api.read().code == code
 
 
 def test_a_row_that_ticks_is_work_in_any_words(agent, tmux, monkeypatch):

@@ -91,10 +91,10 @@ def test_how_a_turn_ended_is_read(agent, screen, outcome, ends):
 
 
 @each_agent
-def test_a_reply_that_is_only_code_is_exact_unless_its_lines_are_numbered(agent):
+def test_a_reply_that_is_only_code_is_exact_unless_its_lines_are_numbered_or_indented(agent):
     said = last_reply(f"{agent.name}: replied with code")
     assert said.is_latest and "return round(sum(rows), 2)" in said.text
-    assert reply.is_exact(said, 100) == (agent is not GEMINI)
+    assert reply.is_exact(said, 100) == (agent not in (GEMINI, PI))
 
 
 @each_agent
@@ -147,6 +147,11 @@ def test_a_slow_start_is_no_draft_no_reply_and_no_proof_of_work(screen):
     assert not found.draft
     assert not last_reply(f"opencode: {screen}").text
     assert not (found.activity == "running" and found.sure)
+
+
+def test_a_prompt_with_nothing_under_it_is_no_finished_turn():
+    name = "opencode: prompt shown before work"
+    assert _ending(reading(name), last_reply(name), was_prompted=True)[0] == "unclear"
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ class Turn(TypedDict):
     headline: str
     reply: str | None  # as the screen shows it, with nothing redacted
     whole: bool  # the start of the reply was found
-    exact: bool  # it is whole, and has no sign of wrapped lines or of line numbers
+    exact: bool  # it is whole, and has no sign that the agent wrapped, numbered or indented it
     closing_question: str | None
     dialog: DialogRow | None
 

@@ -113,14 +113,16 @@ def is_answered(said: Reply, agent: Agent) -> bool:
 
 
 def is_exact(said: Reply, columns: int) -> bool:
-    """False if a line may have been broken for lack of room, or may start with a line number."""
+    """False if a line may have been broken for lack of room, numbered or indented."""
     lines, room = said.text.split("\n"), min(columns - _MARGINS, _NARROWEST_WRAP)
     is_wrapped = any(
         line and below and cell_len(f"{line} {below.split()[0]}") > room
         for line, below in pairwise(lines)
     )
     has_gutter = any(line.split()[0].isdecimal() for line in lines if line)
-    return said.has_start and not (is_wrapped or has_gutter)
+    blocks = said.text.split("```")[1::2]
+    is_indented = any(block.partition("\n")[2].startswith(" ") for block in blocks)
+    return said.has_start and not (is_wrapped or has_gutter or is_indented)
 
 
 def joined(upper: Sequence[str], lower: Sequence[str]) -> list[str] | None:
