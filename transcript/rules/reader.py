@@ -126,7 +126,8 @@ def read(
     has_ended = (ended_report and is_drawn) or (
         is_asked and reports.has_moved_on(cleaned, before._cleaned)
     )
-    screen = replace(screen, title=titles.live(screen), report="" if has_ended else screen.report)
+    if (title := titles.live(screen)) != screen.title or has_ended:
+        screen = replace(screen, title=title, report="" if has_ended else screen.report)
     if before.activity and cleaned.report != before._cleaned.report:
         before = replace(before, _reported_at=at)
     own = _own(screen)
@@ -239,8 +240,8 @@ def _reading(
     headline = _ORNAMENT.sub("", finding.line).rstrip(" ─=╮")
     room = _QUESTION_CHARS if finding.closing_question else _HEADLINE_CHARS
     shown, asked = events.on_screen(screen.lines, finding), finding.question
-    elapsed_s = at - before.at
-    dialog = dialog_on(screen, asked, finding.extent, before.dialog, elapsed_s) if asked else None
+    elapsed_s, part = at - before.at, finding.part or screen
+    dialog = dialog_on(part, asked, finding.extent, before.dialog, elapsed_s) if asked else None
     return Reading(
         at=at,
         activity=finding.activity,
