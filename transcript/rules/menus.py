@@ -291,7 +291,8 @@ def _runs_on(rows: Sequence[Row], at: int) -> bool:
     """Whether a row goes on with the words of the one above, which had no room for them."""
     above, line = rows[at - 1], rows[at].line.strip()
     unfinished = line[0].islower() or line[0] in "(`/~" or len(above["label"]) > 2 * _BUTTON_CHARS
-    unfinished = unfinished or (_is_answer(above["label"]) and "," in above["label"])
+    is_qualified = _is_answer(above["label"]) and "," in above["label"]
+    unfinished = unfinished or (is_qualified and not _is_answer(line))
     if rows[at].apart or cues.BORDER.match(line) or not (unfinished or above.line.endswith(",")):
         return False
     near = rows[max(0, at - _DESCRIPTION_LINES) : at + _DESCRIPTION_LINES]
