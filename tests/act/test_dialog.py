@@ -120,11 +120,11 @@ def test_where_the_keys_would_be_a_guess_none_is_sent(screen, why):
 
 def test_text_is_typed_at_a_prompt_with_options_but_never_into_a_menu():
     asked = "Go on (yes/no/[fingerprint])?"
-    menu, prompt = Program(EDIT), Program(asked, f"{asked} SHA256:abc", "Connected")
+    menu, prompt = Program(EDIT), Program(asked, f"{asked} S", f"{asked} SHA256:abc", "Connected")
     with pytest.raises(RefusedError, match="takes no text"):
         menu.answer("1; then stop", as_text=True)
     prompt.answer("SHA256:abc", as_text=True)
-    assert (menu.keys, prompt.keys) == ([], ["SHA256:abc", "<Enter>"])
+    assert (menu.keys, prompt.keys) == ([], ["S", "HA256:abc", "<Enter>"])
 
 
 @pytest.mark.parametrize("below", ["", "\n  no\n  never"], ids=["alone", "with completions"])
@@ -157,10 +157,10 @@ def test_a_password_stops_at_its_first_character_if_that_is_echoed():
 
 @pytest.mark.parametrize("default", ["(app)", "› \x1b[90mapp"])
 def test_a_default_may_give_way_to_the_text(default):
-    program = Program(f"? Name: {default}", "? Name: api", "Created")
+    program = Program(f"? Name: {default}", "? Name: a", "? Name: api", "Created")
     program.tmux.before_cursor = printable(f"? Name: {default}")
     program.answer("api")
-    assert program.keys == ["api", "<Enter>"]
+    assert program.keys == ["a", "pi", "<Enter>"]
 
 
 def test_a_server_that_stalls_after_a_key_leaves_the_answer_unconfirmed():
