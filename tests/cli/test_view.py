@@ -301,7 +301,7 @@ async def test_a_spent_budget_is_explained(view):
 
 @pytest.mark.parametrize("fix", Fix)
 def test_what_to_fix_is_whole_at_80_columns_however_long_the_error(fix):
-    fix = fix.format(model="coder (large)", key="GEMINI_API_KEY")
+    fix = fix.format(model="coder (large)", key="GEMINI_API_KEY", location="europe-west4")
     errors = ["timeout: nothing came (after 30 s)", f"rejected: {'no (never) ' * 30}({fix})"]
     rows = [
         {"error": e, "fix": f, "failure": None} for e, f in zip(errors, [None, fix], strict=True)
