@@ -219,6 +219,34 @@ def test_an_option_is_named_as_if_nothing_had_been_typed(script, tmux):
     assert asker.answer("none") == "none" and eventually(lambda: asker.got) == ["N"]
 
 
+# The prompt is bold with no mark at its end, and a grey default gives way to the text.
+FIELD = r"""
+import os, select, tty
+tty.setcbreak(0)
+text = ""
+while not text.endswith("\n"):
+    print("\r\33[K? \33[1mName\33[22m", text or "\33[2m(my-app)\33[22m", end="", flush=True)
+    select.select([0], [], [])
+    text += os.read(0, 1).decode().replace("\r", "\n")
+open(os.environ["LOG"], "w").write(text)
+"""
+
+
+def test_a_default_in_brackets_gives_way_to_the_answer(script, tmp_path):
+    asker = script(f"LOG={tmp_path}/log {shlex.join([sys.executable, '-c', FIELD])}; echo")
+    asker.answer("shop")
+    assert eventually(lambda: asker.got) == ["shop"]
+
+
+def test_text_after_a_bold_prompt_is_not_added_to(script, tmux):
+    asker = script(shlex.join([sys.executable, "-c", FIELD]))
+    asker.dialog()
+    tmux("send-keys", "-t", asker.pane, "-l", "prod")
+    tmux.shows(asker.pane, "prod")
+    with pytest.raises(RefusedError, match=r"typed at .* already"):
+        asker.answer("dev")
+
+
 def test_text_in_a_line_editor_is_not_added_to(script, tmux):
     asker = script("read -ep '? Branch: ' x; got $x")
     asker.dialog()

@@ -20,6 +20,8 @@ _DAEMON_LAG_S = 3.0  # besides two polls
 _CONTEXT_LINES = 6
 _PROMPT_END_CHARS = 12
 _PROMPT_END = re.compile(r"[:?>›»❯…\])]")
+_TYPED_FROM = re.compile(rf"{_PROMPT_END.pattern}|(?=\()|$")  # a default may give way to the text
+_AFTER_BOLD = re.compile(r"\x1b\[1m[^\x1b]{2,}+(?:\x1b\[[\d;]*m)++ ++[^\x1b]")
 _ENDS_IN_GREY = re.compile(r"\x1b\[(?:2|90)m[^\x1b]++(?:\x1b\[[\d;]*m| )*+$")
 
 Cursor = tuple[tuple[Option, ...], int | None]  # the options on the screen, and which is selected
@@ -164,8 +166,7 @@ class ShownDialog:
         # Completions can open under a line that is being edited.
         stayed = self._cursor_line is not None and self._cursor_line == self._cursor_line_now()
         for row in range(max(0, len(old) - _CONTEXT_LINES), len(old)):
-            # A default that stands after the question may give way to the text.
-            for end in {len(old[row]), *(end.end() for end in _PROMPT_END.finditer(old[row], 1))}:
+            for end in {end.end() for end in _TYPED_FROM.finditer(old[row], 1)}:
                 head = "\n".join([*old[max(0, row - _CONTEXT_LINES) : row], old[row][:end]])
                 found = echo.match(new.rpartition(head)[2]) if head in new else None
                 if found and (stayed or found["below"] == "\n".join(old[row + 1 :])):
@@ -216,7 +217,9 @@ def _is_half_typed(before_cursor: str, screen: Screen) -> bool:
     """Whether text stands between the end of a prompt and the cursor. A grey default is none."""
     ends = [end.end() for end in _PROMPT_END.finditer(before_cursor, 1)]
     is_default = any(map(_ENDS_IN_GREY.search, screen.drawn[-1:]))
-    return bool(ends) and ends[-1] < len(before_cursor) and not is_default
+    if not ends:  # then only its bold face shows where the prompt ends
+        return any(map(_AFTER_BOLD.search, screen.drawn[-1:])) and not is_default
+    return ends[-1] < len(before_cursor) and not is_default
 
 
 def _has_moving_timer(dialog: Dialog | None) -> bool:
