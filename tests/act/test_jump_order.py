@@ -8,7 +8,7 @@ import pytest
 from tests.watch.fake_tmux import WatchedFake
 from transcript.act.jump_order import next_in_need
 from transcript.cli.status import line
-from transcript.cli.view.pane_list import counts
+from transcript.cli.view.pane_list import tally
 from transcript.tmux.sockets import socket_path
 from transcript.watch import status_file
 
@@ -82,4 +82,4 @@ def test_the_status_line_counts_as_the_view_does(user):
     user.has(QUESTION, DONE, DONE, FAILED, "building")
     status = user.daemon.watcher.status()
     assert line(status) == "1 waiting (work:0.0), 1 error, 1 idle, 1 running; 2 finished"
-    assert counts(status).plain == "1 waiting, 1 error, 2 finished, 1 idle, 1 running"
+    assert tally(status).plain == "1 waiting, 1 error, 2 finished, 1 idle, 1 running"

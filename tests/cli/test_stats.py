@@ -49,7 +49,7 @@ def test_poor_agreement_gets_advice(agreed, calls, poor, cli, db):
     for words in ([], ["--html"]):
         out = cli("stats", "--db", db, *words).out
         assert f"with {agreed} of {calls} sure readings" in out
-        assert ("transcript eval" in out) == ("--provider offline" in out) == poor
+        assert ("transcript eval" in out) == ("--provider rules" in out) == poor
 
 
 def test_each_model_has_its_own_agreement(cli, db):

@@ -59,7 +59,7 @@ def test_no_other_command_loads_the_date_library():
     script = """
 import sys
 from transcript.cli import COMMANDS, cli
-for name in COMMANDS.keys() - {"reconcile"}:
+for name in set(COMMANDS) - {"reconcile"}:
     cli.get_command(None, name)
 print(sorted({"dateutil", "transcript.invoice"} & sys.modules.keys()))
 """

@@ -58,7 +58,7 @@ def _around(
     if field and (asked := questions.guessed(history, "")):
         return asked
     if sign or screen.spinner == "moving" or _title_says_running(screen, agent):
-        return _working(screen, lines, input_box, sign, agent)
+        return _working(screen, lines, input_box, sign, agent, may_ask=bool(field))
     return _resting(input_box, screen, lines, agent) if input_box else None
 
 
@@ -91,6 +91,8 @@ def _working(
     input_box: box.Box | None,
     sign: work.Sign | None,
     agent: Agent,
+    *,
+    may_ask: bool,
 ) -> Finding:
     top = input_box.top if input_box else len(lines)
     titled = _title_says_running(screen, agent)
@@ -98,7 +100,7 @@ def _working(
     evidence += ["a row that keeps changing"] if screen.spinner else []
     evidence += [sign.what] if sign else []
     shaped = sign and sign.recognised and not agent.idle_title.search(screen.title)
-    sure = bool(titled or screen.spinner or shaped)
+    sure = bool(titled or shaped or (screen.spinner and not may_ask))
     if sure and dialogs.may_be_open(lines, input_box):
         sure, evidence = False, [*evidence, "a part of a dialog"]
     rows: list[int] = []
