@@ -38,7 +38,8 @@ def test_a_dialog_after_a_busy_log_shows_at_the_next_poll(daemon):
 
 def test_a_dialog_that_the_rules_do_not_know_is_classified_once_it_settles(daemon):
     daemon.poll(log(0).text)
-    assert [daemon.poll(f"⠋ {n}s\nspeak, friend") for n in range(3)] == [False, True, False]
+    calls = [daemon.poll(f"⠋ {n}s\nspeak, friend") for n in range(5)]
+    assert calls == [0, 0, 1, 0, 0]  # the second frame is news, since it shows the motion
 
 
 def test_a_spinner_does_not_hide_a_frozen_agent(daemon):
