@@ -9,9 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/transcript demo
 
-# Four workers even on two cores, since the tmux tests spend their time waiting.
+# Six workers even on two cores, since the tmux tests spend their time waiting.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n 6 --dist worksteal
 
 # The tests that run tmux, on conda-forge's newest build. It needs micromamba.
 test-newest-tmux: .venv/installed-dev

@@ -1,3 +1,4 @@
+import gc
 import io
 import ipaddress
 import json
@@ -40,6 +41,17 @@ settings.load_profile("seeded")
 _ARGUMENTS = ("from_rules", "activity_of", "count_tokens")
 _DEFINITIONS = "SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%' ORDER BY rowid"
 _OUTSIDE = ("GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "TRANSCRIPT_", "OTEL_", "TMUX")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that it does not run alone at the end."""
+    items.sort(key=lambda item: item.path.name != "test_tutorial.py")
+
+
+def pytest_collection_finish():
+    """The SDKs' types make a large heap, which is not worth searching for garbage so often."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(autouse=True, scope="session")

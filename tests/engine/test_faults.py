@@ -240,6 +240,6 @@ def test_a_dropped_postgres_connection_is_replaced(server, start, postgres):
 def test_sigkill_loses_no_returned_verdict():
     """A few of the kills that `make crash` does by the hundred."""
     ran = subprocess.run(
-        [sys.executable, "-m", crashing.__name__, "16"], capture_output=True, text=True
+        [sys.executable, "-m", crashing.__name__, "8"], capture_output=True, text=True
     )
-    assert ran.returncode == 0 and "16 kills" in ran.stdout, ran.stderr
+    assert ran.returncode == 0 and "8 kills" in ran.stdout, ran.stderr

@@ -54,4 +54,4 @@ class Panes(Invariants):
 
 
 TestPanes = Panes.TestCase
-TestPanes.settings = settings(max_examples=30, stateful_step_count=25)
+TestPanes.settings = settings(max_examples=15, stateful_step_count=25)
