@@ -32,8 +32,8 @@ _ENVIRONMENT = {
 # A verbatim call sends only what was asked for, so these replace the default policy's values.
 _VERBATIM_DEFAULTS = {"whole_frames": 1, "cap_tokens": 2_000_000}
 # Each layer adds to these lists, so that none can undo what another keeps private.
-_SAFEGUARDS = ("redact_patterns", "exclude_sessions", "exclude_commands")
-_MAY_BE_BLANK = (*_SAFEGUARDS, "keep", "agents", "prices")
+SAFEGUARDS = ("redact_patterns", "exclude_sessions", "exclude_commands")
+_MAY_BE_BLANK = (*SAFEGUARDS, "keep", "agents", "prices")
 _SHAPES = {
     "base_url": "write a URL that starts with http:// or https://",
     "experiment": "use up to 63 lowercase letters, digits, _ and -",
@@ -180,7 +180,7 @@ def _validate(layers: list[_Layer]) -> Policy:
     merged: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.values.items():
-            if key in _SAFEGUARDS:
+            if key in SAFEGUARDS:
                 value = _added(merged.get(key, []), value)
             merged[key] = _over(merged.get(key), value, {"prices": 1, "agents": 2}.get(key, 0))
     with suppress(ValidationError):  # it is reported below
@@ -199,7 +199,7 @@ def _origin(problem: ErrorDetails, layers: list[_Layer]) -> str:
     keys = problem["loc"]
     named = keys[:1] or problem["msg"].replace(":", "").split()
     setters = [layer for layer in reversed(layers) if layer.values.keys() & named]
-    if keys and keys[0] in _SAFEGUARDS:
+    if keys and keys[0] in SAFEGUARDS:
         written = repr(problem["input"])
         setters.sort(key=lambda layer: written not in repr(layer.values[str(keys[0])]))
     elif keys[1:]:  # several layers may add to one mapping

@@ -5,7 +5,7 @@ from sqlalchemy import event
 
 from tests.watch.fake_tmux import WatchedFake
 from transcript import StoreError
-from transcript.store import names
+from transcript.store.watched import load_names
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def daemon(start, any_db):
 
 
 def stored(daemon):
-    return list(names.load(daemon.database).values())
+    return list(load_names(daemon.database).values())
 
 
 def test_a_pane_keeps_its_last_name_after_it_closes(daemon):
@@ -52,7 +52,7 @@ def test_a_name_that_could_not_be_written_is_tried_again(daemon, monkeypatch):
         raise StoreError("the disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(names, "load", fail)
+        patch.setattr("transcript.store.watched.load_names", fail)
         daemon.poll("$ ", window_name="shell")
         daemon.poll()
     assert stored(daemon) == []

@@ -13,7 +13,7 @@ from transcript import Change
 from transcript.act.jump_order import in_need
 from transcript.cli.status import line
 from transcript.cli.view.pane_list import tally
-from transcript.store.watched import save_watched
+from transcript.store import watched
 from transcript.watch.marks import ACTIVITY_OPTION, WINDOW_OPTION, Marks
 from transcript.watch.notifier import Notifier
 from transcript.watch.rows import counts
@@ -174,7 +174,8 @@ def test_a_locked_database_holds_up_neither_polls_nor_the_status(daemon, db):
 def test_work_from_before_a_restart_still_counts_and_the_gap_does_not(start, goes_on_s, worked_s):
     first = WatchedFake(start("paced", "offline"))
     lasts(first, "building", 41.5)
-    save_watched(first.database, {}, [(first.row()["id"], Change(kind="stopped", at=first.now))])
+    stop = first.row()["id"], Change(kind="stopped", at=first.now)
+    watched.save(first.database, {}, [stop], keep_days=30)
     first.classifier.close()
     second = WatchedFake(start("paced", "offline"))
     second.now = first.now + 900

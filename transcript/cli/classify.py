@@ -7,7 +7,7 @@ import click
 from transcript.cli import options
 from transcript.cli.output import COLOURS, plain, say, say_json, usd
 from transcript.cli.replay import headline
-from transcript.cli.spending import unwinding_on_signals
+from transcript.cli.signals import unwinding_on_signals
 from transcript.errors import TranscriptError
 from transcript.lab.task import Task, activity_in
 from transcript.rules.reader import Reading

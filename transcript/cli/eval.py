@@ -19,7 +19,8 @@ from transcript.cli.output import (
     table,
     usd,
 )
-from transcript.cli.spending import unwinding_on_signals, what_it_costs
+from transcript.cli.signals import unwinding_on_signals
+from transcript.cli.spending import what_it_costs
 from transcript.config import load_policy
 from transcript.errors import ConfigError, TranscriptError
 from transcript.lab.evaluate import Candidate, evaluate, shortfalls

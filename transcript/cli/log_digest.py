@@ -10,9 +10,9 @@ from transcript.change import Change
 from transcript.cli.log_lines import span
 from transcript.cli.output import COLOURS, console, counts, plain, say, say_json
 from transcript.cli.view import words
-from transcript.store import names
 from transcript.store.database import Database
 from transcript.store.timeline_digest import Digest, answer, text, word
+from transcript.store.watched import load_names
 from transcript.watch.stored_panes import labels
 
 _CHANGES_SHOWN = 4
@@ -21,7 +21,7 @@ _ENDINGS = {"closed": "closed at", "excluded": "excluded at", "stopped": "not wa
 
 
 def print_json(digests: Sequence[Digest], database: Database) -> None:
-    known = names.load(database)
+    known = load_names(database)
     for digest in digests:
         name, ending = known.get(digest.pane), digest.ending
         say_json(

@@ -11,10 +11,10 @@ from rich.style import Style
 from transcript.change import ACTIONS, ENDINGS, Change
 from transcript.cli.output import COLOURS, console
 from transcript.screen.escapes import printable
-from transcript.store import names
 from transcript.store.database import Database
 from transcript.store.timeline import as_row, begins_a_state
 from transcript.store.timeline_search import Found
+from transcript.store.watched import load_names
 from transcript.verdict import Question
 from transcript.watch.stored_panes import labels
 
@@ -31,7 +31,7 @@ _LEAST_ROOM = 24
 
 class JsonLog:
     def of(self, entries: Sequence[Found], database: Database) -> Iterator[str]:
-        known = names.load(database)
+        known = load_names(database)
         for found in entries:
             change, name = found.change, known.get(found.pane)
             row, asked = as_row(found.pane, change), change.question or _NO_QUESTION

@@ -5,7 +5,7 @@ import click
 
 from transcript.cli import options
 from transcript.cli.output import ask_to_spend, percent, plain, progress, say, say_json, table, usd
-from transcript.cli.spending import unwinding_on_signals
+from transcript.cli.signals import unwinding_on_signals
 from transcript.config import load_policy
 from transcript.connect import connect
 from transcript.cost.ledger import LedgerWriter

@@ -22,7 +22,8 @@ from transcript.cli.output import (
     table,
     usd,
 )
-from transcript.cli.spending import unwinding_on_signals, what_it_costs
+from transcript.cli.signals import unwinding_on_signals
+from transcript.cli.spending import what_it_costs
 from transcript.cli.stats_lines import facts
 from transcript.config import load_policy
 from transcript.errors import TranscriptError

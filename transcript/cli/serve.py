@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from transcript.cli import options
-from transcript.cli.spending import unwinding_on_signals
+from transcript.cli.signals import unwinding_on_signals
 from transcript.lab.task import Task
 from transcript.rpc import Server
 

@@ -1,30 +1,9 @@
-"""What the commands that call a model share: the quote, and an ending that books the calls."""
+"""What a user is told before a run on recordings spends money."""
 
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from transcript.cli.output import usd
 from transcript.lab.evaluate import LIFT_BUDGET, Candidate, Quote, quote
-
-
-@contextmanager
-def unwinding_on_signals() -> Iterator[None]:
-    """Being terminated unwinds as Ctrl-C does, so that a call in flight reaches the ledger."""
-    endings = (signal.SIGTERM, signal.SIGHUP)
-    heard = [each for each in endings if signal.getsignal(each) is not signal.SIG_IGN]  # nohup
-
-    def end(number: int, _frame: object) -> None:
-        for each in heard:  # a closing terminal sends several, and the booking must finish
-            signal.signal(each, lambda *_: None)
-        raise SystemExit(128 + number)
-
-    before = {each: signal.signal(each, end) for each in heard}
-    try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
 
 
 def what_it_costs(candidates: Sequence[Candidate]) -> str:

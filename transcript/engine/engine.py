@@ -45,15 +45,14 @@ class Engine(Generic[T]):
         is made only once calls have come often enough to pay for it.
         """
         self.provider, self.limits, self.prompt = provider, limits, prompt
-        self.database, self.store = database, Transcripts(database, limits.retention_days)
+        self.database, self.store = database, Transcripts(database, limits.keep_days)
         self.ledger = LedgerWriter(database, provider, limits)
         self.in_progress = InProgress()  # calls, and whatever their answers change
         self._warnings = set[str]()
         self.idle_s = limits.idle_s or provider.cache_lifetime_s
         self.prefix = _prefix(provider, prompt, limits)
-        self.writer = digest(self.prefix, limits.model_dump(exclude={"provider"}))[
-            :12
-        ]  # tells A/B arms apart
+        # It tells apart two set-ups that take turns on one pane.
+        self.writer = digest(self.prefix, limits.model_dump(exclude={"provider"}))[:12]
         window = limits.context_tokens or provider.context_tokens
         self.cap = TokenCap(limits, window, prompt.text, count_tokens)
 

@@ -1,5 +1,6 @@
 """The policy's keys that the engine reads. policies/hybrid.yaml has all their defaults."""
 
+import math
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -68,6 +69,10 @@ class Limits(ModelSettings):
     learn_window: Count
     miss_below: Share
     warn_after_misses: Count
+
+    @property
+    def keep_days(self) -> float:
+        return math.inf if self.retention_days is None else self.retention_days
 
     @property
     def cleaning(self) -> LineCleaning:

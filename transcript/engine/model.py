@@ -171,9 +171,8 @@ class Model:
         usage = reply.usage if reply else Usage()
         explicit = request.explicit.tokens if request.explicit else 0
         if not usage.input_tokens and (reply or maybe_billed):
-            texts = [request.system, *(text for _, text in request.messages())]
             output = usage.output_tokens or tokens.estimate(reply.text if reply else "")
-            sent = sum(map(tokens.estimate, texts))
+            sent = sum(map(tokens.estimate, request.texts))
             usage = replace(usage, input_tokens=sent, cached_tokens=explicit, output_tokens=output)
             row = replace(row, estimated=True)
         return priced(row, usage, self._ledger.rates_at(row.at, reply), explicit)
@@ -181,7 +180,7 @@ class Model:
 
 def _with_true_usage(reply: Reply, request: Request) -> Reply:
     """A count that cannot be true is no count, so the call is then booked at an estimate."""
-    usage, texts = reply.usage, [request.system, *(text for _, text in request.messages())]
+    usage, texts = reply.usage, request.texts
     most_input = 4 * sum(map(len, texts)) + _MOST_ADDED_TOKENS  # a character is at most four bytes
     is_possible = (
         min(astuple(usage)) >= 0

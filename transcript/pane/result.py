@@ -61,9 +61,7 @@ class Result(Generic[Model_co, Rules_co]):
 
     def as_json(self) -> dict[str, Any]:
         """The fields by their names, with the rules' verdict as `rules` in place of `reading`."""
-        reading = self.reading
-        grade = {"sure": reading.sure, "grade": reading.grade.name.lower()}
-        rules = reading.fields() | grade | {"evidence": reading.evidence}
+        rules = self.reading.fields() | self.reading.grounds()
         values = {
             name: getattr(self, name) for name in self.__dataclass_fields__ if name != "reading"
         }

@@ -133,7 +133,7 @@ def shown(message: str) -> str:
 
 def without_quotes(message: str, request: Request) -> str:
     """The message, with `[...]` for each run of words that it shares with the request's turns."""
-    sent = {run for _, text in request.messages() for run in _runs(_words(text)[1::2])}
+    sent = {run for text in request.texts[1:] for run in _runs(_words(text)[1::2])}
     pieces = _words(message[:_READ_CHARS])
     quoted = set[int]()
     for place, run in enumerate(_runs(pieces[1::2])):

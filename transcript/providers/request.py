@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
+from itertools import chain
 from typing import Any, NamedTuple
 
 JsonSchema = dict[str, Any]
@@ -41,6 +42,11 @@ class Request:
         """Each message after the system prompt, and whether it is the model's."""
         earlier = [m for turn in self.history for m in ((False, turn.content), (True, turn.reply))]
         return [*earlier, (False, self.content)]
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """All that is billed as input, but for the schema."""
+        return self.system, *chain.from_iterable(self.history), self.content
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,7 +47,7 @@ class SimulatedCaches(ExplicitCaches):
         self._numbers = count(1)
 
     def usage(self, request: Request, reply: str) -> Usage:
-        texts = (request.system, *(text for _, text in request.messages()))
+        texts = request.texts
         size = sum(map(estimate, texts))
         explicit = self._live(request.explicit, request.at).tokens if request.explicit else 0
         earlier, at = self._requests.pop(hash(texts[:-2]), (0, 0.0))

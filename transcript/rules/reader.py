@@ -88,6 +88,11 @@ class Reading:
         """How much longer to watch before acting on this. It is 0 once motion is known."""
         return max(0.0, self._motion.known_at - self.at)
 
+    def grounds(self) -> dict[str, Any]:
+        """How far it can be trusted, and why, as JSON."""
+        grade, evidence = self.grade.name.lower(), list(self.evidence)
+        return {"sure": self.sure, "grade": grade, "evidence": evidence}
+
     def fields(self) -> dict[str, Any]:
         """The fields of `verdict` that are known."""
         fields: dict[str, Any] = {

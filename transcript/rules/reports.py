@@ -27,13 +27,8 @@ def weigh(report: str, seen: Finding) -> Finding | None:
     if words and activity == "waiting" and seen.question and not seen.extent:
         shown = seen.question  # it tells how to answer, and with options also what is asked
         kept = shown.options and shown.prompt not in words
-        line = (
-            shown.prompt
-            if words in shown.prompt
-            else f"{words} · {shown.prompt}"
-            if kept
-            else words
-        )
+        both = f"{words} · {shown.prompt}" if kept else words
+        line = shown.prompt if words in shown.prompt else both
         return replace(told, line=line, question=replace(shown, prompt=line))
     if seen.activity == activity and (seen.question or seen.closing_question):
         return told

@@ -90,9 +90,8 @@ class Transcripts:
     is given, or belongs to another host.
     """
 
-    def __init__(self, database: Database, retention_days: float | None = None) -> None:
-        self._database, self._host = database, socket.gethostname()
-        self._keep_days = math.inf if retention_days is None else retention_days
+    def __init__(self, database: Database, keep_days: float = math.inf) -> None:
+        self._database, self._host, self._keep_days = database, socket.gethostname(), keep_days
 
     def key(self, id: str) -> str:
         """The id under which this host's pane is stored, since tmux has a `%0` on every host."""

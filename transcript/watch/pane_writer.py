@@ -1,19 +1,19 @@
 """Storing what only the daemon knows of a pane: its name, its mark, and how its watching ended."""
 
-import math
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from transcript import Change, Policy, StoreError
-from transcript.store import timeline
+from transcript.screen.clean import one_line
+from transcript.store import timeline, watched
 from transcript.store.database import Database
-from transcript.store.transcripts import ensure_pane
-from transcript.store.watched import save_unseen, save_watched
+from transcript.store.watched import save_unseen
 from transcript.threads import off_loop
 from transcript.tmux.naming import at_socket
 from transcript.tmux.pane_info import PaneInfo
 
 Name = tuple[str, str]  # a place, and a window's name
+_NAME_CHARS = 200
 
 
 class PaneWriter:
@@ -38,7 +38,7 @@ class PaneWriter:
             for key in at_socket(self._from_before, self._socket)
         ]
         with suppress(StoreError):
-            save_watched(self._database, {}, stops)
+            save(self._database, self._policy, {}, stops)
 
     def update(self, panes: Iterable[PaneInfo], excluded: Collection[str], now: float) -> None:
         before, self._watched = self._watched, {p.key: (p.place, p.window_name) for p in panes}
@@ -80,9 +80,8 @@ def save(
 ) -> None:
     """With the policy's retention, and without what its own patterns match."""
     hidden = policy.cleaning.without_own_secrets
-    days = math.inf if policy.retention_days is None else policy.retention_days
-    with database.writing() as connection:
-        for key in names:
-            ensure_pane(connection, key, days)
-    safe = {key: (hidden(place), hidden(window)) for key, (place, window) in names.items()}
-    save_watched(database, safe, changes)
+    safe = {
+        key: watched.PaneName(*(one_line(hidden(part), _NAME_CHARS) for part in name))
+        for key, name in names.items()
+    }
+    watched.save(database, safe, changes, policy.keep_days)

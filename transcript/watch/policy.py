@@ -3,11 +3,10 @@
 from typing import Any
 
 from transcript import Policy, TranscriptError, load_policy
+from transcript.config import SAFEGUARDS
 from transcript.watch import status_file
 
 DEFAULT = "paced"
-
-_SAFEGUARDS = ("exclude_sessions", "exclude_commands", "redact_patterns")
 
 
 def daemons(socket: str) -> Policy | None:
@@ -26,7 +25,6 @@ def chosen(daemon: Policy | None, source: str | None = None) -> Policy:
 def beside(daemon: Policy | None, source: str, extends: str = DEFAULT, **flags: Any) -> Policy:
     """That policy, with all that the daemon's keeps private."""
     own = load_policy(source, extends=extends, **flags)
-    for key in _SAFEGUARDS if daemon else ():
-        if own.redact or key != "redact_patterns":
-            flags[key] = [*flags.get(key, ()), *getattr(daemon, key)]
-    return load_policy(source, extends=extends, **flags)
+    keys = (key for key in SAFEGUARDS if daemon and (own.redact or key != "redact_patterns"))
+    both = {key: tuple(dict.fromkeys(getattr(own, key) + getattr(daemon, key))) for key in keys}
+    return own.model_copy(update=both)

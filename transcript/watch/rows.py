@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, cast
 
 if TYPE_CHECKING:  # `status` imports this module, and must start at once
     from transcript.change import Change
@@ -122,8 +122,7 @@ def event_json(event: PaneEvent) -> dict[str, Any]:
 
 
 def reading_row(reading: "Reading") -> ReadingRow:
-    grade, evidence = reading.grade.name.lower(), list(reading.evidence)
-    return ReadingRow(activity=reading.activity, sure=reading.sure, grade=grade, evidence=evidence)
+    return cast(ReadingRow, {"activity": reading.activity, **reading.grounds()})
 
 
 def state_word(row: PaneRow) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 from socket import gethostname
 
 from transcript.errors import TranscriptError
-from transcript.store import names
 from transcript.store.database import Database
 from transcript.store.transcripts import Transcripts
+from transcript.store.watched import PaneName, load_names
 from transcript.tmux import naming
 from transcript.tmux.naming import NamedPane, NoSuchPaneError
 from transcript.tmux.server import TmuxServer
@@ -77,7 +77,7 @@ def id_prefixes(database: Database, path: str, watched: Iterable[str]) -> tuple[
 
 def labels(database: Database, ids: Iterable[str]) -> dict[str, str]:
     """What to call each of these in a report. Two that would look alike get their ids too."""
-    known = names.load(database)
+    known = load_names(database)
     panes = [_named(each, known.get(each)) for each in set(ids)]
     uses = Counter(pane.label for pane in panes)
     return {
@@ -90,11 +90,11 @@ def labels(database: Database, ids: Iterable[str]) -> dict[str, str]:
 
 def _stored(database: Database) -> list[NamedPane]:
     """The newest first."""
-    known = names.load(database)
+    known = load_names(database)
     return [_named(each, known.get(each)) for each in reversed(Transcripts(database).last_calls())]
 
 
-def _named(pane: str, name: names.PaneName | None) -> NamedPane:
+def _named(pane: str, name: PaneName | None) -> NamedPane:
     return NamedPane(pane, (name.place,), name.window) if name else NamedPane(pane)
 
 
