@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, get_type_hints
 from pydantic import ConfigDict, ValidationError, create_model
 
 from transcript.classifier import Classifier
-from transcript.errors import TranscriptError
+from transcript.errors import ConfigError, TranscriptError
 from transcript.log import log
 from transcript.screen.frame import Frame
 from transcript.threads import in_thread
@@ -93,9 +93,13 @@ class Server:
             self._last[pane] = in_thread(answer, after=self._last.get(pane))
         return None
 
-    def _classify(self, pane: str, frame: Frame, force: bool) -> object:
-        frame = self._prepare(frame) if frame.prepared is None else frame
-        return self._classifier.pane(pane).classify(frame, force=force).as_json()
+    def _classify(self, id: str, frame: Frame, force: bool) -> object:
+        pane = self._classifier.pane(id)
+        try:
+            frame = self._prepare(frame) if frame.prepared is None else frame
+            return pane.classify(frame, force=force).as_json()
+        except ConfigError as error:  # one of the caller's functions has raised it
+            raise _RefusedError(_INTERNAL_ERROR, str(error)) from None
 
     def _answer_in_turn(self, pane: str, id: object, work: Callable[[], object]) -> None:
         try:
@@ -110,6 +114,8 @@ class Server:
     def _answer(self, id: object, work: Callable[[], object]) -> None:
         try:
             self._write(id, result=work())
+        except _RefusedError as error:
+            self._refuse(id, *error.args)
         except ValueError as error:  # a bad id or note; a `ConfigError` is one too
             self._refuse(id, _INVALID_PARAMS, str(error))
         except TranscriptError as error:

@@ -14,6 +14,8 @@ from tests.generated_docs import ROOT
 from tests.loopback import Act
 from tests.screens import NOW, Scripted, entries
 from transcript import Reply, Usage, rpc
+from transcript.lab.task import Task
+from transcript.rpc import Server
 
 SAID = Reply('{"activity": "running", "headline": "Said", "events": ["Built"]}', Usage(100))
 
@@ -137,6 +139,20 @@ def test_only_responses_are_printed_and_the_end_of_input_waits_for_a_call(server
         (response,) = map(json.loads, process.stdout)
     assert (process.returncode, response["result"]["source"]) == (0, "model")
     assert [row.outcome for row in entries(db) if row.kind == "verdict"] == ["ok"]
+
+
+@pytest.mark.parametrize("statement", ["raise KeyError('mine')", "raise SystemExit('mine')"])
+def test_an_error_in_the_callers_own_function_is_an_internal_error(start, tmp_path, statement):
+    Path(tmp_path, "own.py").write_text(f"def prepare(text):\n    {statement}")
+    task, output = Task.of(None, None, None, f"{tmp_path}/own.py:prepare"), io.BytesIO()
+    line = request(1, "classify", pane="a", text="x").encode()
+    Server(start(provider="offline"), output, task.prepared).run(io.BytesIO(line))
+    refusal = json.loads(output.getvalue())["error"]
+    assert refusal["code"] == -32603 and "mine" in refusal["message"]
+
+
+def test_a_function_that_cannot_be_loaded_stops_it_at_the_start(cli):
+    assert "--prepare none.py:prepare" in cli("serve", "--prepare", "none.py:prepare").err
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")

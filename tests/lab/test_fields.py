@@ -43,18 +43,26 @@ def files(cli):
 def test_a_model_that_loses_a_field_on_each_delta_fails_and_an_honest_one_passes(cli, server):
     Model(server, forgetful)
     ran = cli(*OWN, *FLOOR, "--field", "tool", "--field", "tasks")
-    assert ran.code == 1 and ran.err.endswith("agreement on 'tasks' is 25.0%, under 90.0%\n")
+    assert ran.code == 1 and ran.err.endswith("on 'tasks' after a delta is 0.0%, under 90.0%\n")
     shown = " ".join(ran.out.split())
-    assert "tasks 25.0% 100.0% tool 100.0% 100.0%" in shown
+    assert "In 3 deltas Two whole frames agree tasks 25.0% 0.0% 100.0% tool 100.0% 100.0%" in shown
     assert 'tasks, in p at second 1 policy null whole frame ["build", "test"]' in shown
     assert cli(*OWN, *FLOOR, "--field", "tool").code == 0
     Model(server, lambda _: HONEST)
     assert cli(*OWN, *FLOOR, "--field", "tool", "--field", "tasks").code == 0
 
 
+def test_calls_that_open_an_epoch_do_not_hide_what_the_few_deltas_lose(cli, server):
+    ticks = ({"t": t, "pane": "p", "text": log(n).text} for n, t in enumerate([0, 1, 400, 800]))
+    Path("r.jsonl").write_text("\n".join(map(json.dumps, ticks)))
+    Model(server, forgetful)
+    ran = cli(*OWN, "--min-agreement", 0.7, "--field", "tasks")
+    assert ran.code == 1 and "tasks 75.0% 0.0%" in " ".join(ran.out.split())
+
+
 def test_with_no_activity_and_no_field_named_every_field_must_agree(cli, server):
     Model(server, forgetful)
-    assert "agreement on 'tasks' is 25.0%" in cli(*OWN, *FLOOR).err
+    assert "agreement on 'tasks' after a delta is 0.0%" in cli(*OWN, *FLOOR).err
     Model(server, lambda _: HONEST)
     assert cli(*OWN, *FLOOR).code == 0
 
@@ -68,7 +76,7 @@ def test_losing_a_required_field_is_not_hidden_by_the_reply_being_refused(cli, s
     Path("schema.json").write_text(json.dumps(SCHEMA | {"required": ["tasks"]}))
     Model(server, forgetful)
     ran = cli(*OWN, *FLOOR, "--field", "tasks")
-    assert ran.code == 1 and "agreement on 'tasks' is" in ran.err and "Unusable replies" in ran.out
+    assert ran.code == 1 and "agreement on 'tasks'" in ran.err and "Unusable replies" in ran.out
 
 
 def test_the_baseline_is_two_equal_requests_and_shows_what_differs_anyway(cli, server):

@@ -84,7 +84,7 @@ def test_the_quote_covers_a_model_that_disagrees_with_the_rules(cli, server):
 def test_a_budget_that_runs_out_is_foretold_and_fails_the_eval(cli, server):
     Path("p.yaml").write_text("extends: paced\ndaily_budget_usd: 0.001")
     ran = cli("eval", first(25, "prompts"), "--policy", "p.yaml", "--yes", "--json")
-    assert ran.code == 1 and "stops if it spends $0.001" in ran.err and "ran out after" in ran.err
+    assert ran.code == 1 and "stops at $0.001" in ran.err and "ran out after" in ran.err
     assert ran.json["candidates"][0]["fallbacks"] == 0
     free = cli("eval", first(25, "prompts"), "--policy", "p.yaml", "--provider", "offline")
     assert free.code == 0

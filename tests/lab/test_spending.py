@@ -24,7 +24,7 @@ def over_days():
 
 
 def calls_in(db):
-    return [row for row in entries(db) if row.kind in ("verdict", "probe")]
+    return [row for row in entries(db) if row.kind in ("verdict", "probe") and not row.token_hours]
 
 
 def test_eval_leaves_its_whole_bill_in_the_ledger_and_nothing_else(cli, server, db):
@@ -32,8 +32,9 @@ def test_eval_leaves_its_whole_bill_in_the_ledger_and_nothing_else(cli, server, 
     (score,) = cli("eval", over_days(), "-y", "--json", "--db", db).json["candidates"]
     assert len(calls_in(db)) == len(server.calls) >= 8
     assert all(row.at >= started and not row.pane for row in entries(db))
-    bill = cli("stats", "--json", "--db", db).json["cost_usd"]
-    assert bill == pytest.approx(score["cost_usd"] + score["comparison_usd"])
+    stats = cli("stats", "--json", "--db", db).json
+    assert stats["cost_usd"] == pytest.approx(score["cost_usd"] + score["comparison_usd"])
+    assert stats["saved_by_explicit_cache_usd"] == 0, "its caches take nothing from the saving"
     with Database(db) as database, database.reading() as connection:
         for table in ("panes", "turns", "timeline"):
             assert not connection.exec_driver_sql(f"SELECT * FROM {table}").all()

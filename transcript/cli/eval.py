@@ -224,9 +224,10 @@ def _print_fields(score: dict[str, Any], named: tuple[str, ...]) -> None:
     if not (fields := score["fields"]):
         return
     names = sorted(fields, key=rank)
-    rows = [(n, *(percent(fields[n][k], 1) for k in ("agreement", "baseline"))) for n in names]
-    heading = f"Field, in {score['compared']:,} replies"
-    say("", table((heading, "Same as a whole frame", "Two whole frames agree"), rows))
+    shares = ("agreement", "delta_agreement", "baseline")
+    rows = [(name, *(percent(fields[name][key], 1) for key in shares)) for name in names]
+    heading, deltas = f"Field, in {score['compared']:,} replies", f"In {score['deltas']:,} deltas"
+    say("", table((heading, "Same as a whole frame", deltas, "Two whole frames agree"), rows))
     if score["unusable"]:
         say(f"Unusable replies, which differ in every field: {score['unusable']:,}.")
     for name, pair in [(n, pair) for n in names for pair in fields[n]["pairs"]][:_PAIRS_SHOWN]:

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
@@ -57,14 +56,9 @@ def task(command: Callable[..., None]) -> Callable[..., None]:
         help="A function from a captured screen to the text that your model gets, named likewise.",
     )
     @wraps(command)
-    def with_task(
-        schema: str | None,
-        from_rules: str | None,
-        activity_of: str | None,
-        prepare: str | None,
-        **others: Any,
-    ) -> None:
-        command(task=replace(Task.of(schema, from_rules, activity_of), prepare=prepare), **others)
+    def with_task(**flags: Any) -> None:
+        own = [flags.pop(name) for name in ("schema", "from_rules", "activity_of", "prepare")]
+        command(task=Task.of(*own), **flags)
 
     return with_task
 

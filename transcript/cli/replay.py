@@ -89,7 +89,7 @@ def replay(run: Run, provider: str | None, db: str | None, *, as_json: bool, yes
     panes, recordings, error = defaultdict[str, _PaneReplay](_PaneReplay), run.recordings, None
     with Runner(run, provider, db) as runner, ExitStack() as stack:
         if runner.classifier.provider != Offline.name:
-            candidate = Candidate.of("The replay", run, provider, compare=False)
+            candidate = Candidate.of("replay", run, provider, compare=False)
             ask_to_spend(what_it_costs([candidate]), yes=yes)
         advance = stack.enter_context(progress("Replaying", len(recordings)))
         for step in runner:

@@ -75,13 +75,14 @@ class LedgerWriter:
         *,
         created: bool = False,
         estimated: bool = False,
+        kind: Kind = Kind.CACHE,
     ) -> None:
         """Storage is booked ahead, up to the expiry, since the cache is left to run out.
 
         A cache that is deleted gives its storage back, with a negative `stored_s`.
         """
         hours = cache.tokens * stored_s / 3600
-        row = self.new_row(Kind.CACHE, at, token_hours=hours, estimated=estimated)
+        row = self.new_row(kind, at, token_hours=hours, estimated=estimated)
         self.record(priced(row, Usage(cache.tokens if created else 0), self.rates_at(at)))
 
     def count(self, row: LedgerRow) -> None:

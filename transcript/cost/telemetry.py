@@ -56,7 +56,7 @@ class Telemetry:
         labels = {name: value for name, value in found.items() if value is not None}
         if entry.cost_usd:
             self._cost.add(entry.cost_usd, labels)
-        if entry.kind in (Kind.CACHE, Kind.SKIPPED):
+        if entry.is_for_a_cache or entry.kind == Kind.SKIPPED:
             return
 
         output = entry.output_tokens + entry.thought_tokens

@@ -82,7 +82,7 @@ class Comparison:
         rates = _rates(row, self._policy, regional=regional)
         # Only Vertex takes labels, and only on calls: a cache's creation and storage have none.
         arm = (row.experiment or "") if self.labelled and row.provider == "vertex" else ""
-        is_cache = row.kind == Kind.CACHE
+        is_cache = row.is_for_a_cache
         key = Key(period, model, "" if is_cache else arm)
         account = self.accounts[key]
         self.rates[key] = max(rates, self.rates[key], key=lambda each: each.cached)

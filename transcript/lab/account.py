@@ -39,9 +39,8 @@ class Account(LedgerWriter):
     def record(self, row: LedgerRow) -> None:
         """Only the bill: an experiment says nothing of the user's panes, savings or model."""
         if row.kind != Kind.SKIPPED:
-            kind = Kind.CACHE if row.kind == Kind.CACHE else Kind.PROBE
             bill = {name: getattr(row, name) for name in _BILL}
-            super().record(replace(self.new_row(kind, time.time(), cause="eval"), **bill))
+            super().record(replace(self.new_row(Kind.PROBE, time.time(), cause="eval"), **bill))
 
 
 _BILL = (

@@ -144,9 +144,13 @@ def shortfalls(
     why = f", since {score['unscored']}" if score["unscored"] else " on these recordings"
     checks = [(figure, score[figure], floor, why) for figure, floor in floors.items()]
     for field in fields:
-        found = score["fields"].get(field, {}).get("agreement")
+        shares, figure = score["fields"].get(field, {}), f"agreement on {field!r:.60}"
+        found, on_deltas = shares.get("agreement"), shares.get("delta_agreement")
+        # Most calls may open an epoch, and those would hide a field that every delta loses.
+        if on_deltas is not None and on_deltas < found:
+            found, figure = on_deltas, f"{figure} after a delta"
         why = ", since no reply that was compared has that field"
-        checks.append((f"agreement on {field!r:.60}", found, min_agreement, why))
+        checks.append((figure, found, min_agreement, why))
     for figure, found, floor, why in checks:
         if floor is not None and found is None:
             yield f"{name}: {figure} could not be measured{why}"

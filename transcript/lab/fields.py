@@ -19,8 +19,10 @@ _MORE_FIELDS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "
 class Fields:
     def __init__(self, replies: ReplySchema) -> None:
         self._replies = replies
-        self._compared = self._unusable = self._repeated = 0
-        self._differed, self._varied = Counter[str](), Counter[str]()
+        self._repeated, self._varied = 0, Counter[str]()
+        # By whether the call extended its epoch. Only those that did can show what deltas lose.
+        self._compared, self._usable = Counter[bool](), Counter[bool]()
+        self._differed = Counter[tuple[str, bool]]()
         self._pairs = defaultdict[str, list[dict[str, Any]]](list)
 
     def compare(self, step: Step) -> None:
@@ -29,15 +31,16 @@ class Fields:
         wholes = [each for each in map(self._fields, step.wholes) if each is not None]
         if not wholes:
             return
-        self._compared += 1
+        extends = step.extends
+        self._compared[extends] += 1
         self._repeated += len(wholes) > 1
         # A reply that has lost a required field is refused whole, so it differs in every field.
-        self._unusable += reply is None
+        self._usable[extends] += reply is not None
         for name in wholes[0] | wholes[-1] | (reply or {}):
             whole, again = wholes[0].get(name), wholes[-1].get(name)
             self._varied[name] += whole != again
             if reply is not None and reply.get(name) != whole:
-                self._differed[name] += 1
+                self._differed[name, extends] += 1
                 pair = {"pane": step.tick.pane, "t": step.tick.t, "policy": reply.get(name)}
                 pairs = self._pairs[name]
                 pairs.append(pair | {"whole": whole, "wholes_agree": whole == again})
@@ -54,16 +57,23 @@ class Fields:
         return reply if isinstance(reply, dict) else None
 
     def as_json(self) -> dict[str, Any]:
-        usable, repeated = self._compared - self._unusable, self._repeated
+        compared, repeated = self._compared.total(), self._repeated
         fields = {
             name: {
-                "agreement": (usable - self._differed[name]) / self._compared,
+                "agreement": self._agreement(name, False, True),
+                "delta_agreement": self._agreement(name, True),
                 "baseline": (repeated - varied) / repeated if repeated else None,
                 "pairs": self._pairs[name],
             }
             for name, varied in self._varied.items()
         }
-        return {"compared": self._compared, "unusable": self._unusable, "fields": fields}
+        counts = {"compared": compared, "deltas": self._compared[True]}
+        return counts | {"unusable": compared - self._usable.total(), "fields": fields}
+
+    def _agreement(self, name: str, *kinds: bool) -> float | None:
+        same = sum(self._usable[each] - self._differed[name, each] for each in kinds)
+        compared = sum(self._compared[each] for each in kinds)
+        return same / compared if compared else None
 
 
 def require_fields(names: Iterable[str], replies: ReplySchema) -> None:

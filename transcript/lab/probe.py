@@ -144,7 +144,8 @@ class Probe:
             with suppress(CallError):
                 made = made or list(caches.find(label, time.time()))
             for cache in made:
-                self._ledger.record_cache(started, cache, time.time() - started, created=True)
+                stored_s = time.time() - started
+                self._ledger.record_cache(started, cache, stored_s, created=True, kind=Kind.PROBE)
                 try:
                     caches.delete(cache, time.time())
                 except CallError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from transcript import Classifier, Failure, Frame, Pane, Policy, Result
+from transcript import Classifier, Failure, Frame, Pane, Policy, Result, State
 from transcript.connect import ProviderChoice
 from transcript.lab.account import Account, today
 from transcript.lab.recordings import Recordings, Tick
@@ -43,6 +43,11 @@ class Step:
     @property
     def answered(self) -> bool:
         return is_answer(self.result)
+
+    @property
+    def extends(self) -> bool:
+        """Whether its call had a history. One that failed has no `reset_reason` to tell by."""
+        return self.result.state is State.WARM or (self.answered and not self.result.reset_reason)
 
 
 def is_answer(result: Result[Any, Any]) -> bool:

@@ -49,14 +49,23 @@ class Task:
     prepare: str | None = None
 
     @classmethod
-    def of(cls, schema: str | None, from_rules: str | None, activity_of: str | None) -> "Task":
+    def of(
+        cls,
+        schema: str | None,
+        from_rules: str | None,
+        activity_of: str | None,
+        prepare: str | None,
+    ) -> "Task":
         """From the flags. Everything is loaded once here, so that a mistake costs nothing."""
+        if prepare:
+            _function("--prepare", prepare)
         if schema is None:
             if from_rules or activity_of:
                 raise ConfigError("--from-rules and --activity-of need --schema")
-            return cls()
+            return cls(prepare=prepare)
         is_file = schema != "dict" and (Path(schema).exists() or not _is_reference(schema))
-        task = cls(None, _read_schema(Path(schema)) if is_file else schema, from_rules, activity_of)
+        shape = _read_schema(Path(schema)) if is_file else schema
+        task = cls(None, shape, from_rules, activity_of, prepare)
         try:
             task.replies()
         except ConfigError as error:
@@ -166,7 +175,7 @@ def _function(flag: str, reference: str) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             return function(*arguments)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ConfigError(f"{flag} {reference}: {type(error).__name__}: {error}") from None
 
     return call

@@ -118,7 +118,7 @@ def spent(database: Database, start: float, end: float, provider: Adapter) -> tu
     """The dollars, on any model; and this provider's calls that had no price."""
     unpriced = ledger.c.cost_usd.is_(None) & (ledger.c.provider == provider.name)
     query = select(
-        func.sum(ledger.c.cost_usd), func.count().filter(unpriced, ledger.c.kind != Kind.CACHE)
+        func.sum(ledger.c.cost_usd), func.count().filter(unpriced, ledger.c.token_hours == 0)
     ).where(ledger.c.at >= start, ledger.c.at < end, ledger.c.simulated == provider.simulated)
     with database.reading() as connection:
         usd, calls = connection.execute(query).one()

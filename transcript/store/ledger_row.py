@@ -10,7 +10,7 @@ class Kind(StrEnum):
     VERDICT = "verdict"
     SUMMARY = "summary"
     CACHE = "cache"  # creating an explicit cache, or extending its life
-    PROBE = "probe"
+    PROBE = "probe"  # a call or a cache of `probe` or `eval`
     SKIPPED = "skipped"  # no call: the frames without one that were still uncounted at closing
 
 
@@ -72,6 +72,11 @@ class LedgerRow:
             self.output_tokens,
             self.thought_tokens,
         )
+
+    @property
+    def is_for_a_cache(self) -> bool:
+        """And not for a call. An experiment's caches are among the probes."""
+        return self.kind == Kind.CACHE or bool(self.token_hours)
 
     @property
     def stacked(self) -> bool:
