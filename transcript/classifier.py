@@ -195,8 +195,10 @@ class Classifier(Generic[Model_co, Rules_co]):
 
     def forget(self, id: str) -> bool:
         """Remove a pane's text for good, and never send it again. False if nothing was stored."""
-        lines = self._close_pane(id)
-        return fence.forget(self._database, self._engine.store.key(id), lines)
+        lines, key = self._close_pane(id), self._engine.store.key(id)
+        if any(lines):
+            fence.add(self._database, key, lines, self.policy.cleaning)
+        return fence.forget(self._database, key, is_fenced=any(lines))
 
     def drop_forgotten(self) -> list[str]:
         """Drop from memory the open panes that another process has forgotten, and name them."""

@@ -2,17 +2,20 @@
 
 from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from transcript.keys import Amount, Count, CountOrZero, OneOrMore, Seconds, SecondsOrZero
 from transcript.pane.settings import PaneSettings
+
+# Several may be written with commas, where one pattern of them all would exclude nothing.
+_Split = AfterValidator(lambda texts: tuple(p.strip() for text in texts for p in text.split(",")))
 
 
 class Policy(PaneSettings):
     """Every threshold. Get one from `load_policy`."""
 
-    exclude_sessions: Annotated[tuple[str, ...], OneOrMore]
-    exclude_commands: Annotated[tuple[str, ...], OneOrMore]
+    exclude_sessions: Annotated[tuple[str, ...], OneOrMore, _Split]
+    exclude_commands: Annotated[tuple[str, ...], OneOrMore, _Split]
     poll_s: Seconds
     scrollback_lines: CountOrZero
     concurrency: Count

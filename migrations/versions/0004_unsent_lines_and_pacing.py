@@ -19,7 +19,7 @@ def upgrade() -> None:
         "fences",
         sa.Column("pane", sa.Text, primary_key=True),
         sa.Column("hashes", sa.Text, nullable=False),
-        sa.Column("takes_next_frame", sa.Boolean, nullable=False),
+        sa.Column("redaction", sa.Text),
     )
     connection = op.get_bind()
     store = "UPDATE panes SET memory = :memory, unsent = :unsent, pacing = :pacing WHERE id = :id"

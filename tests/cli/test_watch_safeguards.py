@@ -74,6 +74,19 @@ def test_a_verbatim_policy_leaves_no_secret_in_the_status(start):
     assert daemon.row()["dialog"] and "hunter2" not in json.dumps(daemon.watcher.status())
 
 
+def test_once_withholds_what_the_daemon_does_though_its_database_is_another(tmux, cli, server, db):
+    asking(tmux)
+    with Daemon(tmux, "--db", db):
+        (row,) = eventually(lambda: (status_file.read(tmux.socket) or {}).get("panes"))
+        assert cli("forget", row["id"], "--socket", tmux.socket).code == 0
+        assert cli("watch", "--once", "--provider", "gemini", "--socket", tmux.socket).code == 0
+    assert not any("Which one?" in text for call in server.calls for text in call.texts)
+
+
+def test_exclusions_may_be_written_with_commas():
+    assert load_policy(exclude_commands="psql, pass").exclude_commands == ("psql", "pass")
+
+
 def test_a_daemons_policy_extends_paced_and_its_exclusions_hold_for_other_commands(
     tmux, run, cli, db
 ):

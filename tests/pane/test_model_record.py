@@ -37,6 +37,8 @@ def wins(pane, frame):
     [
         (0, 0, GUESS, True),
         (8, 2, GUESS, False),
+        (39, 1, GUESS, False),
+        (59, 1, GUESS, True),
         (0, 0, RECOGNISED, False),
         (20, 0, RECOGNISED, False),
         (60, 0, RECOGNISED, True),

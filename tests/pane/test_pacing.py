@@ -123,7 +123,7 @@ def test_a_dialog_that_differs_by_a_number_gets_a_call(start, policy, frames):
 @pytest.mark.parametrize("policy", ["paced", "hybrid", "stateless"])
 def test_a_counter_reaches_the_model_within_five_minutes(start, policy):
     pane = Driver(start, policy)
-    pane.show("queue: 10 done")
+    pane.calls(["queue: 9 done", "queue: 10 done"])
     pane.show("queue: 11 done", force=True)
     result = pane.show("queue: 12 done")
     assert result.source == "unchanged" and 200 < result.due_at - pane.now < 300
@@ -135,10 +135,62 @@ def test_a_counter_reaches_the_model_within_five_minutes(start, policy):
 def test_a_number_is_news_until_it_has_been_seen_to_tick_and_again_once_it_has_held_still(start):
     pane, shown = Driver(start, "hybrid"), "Every 2s  10:00:{:02}\n{} passed, {} skipped".format
     assert pane.calls([shown(n, 5, 0) for n in range(9)]) == 1, "a clock is a counter at once"
-    assert pane.calls([shown(n, n, 0) for n in range(9, 20)]) == 1
+    assert pane.calls([shown(n, n, 0) for n in range(9, 20)]) == 2
     assert pane.calls([shown(20, 20, 7)]) == 1, "beside a counter"
     assert pane.calls([shown(n, 20, 7) for n in range(21, 50)]) == 0
     assert pane.calls([shown(50, 21, 7)]) == 1
+
+
+FIGURES = "r b swpd free buff cache si so\n" + "1 0 0 812 44 901 0 0\n" * 3
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Tests failed: 0", "Tests failed: 1", "Tests failed: 70"],
+        ["Disk free: 12G", "Disk free: 12K"],
+        ["p99 latency 12ms", "p99 latency 9500ms"],
+        ["replication lag: 0s", "replication lag: 9400s"],
+        [f"{FIGURES}Tests failed: 0", f"{FIGURES}Tests failed: 7"],
+        [*(f"db1 queue {n}\ndb2 queue 0" for n in range(9)), "db1 queue 9\ndb2 queue 9000"],
+    ],
+)
+def test_a_number_that_has_not_ticked_is_news_whatever_stands_by_it(start, texts):
+    pane = Driver(start, "hybrid")
+    pane.calls(texts[:-1])
+    assert pane.show(texts[-1]).source == "model"
+
+
+def test_a_counter_is_still_known_after_a_restart(start):
+    pane = Driver(start, "hybrid")
+    for n in range(8):
+        pane.show(f"Downloading {7 * n} files")
+        pane.classifier.close()
+        pane.classifier = pane.open()
+    assert len(pane.requests) == 3
+
+
+def test_a_note_or_a_reset_that_is_already_in_force_asks_for_no_call(start):
+    pane = Driver(start, "hybrid")
+    pane.activity = "nonsense"
+    for _ in range(20):
+        pane.classifier.pane("a").note("Be brief.")
+        pane.classifier.pane("a").reset()
+        pane.show("All is well")
+        pane.classifier.close()
+        pane.classifier = pane.open()
+    assert len(pane.requests) == 3, "then the lines count as sent, and the retry is waited for"
+    pane.activity = "running"
+    assert pane.show("All is well", 60).source == "model" and "Be brief." in pane.sent()
+
+
+def test_a_failure_that_is_printed_again_after_a_clear_is_sent_again(start):
+    pane, run = Driver(start, "hybrid"), f"$ pytest\nFAILED test_refund\n{log(30, kept=0).text}"
+    pane.show(run)
+    for text in ("$ clear", "$ pytest"):
+        pane.classifier.pane("a").read(Frame(text, "make", 24, pane.now))
+    pane.show(f"{run}\n$ ")
+    assert "FAILED" in pane.requests[-1].content
 
 
 def test_a_policy_can_say_that_a_changed_counter_is_a_change(start):

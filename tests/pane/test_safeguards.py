@@ -194,6 +194,87 @@ def test_what_was_printed_while_excluded_is_neither_sent_nor_logged(server, star
     assert b"hepatitis" not in stored_bytes(db)
 
 
+def test_lines_that_wait_for_a_call_when_a_pane_is_excluded_are_not_sent(server, start):
+    pane = start().pane("a")
+    pane.classify(Frame("$ ls", at=NOW))
+    pane.read(Frame("$ ls\nhepatitis", at=NOW))
+    pane.exclude()
+    pane.classify(Frame("$ ls\nhepatitis", context="patient Jones", at=NOW), force=True)
+    pane.classify(Frame("$ ls\nhepatitis\n$ make", at=NOW))
+    assert "$ make" in sent(server.calls[-1])
+    assert not any("hepatitis" in sent(call) or "Jones" in sent(call) for call in server.calls)
+
+
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [
+        ({}, {"redact_patterns": r"MRN-\d+"}),
+        ({"redact_patterns": r"MRN-\d+"}, {}),
+        ({"provider": "rules"}, {}),
+        ({"policy": "explicit", "verbatim": True, "redact": False},) * 2,
+    ],
+)
+@pytest.mark.parametrize("forgotten", ["then", "now"])
+def test_a_fence_holds_whatever_policy_had_read_the_pane(server, start, then, now, forgotten):
+    shown = "$ cat chart\nhepatitis, MRN-4711"
+    with start(**then) as first:
+        first.pane("a").classify(Frame(shown, at=NOW))
+        if forgotten == "then":
+            first.forget("a")
+    server.calls.clear()
+    later = start(**now)
+    if forgotten == "now":
+        later.forget("a")
+    for more in ("", "\n$ make"):
+        later.pane("a").classify(Frame(shown + more, at=NOW))
+    assert "$ make" in sent(server.calls[-1]) and "hepatitis" not in sent(server.calls[-1])
+
+
+def test_a_summary_leaves_out_what_is_above_a_forgotten_screen(server, start):
+    classifier = start()
+    classifier.pane("a").classify(Frame("its price", at=NOW))
+    classifier.forget("a")
+    classifier.pane("a").summarize(Frame("the merger\nits price\n$ ls", rows=2))
+    assert sent(server.calls[-1]).endswith(f"@screen\n{WITHHELD}\n$ ls")
+    assert "merger" not in sent(server.calls[-1])
+
+
+@pytest.mark.parametrize("method", ["classify", "summarize"])
+def test_a_call_is_not_retried_once_its_pane_is_forgotten(start, method):
+    asked = []
+
+    def answer(request):
+        asked.append(request)
+        start(provider="rules").forget("a")
+        raise CallError(Failure.UNAVAILABLE, "Busy.")
+
+    getattr(start(provider=Scripted(answer)).pane("a"), method)("the merger")
+    assert len(asked) == 1
+
+
+def test_processes_that_share_a_budget_do_not_each_spend_it(start, db):
+    keys = {"daily_budget_usd": 0.1, "prices": {"model": {"input": 10, "output": 0}}}
+    provider = Scripted(lambda _: Reply('{"activity": "running"}', Usage(1000)))
+    provider.model = "model"
+    panes = [start("hybrid", provider, **keys).pane(name) for name in "abcd"]
+    for step in range(9):
+        for pane in panes:
+            pane.classify(log(step))
+    assert 0.099 < sum(row.cost_usd for row in entries(db)) < 0.111
+
+
+@pytest.mark.parametrize("pattern", [r"(?s)BEGIN.*END", r"a\nb", r"PIN:\t\d+", r"a[\s\S]*b"])
+def test_a_pattern_that_no_one_line_could_match_is_refused(start, pattern):
+    with pytest.raises(ConfigError, match="one line at a time"):
+        start(redact_patterns=pattern)
+
+
+@pytest.mark.parametrize("pattern", [r"^  pay: .*", r"^pay: [^\n]*", r"pay:[ \t]+C:\\n\d+"])
+def test_a_pattern_matches_with_or_without_the_indentation(server, start, pattern):
+    start(redact_patterns=pattern).pane("a").classify(Frame("Ann\n  pay: C:\\n9000", at=NOW))
+    assert sent(server.calls[-1]).endswith("Ann\n  [redacted]")
+
+
 def test_a_new_pattern_also_covers_what_was_stored_before_it(server, start):
     said = {"activity": "running", "headline": "On ACME-1", "events": ["Closed ACME-2"]}
     server.script.append(Act(json.dumps(said)))

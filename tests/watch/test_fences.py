@@ -50,6 +50,14 @@ def test_a_pane_is_not_read_until_its_exclusion_is_stored(daemon, server, monkey
     assert "linking" in sent(server) and "patient" not in sent(server)
 
 
+def test_a_fence_outlasts_a_change_of_the_hosts_name(daemon, server, monkeypatch):
+    daemon.poll("patient", command="psql")
+    daemon.poll("patient", command="make")
+    monkeypatch.setattr("socket.gethostname", lambda: "renamed")
+    daemon.poll("patient"), daemon.poll("patient\nlinking")
+    assert "linking" in sent(server) and "patient" not in sent(server)
+
+
 def test_a_fence_outlasts_a_lost_socket_and_goes_with_its_pane(daemon, db):
     daemon.poll("patient", command="psql")
     daemon.tmux.trouble = NoServerError("gone")

@@ -8,6 +8,7 @@ from tests.tmux import Daemon, eventually
 from tests.tmux.test_self_report import REPORT
 from tests.watch.fake_tmux import INFO, WatchedFake
 from transcript.pane import fence
+from transcript.screen.line_cleaning import LineCleaning
 from transcript.store.timeline_search import Search
 from transcript.watch import last_errors, status_file
 
@@ -62,7 +63,7 @@ def test_it_is_logged_when_the_pane_ends_with_its_script(daemon, ending):
 def test_a_pane_that_closes_on_an_error_is_still_fenced(server, start):
     with status_file.posting(INFO.socket):
         daemon = WatchedFake(start("hybrid"))
-        fence.add(daemon.database, INFO.key, ["patient"])
+        fence.add(daemon.database, INFO.key, ["patient"], LineCleaning())
         daemon.poll("patient\nuploading")
         report("error No space left")
         daemon.tmux.infos.clear()

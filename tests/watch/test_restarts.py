@@ -70,7 +70,7 @@ def test_a_pane_that_closed_meanwhile_is_closed_once_and_loses_its_fence(daemon,
     daemon.classifier.pane(elsewhere).classify("building")
     daemon.poll("Go on? [y/N]")
     for key in (INFO.key, elsewhere):
-        fences.add(daemon.database, key, {"abc"})
+        fences.add(daemon.database, key, {"abc"}, None)
     daemon.tmux.infos.clear()
     for _ in range(2):
         (daemon := restart(daemon)).poll(DONE, pane="%2", server=server)
@@ -81,7 +81,7 @@ def test_a_pane_that_closed_meanwhile_is_closed_once_and_loses_its_fence(daemon,
 
 def test_with_no_server_panes_are_closed_and_fences_wait_for_the_next(daemon, restart):
     daemon.poll("Go on? [y/N]")
-    fences.add(daemon.database, INFO.key, {"abc"})
+    fences.add(daemon.database, INFO.key, {"abc"}, None)
     daemon = restart(daemon)
     daemon.tmux.trouble = NoServerError("gone")
     daemon.poll()

@@ -17,6 +17,7 @@ from transcript.tmux.server import TmuxServer, own_pane_ignored
 from transcript.tmux.sockets import socket_path
 from transcript.watch import policy as policies
 from transcript.watch import status_file
+from transcript.watch.fences import take_over_fences
 from transcript.watch.marks import Marks
 from transcript.watch.notifier import Notifier
 from transcript.watch.watcher import Watcher
@@ -97,6 +98,8 @@ def command(
             return asyncio.run(until_signal(view.run(), view.follow(server.socket)))
         provider = provider or _unless_named(loaded, prompt)
         database = stack.enter_context(Database(db))
+        if once:
+            take_over_fences(server.socket, database)
         classifier = stack.enter_context(Classifier(database, loaded, provider, prompt))
         display: Display = JsonLines() if as_json else PlainLines(miss_usd)
         if once and in_terminal:

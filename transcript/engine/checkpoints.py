@@ -38,6 +38,7 @@ def after_answer(plan: Plan, response: Response[Any], planner: Planner, writer: 
         at=plan.request.at,
         idle_s=planner.idle_s,
         screen=plan.screen,
+        redaction=limits.cleaning.redaction,
         input_tokens=size,
         explicit_name=explicit.name if explicit else None,
         frames=(*old.frames, FrameSize.of(plan.unsent.screen))[-limits.whole_frames :],

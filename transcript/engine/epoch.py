@@ -31,6 +31,7 @@ class Checkpoint(BaseModel, frozen=True):
     at: float = 0.0
     idle_s: float = 300.0  # how long it kept the pane warm, for readers who have no policy
     screen: Screen = Screen()  # as the model knows it
+    redaction: str | None = None  # a hash of the settings by which that was redacted
     input_tokens: int = 0
     explicit_name: str | None = None
     frames: tuple[FrameSize, ...] = ()  # those that a call with no history would have sent

@@ -18,14 +18,10 @@ from transcript.keys import (
     Tokens,
 )
 from transcript.providers.settings import ModelSettings
-from transcript.screen.line_cleaning import Detail, LineCleaning, own_pattern
+from transcript.screen.line_cleaning import Detail, LineCleaning, checked_secret, own_pattern
 
 _Words = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v or ())
-
-
-def _checked(pattern: str) -> str:
-    own_pattern(pattern)
-    return pattern
+_Secret = Annotated[str, AfterValidator(checked_secret)]
 
 
 class Limits(ModelSettings):
@@ -52,7 +48,7 @@ class Limits(ModelSettings):
     # What is sent and stored, and for how long.
     keep: Annotated[tuple[Annotated[Detail, AnyCase], ...], _Words]
     redact: bool
-    redact_patterns: Annotated[tuple[Annotated[str, AfterValidator(_checked)], ...], OneOrMore]
+    redact_patterns: Annotated[tuple[_Secret, ...], OneOrMore]
     retention_days: Amount | None
 
     # One call: model.py, breaker.py and prompt_cache.py.

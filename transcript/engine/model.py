@@ -42,6 +42,7 @@ _MOST_ADDED_TOKENS, _MOST_OUTPUT_TOKENS = 20_000, 131_072
 class Attempts:
     """The requests that one call has sent. A bad reply is billed like a good one."""
 
+    before_retry: Callable[[], object] = object  # it raises if the text may no longer be sent
     rows: list[LedgerRow] = field(default_factory=list)
     reply: Reply | None = None  # to the last
 
@@ -109,6 +110,8 @@ class Model:
     def _attempt(
         self, request: Request, parse: Callable[[str], T], row: LedgerRow, attempts: Attempts
     ) -> Response[T]:
+        if attempts.rows:
+            attempts.before_retry()
         self._authorise(request.at, calling=True)
         if request.cache_prompt:
             request = replace(request, explicit=self._cache.obtain(request.at))

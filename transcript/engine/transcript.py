@@ -97,16 +97,18 @@ class Transcript(Generic[T]):
         many = len(lines) > _NEARLY_FULL * self._limits.backlog_lines
         return many or len("\n".join(lines).encode()) > _NEARLY_FULL * room
 
-    def note(self, instruction: str) -> None:
-        """Add a lasting instruction, of one clean line, to the next turn and to each keyframe."""
-        most = self._limits.max_notes
-        self.is_forgotten |= not self._store.add_note(
-            self.pane, self.times_forgotten, instruction, most
-        )
+    def note(self, instruction: str) -> bool:
+        """Add a lasting instruction of one clean line. False if the pane has it already."""
+        store, pane, most = self._store, self.pane, self._limits.max_notes
+        is_new = instruction not in store.load(pane).notes
+        self.is_forgotten |= not store.add_note(pane, self.times_forgotten, instruction, most)
+        return is_new
 
-    def reset(self) -> None:
-        """Have the next call open a new epoch."""
+    def reset(self) -> bool:
+        """Have the next call open a new epoch. False if it would have already."""
+        is_new = not self._store.load(self.pane).closed
         self.is_forgotten |= not self._store.close_epoch(self.pane, self.times_forgotten)
+        return is_new
 
     def save(self) -> None:
         """Store the unsent lines, so that they outlast a restart."""
@@ -126,15 +128,14 @@ class Transcript(Generic[T]):
         `unsent` is what to ask about, if not the latest screen. `annotate` fills in the caller's
         own columns of an answer's ledger row.
         """
-        unsent, attempts, plan = unsent or self.unsent, Attempts(), None
+        unsent, attempts, plan = unsent or self.unsent, Attempts(self.load), None
         for _ in range(_MOST_PLANS):
             try:
                 stored = self.load()
                 plan = self._plan(self._epoch(stored), unsent, at)
                 response = self._send(plan, cause, attempts)
-                return Call(
-                    self._commit(stored, plan, response, annotate, attempts), plan, attempts
-                )
+                answer = self._commit(stored, plan, response, annotate, attempts)
+                return Call(answer, plan, attempts)
             except StoreError as trouble:
                 error = CallError(Failure.STORE, str(trouble))
             except CallError as trouble:

@@ -54,30 +54,23 @@ class Unsent:
         vanished, kept = list(self._vanished), set(origins)
         # A line that was painted over may only be flickering, so it is kept once.
         known = {*screen.lines, *self._sent_screen.lines, *self.vanished_lines}
-        for row, (number, line) in enumerate(
-            zip(self._numbers, self._numbered.everything, strict=True)
-        ):
-            if (
-                number > self._sent
-                and row not in kept
-                and (row < scrolled_out or line not in known)
-            ):
+        numbered = zip(self._numbers, self._numbered.everything, strict=True)
+        for row, (number, line) in enumerate(numbered):
+            is_gone = row not in kept and (row < scrolled_out or line not in known)
+            if is_gone and number > self._sent:
                 vanished.append((number, line))
                 known.add(line)
         if (surplus := len(vanished) - limits.backlog_lines) > 0:
             vanished[:surplus] = [(vanished[surplus - 1][0], CUT)]
         added = self._added + 1
         numbers = [added if origin is None else self._numbers[origin] for origin in origins]
-        if 2 * origins.count(None) > len(origins) and self._sent_screen is not self._numbered:
+        is_another = origins[:1] == [None] and 2 * origins.count(None) > len(origins)
+        if is_another and self._sent_screen is not self._numbered:
             # A screen that was hidden for a while, as by an editor, may have come back.
             for row in rows_in_common(self._sent_screen, screen):
                 numbers[row] = 0
         return replace(
-            self,
-            _numbered=screen,
-            _numbers=numbers,
-            _vanished=tuple(vanished),
-            _added=added,
+            self, _numbered=screen, _numbers=numbers, _vanished=tuple(vanished), _added=added
         )
 
     def after(self, told: "Unsent", limits: Limits) -> "Unsent":

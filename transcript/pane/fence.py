@@ -1,7 +1,8 @@
 """A pane's fence: the lines that were forgotten or excluded, and must never be sent.
 
 They may stay in the scrollback for long, and come back after a full-screen program, so the fence
-outlasts a restart. It holds a short hash of each line, and none of its text.
+outlasts a restart. It holds a short hash of each redacted line, and none of its text. Where it is
+not known which lines to hold, it takes all those of the pane's next frame.
 """
 
 import re
@@ -10,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import groupby
+from typing import Self
 
 from transcript.engine.epoch import Epoch
 from transcript.errors import StoreError
@@ -30,20 +32,15 @@ _TURNS_FENCED = 200  # the last ones, which hold far more lines than any scrollb
 
 
 class Fence:
-    def __init__(
-        self,
-        database: Database,
-        pane: str,
-        hashes: frozenset[str] = frozenset(),
-        takes_next_frame: bool = False,
-    ) -> None:
-        self._database, self._pane = database, pane
-        self._hashes, self.takes_next_frame = hashes, takes_next_frame
+    def __init__(self, database: Database, pane: str, cleaning: LineCleaning) -> None:
+        self._database, self._pane, self._redaction = database, pane, cleaning.redaction
+        self._hashes, self.takes_next_frame = frozenset[str](), False
         self._covered = Memo[str, bool](lambda line: _hash(pane, line) in self._hashes)
 
-    @classmethod
-    def load(cls, database: Database, pane: str) -> "Fence":
-        return cls(database, pane, *fences.load(database, pane))
+    def load(self) -> Self:
+        stored = fences.load(self._database, self._pane, self._redaction)
+        self._hashes, self.takes_next_frame = stored
+        return self
 
     def __bool__(self) -> bool:
         return bool(self._hashes or self.takes_next_frame)
@@ -56,7 +53,8 @@ class Fence:
             new = _hashes(self._pane, [*lines_of(reading.screen), *lines_of(screen)])
             self._hashes, self.takes_next_frame = self._hashes | new, False
             with suppress(StoreError):  # the stored fence then takes another frame after a restart
-                fences.add(self._database, self._pane, new, takes_next_frame=False)
+                fences.add(self._database, self._pane, new, self._redaction, is_all=True)
+            context = context and WITHHELD
         if len(self._covered) > 10 * len(screen.everything) + 1000:
             self._covered.clear()
         screen = replace(
@@ -75,7 +73,7 @@ class Fence:
             return Screen((WITHHELD,)), None
         _, screen, context = self.around(Reading(), screen, context)
         above = screen.scrollback
-        start = above.index(WITHHELD) if WITHHELD in above else 0
+        start = screen.everything.index(WITHHELD) if WITHHELD in screen.everything else 0
         return replace(screen, scrollback=above[start:]), context
 
     def _without_quotes(self, reading: Reading) -> Reading:
@@ -96,26 +94,33 @@ class Fence:
         return tuple(line for covered, run in runs for line in ([WITHHELD] if covered else run))
 
 
-def forget(database: Database, pane: str, seen: Iterable[str] = ()) -> bool:
-    """Fence the pane's stored lines and those `seen`, and then remove all its text."""
-    store, lines = Transcripts(database), list(seen)
+def forget(database: Database, pane: str, *, is_fenced: bool = False) -> bool:
+    """Fence the pane's stored lines, and then remove all its text.
+
+    `is_fenced`: the lines that were in memory have just been added.
+    """
+    store, lines, redaction = Transcripts(database), list[str](), None
     with suppress(StoreError):  # a damaged pane can still be forgotten
         stored = store.load(pane)
-        lines += [*stored.unsent, *lines_of(Epoch.of(stored).checkpoint.screen)]
+        checkpoint = Epoch.of(stored).checkpoint
+        lines, redaction = [*stored.unsent, *lines_of(checkpoint.screen)], checkpoint.redaction
     for turn in store.last_messages(pane, _TURNS_FENCED):
         lines += (line for line in turn.split("\n") if not line.startswith("@"))
-    add(database, pane, lines)
+    if any(lines):
+        fences.add(database, pane, _hashes(pane, lines), redaction or LineCleaning().redaction)
+    elif not is_fenced and pane in store.last_calls():  # it was read, and no line was stored
+        fences.add(database, pane, frozenset(), None)
     return retention.forget(database, pane)
 
 
 def exclude(database: Database, pane: str, lines: Iterable[str] = ()) -> None:
     """Fence these lines, and all that the pane will have printed by its next frame."""
-    fences.add(database, pane, _hashes(pane, lines), takes_next_frame=True)
-    retention.drop_from_memory(database, pane)
+    fences.add(database, pane, _hashes(pane, lines), None)
+    retention.drop_unsent(database, pane)
 
 
-def add(database: Database, pane: str, lines: Iterable[str]) -> None:
-    fences.add(database, pane, _hashes(pane, lines))
+def add(database: Database, pane: str, lines: Iterable[str], cleaning: LineCleaning) -> None:
+    fences.add(database, pane, _hashes(pane, lines), cleaning.redaction)
 
 
 def lines_in(text: str, cleaning: LineCleaning) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ Every call on a sure reading is a free exam of the model, and the ledger keeps t
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
+from math import sqrt
 
 from transcript.log import log
 from transcript.pane.settings import PaneSettings
@@ -55,8 +56,7 @@ class ModelRecord:
             grade = Grade.GUESSED
         elif reading.at_rest and activity not in STOPPED:
             grade = max(grade, Grade.RECOGNISED)
-        # It is counted one more miss than it has made, so that a short lucky run proves nothing.
-        share = sum(exams) / (len(exams) + 1)
+        share = _proven_share(sum(exams), len(exams))
         if grade is Grade.GUESSED:
             return all(exams) or share >= _AS_GOOD_AS_A_GUESS
         return grade is Grade.RECOGNISED and share > _BETTER_THAN_SURE
@@ -79,6 +79,11 @@ class ModelRecord:
     def _differs_by_definition(self, reading: Reading, activity: str | None) -> bool:
         """A caller's prompt may count a question in prose as a wait, where the rules do not."""
         return self._own_prompt and activity == "waiting" and bool(reading.closing_question)
+
+
+def _proven_share(right: int, exams: int) -> float:
+    """Less one standard error (Wilson's bound), so that a short lucky run proves nothing."""
+    return (right + 0.5 - sqrt(right * (exams - right) / max(1, exams) + 0.25)) / (exams + 1)
 
 
 def _agrees(row: LedgerRow) -> bool:

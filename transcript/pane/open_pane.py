@@ -32,18 +32,19 @@ class OpenPane:
     def __init__(self, id: str, shared: Shared, changes: deque[Change]) -> None:
         """It resumes from the store. Each change that it makes is added to `changes`."""
         engine, self.state = shared.engine, PaneState()
-        self.transcript, self.fence = Transcript(engine, id), Fence(engine.database, id)
+        cleaning = shared.settings.cleaning
+        self.transcript, self.fence = Transcript(engine, id), Fence(engine.database, id, cleaning)
         # If this fails, the first call reads the store again. It reports the error, or finds that
         # the pane must be opened anew: an id with a fence has been forgotten or excluded before.
         with suppress(StoreError):
             key = engine.store.key(id)
             self.transcript, resumed = Transcript(engine, key), Transcript(engine, key)
             state = storage.resume(engine, resumed)
-            self.fence = Fence.load(engine.database, key)
+            self.fence = Fence(engine.database, key, cleaning).load()
             self.transcript, self.state = resumed, state
         self._before_frame = self.transcript.unsent
         self._shared, self._engine, self._settings = shared, shared.engine, shared.settings
-        self._cleaner = PaneCleaner(shared.settings.cleaning)
+        self._cleaner = PaneCleaner(cleaning)
         self._agents = shared.settings.known_agents
         self._lock = threading.RLock()  # for stepping and storing; it is not held during a call
         self._unlogged, self._unreported = deque[Change](maxlen=CHANGES_KEPT), list[Change]()
@@ -97,6 +98,8 @@ class OpenPane:
                 self.step(outcome)
                 after = step(about, outcome, self._settings)[0] if frames_came else self.state
                 self._save()
+                if isinstance(outcome, Answered) and not frames_came:
+                    self._before_frame = self.transcript.unsent  # which frees the older screen
         said = outcome.answer.value if isinstance(outcome, Answered) else None
         events = news.new_events(about, said, self._settings.events_field)
         return Called(call, after, tuple(events.values()))

@@ -114,12 +114,11 @@ class Pane(Generic[Model_co, Rules_co]):
 
         Nor `hidden`: text that the pane holds and that frame will lack, such as deep scrollback.
         """
+        lines = fence.lines_in(hidden, self._settings.cleaning)
         with self._reading:
             key = self._opened().transcript.pane
             self._close()
-            fence.exclude(
-                self._engine.database, key, fence.lines_in(hidden, self._settings.cleaning)
-            )
+            fence.exclude(self._engine.database, key, lines)
 
     @property
     def summary(self) -> str | None:
@@ -182,12 +181,14 @@ class Pane(Generic[Model_co, Rules_co]):
         pane.read(queued.frame, awaits_call=queued.awaits_call)
         return pane
 
-    def _request(self, write: Callable[[Transcript[Any]], None]) -> None:
+    def _request(self, write: Callable[[Transcript[Any]], bool]) -> None:
+        """`write` says whether it has changed anything, which the model must then be told."""
         with self._reading:
-            write((pane := self._opened()).transcript)
+            is_new = write((pane := self._opened()).transcript)
             if self._drop_if_forgotten(pane):
-                write(self._opened().transcript)
-            self._opened().step(Requested())
+                is_new = write(self._opened().transcript)
+            if is_new:
+                self._opened().step(Requested())
 
     def _last_answer(self) -> Answer[Any] | None:
         return (self._open or self._opened()).state.answer  # an open pane is read with no lock
@@ -220,7 +221,7 @@ class Pane(Generic[Model_co, Rules_co]):
             try:
                 if transcript.pane in fences.fenced_panes(database):  # a released one has none
                     lines = pane.lines(with_last_frame=not keeps_last_frame)
-                    fence.add(database, transcript.pane, lines)
+                    fence.add(database, transcript.pane, lines, self._settings.cleaning)
             except StoreError:
                 return False  # it sends nothing meanwhile, and the next frame tries again
             self._open = OpenPane(self.id, self._shared, self._changes)

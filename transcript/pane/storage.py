@@ -12,6 +12,7 @@ from transcript.change import Change
 from transcript.engine.engine import Engine
 from transcript.engine.transcript import Transcript
 from transcript.pane.state import Calls, Comparison, Outage, PaneState, Reported, SinceCall, Stretch
+from transcript.screen.counters import Ticks
 from transcript.screen.frame import Screen
 from transcript.store import timeline
 from transcript.store.chain import digest
@@ -23,6 +24,7 @@ class _Stored(TypedDict, total=False):
 
     at: float
     screen_hash: str
+    ticks: Ticks
     changed_at: float
     stretch: Stretch
     since_call: SinceCall
@@ -51,7 +53,8 @@ def resume(engine: Engine[Any], transcript: Transcript[Any]) -> PaneState:
     # A process may have ended between an answer's commit and its step. It is then asked for again.
     if not (answer and answer.at == state.comparison.at):
         answer, state = None, replace(state, comparison=Comparison())
-    requested = (epoch.closed and bool(epoch.turns)) or bool(epoch.new_notes)
+    # After a failure, a note or a reset goes with the retry.
+    requested = not state.outage and bool((epoch.closed and epoch.turns) or epoch.new_notes)
     return replace(
         state,
         screen=epoch.checkpoint.screen,

@@ -53,7 +53,7 @@ def summarize(
             before = pane.transcript.load()  # it raises if the fence may be out of date
             if context and not (cap.holds(text, room) or cap.admits(engine.model.count(request))):
                 return None  # a context is never cut
-            response = engine.model.ask(request, prompt.parse, row, Attempts())
+            response = engine.model.ask(request, prompt.parse, row, Attempts(pane.transcript.load))
             engine.ledger.record(response.row)
             summary = response.text
             if schema is None:

@@ -16,15 +16,11 @@ from transcript.rules import cues, layout, menus, work
 from transcript.rules.finding import Extent, Question
 from transcript.screen.frame import Screen
 from transcript.screen.line_cleaning import RULE
+from transcript.screen.timers import TIMER, has_ticked
 
 _CONTEXT_LINES = 6  # a question of one line, such as `Enter a value:`, is about those above it
 _MOST_TIMERS = 4  # the last so many; it keeps a fingerprint short
 _STEADY_MOVES = 2  # one move in step with the clock could still be chance
-_JITTER_S = 0.5
-_UNITS_S = {"h": 3600, "m": 60, "s": 1}
-_AMOUNT = r"(\d{1,6}(?:\.\d{1,3})?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
-_TIMER = re.compile(rf"(?<![\w.:])(?:\d\d?(?::\d\d){{1,2}}|{_AMOUNT}(?: ?{_AMOUNT}){{0,2}})(?!\w)")
-
 _CURSOR = re.compile(r"(?:^[ │┃║]*|(?<=  ))[>›»❯→▶▸➤➜❭●◉○◯↑↓]|^[ │┃║]+|\([●○•* ]\)")
 _TOOL_CALL = re.compile(r"\w+\(.*\)$")
 
@@ -83,7 +79,7 @@ def dialog_on(
         return new
     if drawn.fixed == before._drawn.fixed and len(drawn.timers) == len(before._moves):
         pairs = list(zip(before._drawn.timers, drawn.timers, strict=True))
-        if all(old == now or _ticked(old or "", now or "", elapsed_s) for old, now in pairs):
+        if all(old == now or has_ticked(old or "", now or "", elapsed_s) for old, now in pairs):
             moves = (n + (old != now) for n, (old, now) in zip(before._moves, pairs, strict=True))
             return replace(new, id=before.id, _moves=tuple(moves))
     if own == before._own:
@@ -126,21 +122,7 @@ def _is_work(line: str) -> bool:
 
 
 def _words(text: str) -> Words:
-    timers = list(_TIMER.finditer(text))[-_MOST_TIMERS:]
+    timers = list(TIMER.finditer(text))[-_MOST_TIMERS:]
     for timer in reversed(timers):
         text = f"{text[: timer.start()]}\0{text[timer.end() :]}"
     return Words(text, tuple(timer[0] for timer in timers))
-
-
-def _ticked(old: str, new: str, elapsed_s: float) -> bool:
-    """Whether a timer has moved, up or down, by about as much as the clock has."""
-    (was_s, old_unit_s), (now_s, unit_s) = _seconds(old), _seconds(new)
-    return abs(abs(now_s - was_s) - elapsed_s) <= max(old_unit_s, unit_s) + _JITTER_S
-
-
-def _seconds(timer: str) -> tuple[float, int]:
-    """Its value, and the least by which it can move."""
-    if ":" in timer:
-        return sum(int(part) * 60**place for place, part in enumerate(timer.split(":")[::-1])), 1
-    parts = [(float(amount), _UNITS_S[unit[0]]) for amount, unit in re.findall(_AMOUNT, timer)]
-    return sum(amount * unit_s for amount, unit_s in parts), parts[-1][1]

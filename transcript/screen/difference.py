@@ -33,8 +33,12 @@ def difference(before: Screen, after: Screen) -> Difference:
     return Difference.ROWS if _is_redrawn_table(before, after) else Difference.WORDS
 
 
-def has_table(screen: Screen) -> bool:
-    return sum(map(_is_figures, screen.lines[:_HEADING_ROWS])) >= _FEWEST_ROWS
+def end_of_table(screen: Screen) -> int:
+    """The row after the last of a table of figures, or 0 if the screen has none."""
+    lines = screen.lines
+    if sum(map(_is_figures, lines[:_HEADING_ROWS])) < _FEWEST_ROWS:
+        return 0
+    return next(row + 1 for row in reversed(range(len(lines))) if _is_figures(lines[row]))
 
 
 def _is_redrawn_table(before: Screen, after: Screen) -> bool:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from typing import Any, Literal
 
 import re2
@@ -31,6 +32,7 @@ CUT = "[…cut…]"
 _SIDES = " │┃║▏▕▌▐"
 _ONLY_RULE = re.compile(r"[─-╿▀▄▔▁ ]+")
 _REPEATED_SYMBOL = re.compile(r"([^\w\s]|_)\1{3,}")
+_NOT_IN_A_LINE = re.compile(r"\\[nrt]|\(\?[imU]*s|\[\\[sS]\\[sS]\]")  # such as \n, (?s) or [\s\S]
 _PADDING = re.compile(r"   +")
 
 
@@ -46,6 +48,12 @@ class LineCleaning:
     def keeps(self, detail: Detail) -> bool:
         return not self.clean or detail in self.keep
 
+    @property
+    def redaction(self) -> str:
+        """A hash of the settings that decide what is redacted."""
+        settings = [self.redact, *sorted(each.pattern for each in self.redact_patterns)]
+        return sha256(repr(settings).encode()).hexdigest()[:16]
+
     def line(self, raw: str) -> str:
         if not self.clean:
             return self._without_secrets(escapes.without_invisibles(raw), raw)
@@ -60,6 +68,8 @@ class LineCleaning:
         margin = len(line) - len(body)
         # Secrets go first: squeezing or cutting one would leave a shape that no pattern knows.
         body = self._without_secrets(body, raw) if keep & {"dim", "links"} else self.redacted(body)
+        if margin and self.redact_patterns:  # a user's pattern may have the indentation in it
+            body = self.without_own_secrets(line[:margin] + body).lstrip(sides)
         if "repeats" not in keep and not ("borders" in keep and _ONLY_RULE.fullmatch(body)):
             body = _REPEATED_SYMBOL.sub(lambda run: run[0][:3], body)
         if "spacing" not in keep:
@@ -108,6 +118,14 @@ def own_pattern(source: str) -> Any:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace").replace("(?m)", "")[:80]
         raise ValueError(f"not a regular expression that RE2 takes: {reason}") from None
+
+
+def checked_secret(source: str) -> str:
+    """Raises `ValueError` for a pattern that could not redact what it seems to."""
+    own_pattern(source)
+    if _NOT_IN_A_LINE.search(re.sub(r"\\\\|\[(?!\\[sS]\\[sS])[^]]*\]", "", source)):
+        raise ValueError(r"it is matched in one line at a time, with no tabs; write \s for a tab")
+    return source
 
 
 def encodable(text: str) -> str:

@@ -9,12 +9,12 @@ from transcript.store.schema import fences
 from transcript.store.transcripts import upsert
 
 
-def load(database: Database, pane: str) -> tuple[frozenset[str], bool]:
+def load(database: Database, pane: str, redaction: str) -> tuple[frozenset[str], bool]:
     """The hashes, and whether all the lines of the pane's next frame are to join them."""
-    query = select(fences.c.hashes, fences.c.takes_next_frame).filter_by(pane=pane)
+    query = select(fences.c.hashes, fences.c.redaction).filter_by(pane=pane)
     with database.reading() as connection:
-        hashes, takes_next_frame = connection.execute(query).first() or ("", False)
-    return frozenset(hashes.split()), takes_next_frame
+        hashes, stored = connection.execute(query).first() or ("", redaction)
+    return frozenset(hashes.split()), stored != redaction
 
 
 def fenced_panes(database: Database) -> set[str]:
@@ -23,22 +23,24 @@ def fenced_panes(database: Database) -> set[str]:
 
 
 def add(
-    database: Database,
-    pane: str,
-    hashes: Set[str] = frozenset(),
-    takes_next_frame: bool | None = None,
+    database: Database, pane: str, hashes: Set[str], redaction: str | None, *, is_all: bool = False
 ) -> None:
-    """None leaves `takes_next_frame` as it is."""
-    blank = {"pane": pane, "hashes": "", "takes_next_frame": False}
-    mine = select(fences.c.hashes).filter_by(pane=pane).with_for_update()
+    """Unless these are all of the pane's lines, a fence that waits for a frame goes on waiting."""
+    blank = {"pane": pane, "hashes": "", "redaction": redaction}
+    mine = select(fences.c.hashes, fences.c.redaction).filter_by(pane=pane).with_for_update()
     with database.writing() as connection:
         connection.execute(upsert(connection, fences).on_conflict_do_nothing(), blank)
-        values: dict[str, object] = {
-            "hashes": " ".join(hashes | {*connection.scalars(mine).one().split()})
-        }
-        if takes_next_frame is not None:
-            values["takes_next_frame"] = takes_next_frame
+        old, stored = connection.execute(mine).one()
+        redaction = redaction if is_all or stored == redaction else None
+        values = {"hashes": " ".join(hashes | {*old.split()}), "redaction": redaction}
         connection.execute(update(fences).filter_by(pane=pane).values(values))
+
+
+def copy(source: Database, target: Database) -> None:
+    with source.reading() as connection:
+        found = connection.execute(select(fences)).all()
+    for pane, hashes, redaction in found:
+        add(target, pane, set(hashes.split()), redaction)
 
 
 def remove(database: Database, pane: str) -> None:

@@ -97,9 +97,10 @@ def release(database: Database, pane: str) -> None:
         _count_fresh_start(connection, pane)
 
 
-def drop_from_memory(database: Database, pane: str) -> None:
-    """Have every process open the pane anew."""
+def drop_unsent(database: Database, pane: str) -> None:
+    """Drop the lines that wait for a call, and have every process open the pane anew."""
     with database.writing() as connection:
+        connection.execute(update(panes).filter_by(id=pane).values(unsent="[]"))
         _count_fresh_start(connection, pane)
 
 

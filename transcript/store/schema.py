@@ -51,7 +51,9 @@ fences = Table(
     metadata,
     Column("pane", Text, primary_key=True),
     Column("hashes", Text, nullable=False),
-    Column("takes_next_frame", Boolean, nullable=False),  # all its lines are to be added
+    # A hash of the settings by which those lines were redacted. Under any other settings, or
+    # while this is null, all the lines of the pane's next frame are added.
+    Column("redaction", Text),
 )
 
 # How often each id was forgotten, released or excluded. A process that sees the count change drops

@@ -10,6 +10,7 @@ from transcript.threads import off_loop
 from transcript.tmux.naming import at_socket
 from transcript.tmux.pane_info import PaneInfo
 from transcript.tmux.server import TmuxServer
+from transcript.watch import status_file
 
 
 class Fences:
@@ -55,17 +56,35 @@ class Fences:
         if pane.key in self._to_exclude:
             return False
         with suppress(TranscriptError):  # with the store down, the rules still read other panes
-            _, takes_next_frame = await off_loop(fences.load, self._database, pane.key)
-            if takes_next_frame or pane.key in self._held:  # maybe since before a restart
+            if pane.key in self._held or await off_loop(self._is_due_for_a_fence, pane.key):
                 self._held.add(pane.key)
                 text = await all_text(self._tmux, pane, self._classifier.policy)
                 await off_loop(self._classifier.pane(pane.key).exclude, text)
                 self._held.discard(pane.key)
         return pane.key not in self._held
 
+    def _is_due_for_a_fence(self, key: str) -> bool:
+        """Since before a restart, or because this host has been renamed, and its ids with it."""
+        if key in (fenced := fences.fenced_panes(self._database)):
+            return fences.load(self._database, key, self._classifier.policy.cleaning.redaction)[1]
+        return _without_host(key) in map(_without_host, fenced)
+
     def _remove(self, key: str) -> None:
         self._classifier.release(key, resumable=True)
-        fences.remove(self._database, key)
+        if _without_host(key) not in map(_without_host, self._listed):
+            fences.remove(self._database, key)
+
+
+def _without_host(key: str) -> str:
+    return key.partition(":")[2]
+
+
+def take_over_fences(socket: str, database: Database) -> None:
+    """Withhold what a running daemon does, even if it has another database."""
+    status = status_file.read(socket)
+    if status and status["db"] and status["db"] != database.shareable_location:
+        with Database(status["db"], create=False) as daemons:
+            fences.copy(daemons, database)
 
 
 async def all_text(tmux: TmuxServer, pane: PaneInfo, policy: Policy) -> str:
