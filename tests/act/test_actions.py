@@ -339,6 +339,27 @@ def test_a_question_in_another_split_of_an_inner_tmux_gets_no_key(script, tmux, 
         asyncio.run(shown_dialog.meant(control, asyncio.run(shown_dialog.asked(control)), "Lint?"))
 
 
+def test_a_menu_in_another_split_gets_no_enter_though_no_cursor_shows(script, tmux, tmp_path):
+    (tmp_path / "other.sh").write_text(r"printf 'Lint?\n❯ 1. Yes\n  2. No'; read")
+    (tmp_path / "own.sh").write_text(r"printf '\e[?25l'; read -s; got dropped; sleep 60")
+    asker = script(f"""export -f got; unset TMUX; exec tmux -u -S {tmp_path}/inner -f /dev/null \\
+        new bash {tmp_path}/own.sh \\; set destroy-unattached on \\; \\
+        split-window -d bash {tmp_path}/other.sh""")
+    eventually(lambda: "Lint?" in tmux.screen(asker.pane) and not asker.control().pane.cursor_row)
+    with pytest.raises(RefusedError, match="Enter was not pressed"):
+        asker.answer("Yes")
+    assert not asker.got
+
+
+@pytest.mark.parametrize(
+    "drawn", [r"◆  Name?\n│  my-app█\n└\n", r"? \e[1mFolder?\e[0m build (old)"]
+)
+def test_a_default_that_can_be_edited_is_not_added_to(script, drawn):
+    asker = script(f"stty -icanon -echo -icrnl; printf '{drawn}'; exec cat >/dev/null")
+    with pytest.raises(RefusedError, match="something is typed"):
+        asker.answer("shop")
+
+
 def _unless_busy(asker, choice):
     """Between two of its waits, the job is seen not to be reading."""
     try:

@@ -4,6 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from transcript import Classifier, Frame
+from transcript.rules.keyboard import is_away_from_box
 from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import Cleaner
 from transcript.screen.frame import Screen
@@ -33,6 +34,12 @@ def reading(marked, command, before=NOTHING_READ):
         (f"Sort it? [y/N] ‸\n\n{RULE}\nme@box:~$\n", "Sort it?"),
         ("Wipe it? [y/N] ‸  │Sort it? [y/N]\n                 │", "Wipe it?"),
         ("Wipe it? [y/N]   │Sort it? [y/N] ‸\n                 │", "Sort it?"),
+        *(
+            (f"                 {w}\nSort it? [y/N]   {w}Wipe it? [y/N] ‸", "Wipe it?")
+            for w in "┃║|"
+        ),
+        ("Sort a | b? [y/N] ‸\n", "Sort a | b?"),
+        (f"Wipe it? [y/N] ‸\n\n{'━' * 30}\nSort it? [y/N]\n", "Wipe it?"),
         ("Sort it? [y/N]   │‸\n                 │", None),
         ("Sort it? [y/N] ‸\n", "Sort it?"),
     ],
@@ -60,6 +67,19 @@ def test_the_question_follows_the_cursor_on_a_screen_that_is_the_same():
 def test_what_is_right_of_the_cursor_was_not_typed(line, activity, headline):
     found = reading(f"shop ❯ make\nerror: no rule\n{line}", "zsh")
     assert (found.activity, found.headline) == (activity, headline)
+
+
+def test_a_right_prompt_does_not_hide_a_prompt_of_an_unknown_shape():
+    found = reading("[shop] make      main\nerror: no rule\n[shop] ‸          main", "zsh")
+    assert found.activity == "error"
+
+
+@pytest.mark.parametrize(
+    ("shell", "box", "away"), [("$ ‸", "❯", True), ("‸", "❯", True), ("$", "❯ ‸", False)]
+)
+def test_an_agents_box_in_another_split_takes_no_prompt(shell, box, away):
+    text = f"{shell}\n{RULE}\nClaude Code v2\n{RULE}\n{box}\n{RULE}\n  ? for shortcuts\n{BAR}"
+    assert is_away_from_box(reading(text, "tmux").screen) == away
 
 
 def test_a_cursor_that_moves_is_no_change_and_causes_no_call():

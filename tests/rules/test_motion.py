@@ -31,6 +31,9 @@ MOTIONS = [
     lambda words, n: f"● {words} {90 - n}",
     lambda words, n: f"  {words}{'.' * (n % 3 + 1)}",
     lambda words, n: f"{words} {'abc'[n % 3]}\n  ⎿ Tip: {words}",
+    lambda words, n: "\n".join(f"  ├ {words} · {n + row} uses" for row in range(4)),
+    lambda words, n: f"◈ {words} {n}/90" + "\n  ☐ A task" * 9,
+    lambda words, n: f"✻ Paused for {50 - n}s",
 ]
 
 
@@ -42,6 +45,13 @@ def test_a_status_row_that_keeps_moving_is_work_in_any_words(words, motion, comm
     assert {(each.activity, each.sure, each.look_again_s) for each in readings[2:]} == {
         ("running", True, 0)
     }
+
+
+def test_a_reply_that_keeps_growing_is_work_until_it_stands():
+    texts = [screen("\n".join(f"  Step {'x' * row}" for row in range(n))) for n in range(1, 14)]
+    readings = watch([*texts, *texts[-1:] * 3])
+    assert {each.activity for each in readings[3:13]} == {"running"}
+    assert readings[-1].activity == "idle"
 
 
 def test_a_number_that_changes_once_is_no_work():
@@ -76,9 +86,23 @@ def test_a_status_that_a_reply_quotes_is_still_and_so_no_work(quoted):
     assert (last.activity, last.at_rest, last.look_again_s) == ("idle", True, 0)
 
 
-@pytest.mark.parametrize(("row", "wait_s"), [("● Sorted.", TICK_S), ("✻ Worked for 2s", 0)])
-def test_rest_is_trusted_once_a_timer_would_have_ticked_or_the_turn_is_signed_off(row, wait_s):
-    assert [each.look_again_s for each in watch([screen(row)] * 2, every=TICK_S)] == [wait_s, 0]
+@pytest.mark.parametrize("row", ["● Sorted.", "✻ Worked for 2s"])
+def test_rest_is_trusted_once_a_timer_would_have_ticked(row):
+    assert [each.look_again_s for each in watch([screen(row)] * 2, every=TICK_S)] == [TICK_S, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "activity"),
+    [
+        ("\x1b[31m● Your session is over.\x1b[0m", "error"),
+        ("● Sorted.\n\n  \x1b[31m⚠ That was all for today\x1b[0m", "error"),
+        ("\x1b[31mError: no such model\x1b[0m", "error"),
+        ("\x1b[1m● Error: no such file\x1b[0m", "idle"),
+        ("● It lost this line:\n  \x1b[31m- return 1\x1b[0m", "idle"),
+    ],
+)
+def test_an_agent_that_draws_in_colour_has_its_own_failures_in_red(text, activity):
+    assert watch([screen(text)])[0].activity == activity
 
 
 @pytest.mark.parametrize(
@@ -95,6 +119,9 @@ def test_rest_is_trusted_once_a_timer_would_have_ticked_or_the_turn_is_signed_of
         ("✻ Simmering · 3 remote jobs still running", "running", False),
         ("● The server is still running.", "idle", True),
         ("● It took 40s.", "idle", True),
+        ('● It now logs "Retrying in 5s".', "idle", True),
+        ("● Waiting for 3 replicas is now the default.", "idle", True),
+        ("● API Error handling is in client.py.", "idle", True),
         ("ⓘ This request was blocked\n  Our terms say why.", "error", True),
         (f"{RULE}\n ✗ The plan has lapsed\n It goes when you type.\n{RULE}\n", "error", True),
         ("  News\n    • Login errors name their cause\n    • Less memory", "idle", True),

@@ -9,6 +9,7 @@ from transcript.rules.reply import (
     is_exact,
     joined,
     last_reply,
+    last_tool_result,
     unknown_row,
 )
 
@@ -94,6 +95,19 @@ def test_an_interruption_counts_until_the_next_prompt(earlier, words):
     turn = f"Claude Code v1\n{earlier}❯ Go\n  on\n{words}  ⎿  Interrupted · What now?\n"
     assert interruption(reply("claude", turn + BOX))
     assert not interruption(reply("claude", f"{turn}\n❯ Again\n{BOX}"))
+
+
+@pytest.mark.parametrize(
+    ("after", "row"), [("", "  ⎿  Refused"), ("\n✻ Baked for 4s", None), ("\n⏺ So I stop.", None)]
+)
+def test_a_turn_that_ends_on_a_tool_has_not_been_seen_to_finish(after, row):
+    said = reply("claude", f"❯ Go\n\n⏺ I will.\n\n⏺ Bash(ls)\n  ⎿  Refused\n{after}\n{BOX}")
+    assert last_tool_result(said) == row
+
+
+def test_a_last_line_of_code_is_kept_however_far_it_is_indented():
+    code = f"Now:\n\nresult = a_function_with_long_name(first,\n{' ' * 35}second)"
+    assert reply("claude", f"❯ Go\n\n{under('⏺ ', code)}\n{BOX}").text == code
 
 
 def test_a_reply_may_speak_of_an_interruption():

@@ -3,6 +3,7 @@
 import pytest
 
 from transcript import Frame
+from transcript.act.choice import holds
 from transcript.rules.finding import Grade
 from transcript.rules.reader import NOTHING_READ, read
 from transcript.screen.clean import Cleaner
@@ -124,3 +125,18 @@ def test_a_reported_question_outlasts_typing_and_ends_when_the_program_prints(re
     printed = asking("Packed\nyes\nSending", reads=reads)
     for after in ([printed], [printed, printed, asking("Packed\nyes\nSending it", reads=reads)]):
         assert "Publish" not in last_reading(*frames, *after).headline
+
+
+@pytest.mark.parametrize(
+    ("expected", "holding"), [("Publish it", False), ("Drop", True), ("Publish it? · Drop", True)]
+)
+@pytest.mark.parametrize("line", ["Drop it all? [y/N]", "Drop which table:"])
+def test_a_report_that_may_be_over_lends_no_words_to_another_question(line, expected, holding):
+    assert holds(last_reading(asking(line, reads="line")).question, expected) == holding
+
+
+def test_a_report_ends_when_the_program_asks_something_else():
+    frames = [asking("Packed" + "\n" * 9, reads="line", cursor_row=1)] * 3
+    other = asking("Packed\nDrop it all? [y/N]" + "\n" * 8, reads="line", cursor_row=1)
+    assert last_reading(*frames, other).question.prompt.endswith("Drop it all? [y/N]")
+    assert "Publish" not in last_reading(*frames, other).question.prompt

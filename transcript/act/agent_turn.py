@@ -96,7 +96,7 @@ async def last_turn(control: PaneControl, timeout_s: float) -> Turn:
     if not await control.sees(lambda: not why_no_agent(control.reading), STEADY_S):
         raise RefusedError(f"{control.pane.place} {why_no_agent(control.reading)}")
     await control.look_for_motion()
-    if control.reading.activity == "running":
+    if control.reading.activity == "running" or control.reading.look_again_s:
         return await turn_after(control, "", [], timeout_s)
     return await _ended(control, await conversation(control), only_latest=False)
 
@@ -187,13 +187,14 @@ def _ending(reading: Reading, said: Reply, *, was_prompted: bool) -> tuple[Outco
     agent = reading.agent_patterns
     if row := reply.interruption(said):
         return "interrupted", row
-    # An agent that draws in colour sets its own failures apart, so one in a reply is only quoted.
-    is_coloured = reading.agent and any("\x1b[" in row for row in reading.screen.drawn)
-    is_quoted = (is_coloured or agent.reply_end) and _failure(reading) in letters(said.text)
+    # An agent that marks the end of a reply puts its own failures outside it.
+    is_quoted = agent.reply_end and _failure(reading) in letters(said.text)
     if reading.activity == "error" and not (is_quoted and said.is_latest):
         return "error", reading.headline
     if row := reply.unknown_row(said, agent):
         return "running" if reading.screen.spinner == "stopped" else "unclear", row
+    if row := reply.last_tool_result(said):
+        return "unclear", row
     if (was_prompted or not said.is_latest) and not reply.is_answered(said, agent):
         return "unclear", "nothing follows the last prompt"
     return "finished", reading.headline

@@ -22,6 +22,7 @@ from transcript.act.control import (
     UnconfirmedError,
 )
 from transcript.act.shown_dialog import Cursor, ShownDialog
+from transcript.rules import keyboard
 from transcript.rules.finding import Option
 from transcript.rules.prompts import REMOTE
 from transcript.tmux import input_queue
@@ -77,6 +78,8 @@ class _Answer:
         self._control, self._dialog, self._unlogged = control, dialog, unlogged
         self._place, self._reads = control.pane.place, control.pane.reads
         self._line_mode = control.queue.line_mode or self._reads in ("line", "password")
+        # Behind a multiplexer another split may have them, until an arrow is seen to work here.
+        self._has_the_keys = not keyboard.may_be_split(control.reading.screen)
         self.label: str | None = None  # of the option that was picked
         self._text_shown: str | None = None  # a line, if the pane shows it and it is no secret
 
@@ -194,7 +197,9 @@ class _Answer:
             raise RefusedError("the screen shows no cursor or key to go by; jump to the pane")
         elif await self._move_to(index):
             await self._enter()
-        elif single and self._dialog.is_there() and self._dialog.cursor == cursor:
+        elif not (single and self._has_the_keys):
+            raise self._lost()
+        elif self._dialog.is_there() and self._dialog.cursor == cursor:
             await self._press(single)  # it takes no arrows
         else:
             raise self._lost()
@@ -239,14 +244,15 @@ class _Answer:
     async def _move_to(self, index: int) -> bool:
         """One step at a time, since a cursor may skip rows. Whether it is seen on the option."""
         options = self._dialog.question.options
-        for _ in range(len(options) + 1):
+        for _ in range(len(options) + 2):
             now, selected = self._dialog.cursor
             if selected is None or options[index] not in now:
                 break
             target = index if now == options else now.index(options[index])
-            if target == selected:
+            if target == selected and self._has_the_keys:
                 return True
-            if not await self._step(forward=target > selected):
+            forward = target > selected or target == selected < len(now) - 1
+            if not await self._step(forward=forward):
                 break
         return False
 
@@ -258,6 +264,7 @@ class _Answer:
             lambda: dialog.cursor != before and (dialog.is_there() or dialog.has_scrolled())
         ):
             dialog.follow()
+            self._has_the_keys = True
             return True
         if control.queue.unread and not await control.is_read(0):
             raise RefusedError(f"{self._place} is not reading its keys; they were taken back")

@@ -13,10 +13,11 @@ class ChoiceError(TranscriptError):
 
 
 def holds(asked: Question, words: str) -> bool:
+    """A report's words alone are not enough, if the screen asks in other words."""
     wanted = _folded(words)
-    return bool(wanted) and any(
-        wanted in _folded(text) for text in (asked.prompt, " ".join(asked.body))
-    )
+    texts = asked.prompt.removeprefix(asked.reported), " ".join(asked.body)
+    is_in_both = wanted in _folded(asked.prompt) and wanted not in _folded(asked.reported)
+    return bool(wanted) and (is_in_both or any(wanted in _folded(text) for text in texts))
 
 
 def is_named(option: Option, choice: str) -> bool:

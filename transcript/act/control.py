@@ -39,7 +39,7 @@ ENTER_AFTER_S = 0.3  # Codex takes an Enter within 120 ms of other text for a ne
 
 _STEADY_LOOKS = 3  # one look may catch a screen that is half drawn
 _REDRAW_S = 1.0
-_MOTION_POLL_S, _MOTION_S = 0.15, STILL_S + 2  # a screen that never settles is taken as it is
+_MOTION_POLL_S, _MOTION_S = 0.15, STILL_S + 2
 _LOGGED_CHARS = 400
 _CLOSED = Frame("", exit_status=0)
 

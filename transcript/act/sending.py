@@ -14,6 +14,7 @@ from transcript.act.control import (
     UnconfirmedError,
 )
 from transcript.rules import cues, layout
+from transcript.rules.keyboard import is_away_from_box
 from transcript.rules.reader import Reading
 from transcript.screen.redact.line import REDACTED
 
@@ -33,7 +34,7 @@ async def send(control: PaneControl, prompt: str) -> list[str]:
         earlier = await agent_turn.conversation(control)
         keyboard = await control.tmux.keyboard(control.pane)
         if not await control.sees(lambda: not _obstacle(control), agent_turn.STEADY_S):
-            works = control.reading.activity == "running"
+            works = control.reading.activity == "running" or control.reading.look_again_s
             refusal = BusyError if works and not why_no_agent(control.reading) else RefusedError
             raise refusal(f"{place} {_obstacle(control)}; nothing was sent")
         if agent_turn.has_hung(control.reading, earlier):
@@ -87,10 +88,14 @@ def _obstacle(control: PaneControl) -> str | None:
         return why
     if reading.activity == "running":
         return f"is working ({reading.headline})"
+    if reading.look_again_s:
+        return "keeps changing"
     if reading.draft is None:
         return "shows no input box"
     if reading.draft:
         return f"has a draft in its input box ({cues.brief(reading.draft, 60)})"
+    if is_away_from_box(reading.screen):
+        return "has its cursor outside the input box, as in another split"
     return "is not reading what has been typed at it" if control.queue.unread else None
 
 

@@ -6,9 +6,10 @@ import time
 
 from transcript.act.choice import holds
 from transcript.act.control import LOOK_EVERY_S, PaneControl, RefusedError
-from transcript.rules import agents, layout, prompts
+from transcript.rules import keyboard, layout
 from transcript.rules.dialog import Dialog, Words
 from transcript.rules.finding import Option, Question
+from transcript.screen.escapes import mark_dim
 from transcript.screen.frame import Screen
 from transcript.watch import status_file
 from transcript.watch.dialog import is_drawn
@@ -18,7 +19,6 @@ _REDRAW_S = 0.3
 _TWO_TICKS_S = 2.3
 _DAEMON_LAG_S = 3.0  # besides two polls
 _CONTEXT_LINES = 6
-_PROMPT_END_CHARS = 12
 _PROMPT_END = re.compile(r"[:?>›»❯…\])]")
 _TYPED_FROM = re.compile(rf"{_PROMPT_END.pattern}|(?=\()|$")  # a default may give way to the text
 _AFTER_BOLD = re.compile(r"\x1b\[1m[^\x1b]{2,}+(?:\x1b\[[\d;]*m)++ ++[^\x1b]")
@@ -89,7 +89,7 @@ class ShownDialog:
             if dialog.words.timers and not (is_drawn(dialog.question) or control.queue.line_mode):
                 # Typed text can hide a question from the rules, so see now if its timer moves.
                 await control.sees(lambda: _has_moving_timer(_live(control)), _TWO_TICKS_S)
-            line = (await control.tmux.keyboard(control.pane)).before_cursor.rstrip()
+            line = (await control.tmux.keyboard(control.pane)).before_cursor
             if await control.sees(cls(control, shown, dialog).is_there):
                 found = cls(control, shown, _live(control) or dialog)
                 found.is_half_typed = _is_half_typed(line, control.reading.screen)
@@ -199,27 +199,23 @@ class ShownDialog:
 
 def _live(control: PaneControl) -> Dialog | None:
     dialog = None if control.pane.reads == "nothing" else control.reading.dialog
-    return None if dialog and _is_in_another_split(dialog.question, control) else dialog
-
-
-def _is_in_another_split(asked: Question, control: PaneControl) -> bool:
-    """A menu draws a cursor of its own, but a tmux inside the pane sends keys to the real one."""
-    cursor, command = control.reading.screen.cursor, agents.program(control.reading.screen)
-    if not (cursor and is_drawn(asked) and command in prompts.NESTING):
-        return False
-    if command in prompts.REMOTE and not cursor.left:  # a menu may leave it under its border
-        return False
-    own = [*(option.label for option in asked.options), asked.prompt[-_PROMPT_END_CHARS:]]
-    return not any(words in line for line in cursor.in_its_split() for words in own)
+    if dialog and is_drawn(dialog.question):
+        return (
+            None if keyboard.is_away_from_menu(control.reading.screen, dialog.question) else dialog
+        )
+    return dialog
 
 
 def _is_half_typed(before_cursor: str, screen: Screen) -> bool:
     """Whether text stands between the end of a prompt and the cursor. A grey default is none."""
+    *_, above, last = "", "", *screen.drawn
+    if layout.text(last).strip() == "└":  # a form, whose field has a row of its own
+        return any(map(str.isalnum, layout.text(above))) and "[dim: " not in mark_dim(above)
     ends = [end.end() for end in _PROMPT_END.finditer(before_cursor, 1)]
-    is_default = any(map(_ENDS_IN_GREY.search, screen.drawn[-1:]))
-    if not ends:  # then only its bold face shows where the prompt ends
-        return any(map(_AFTER_BOLD.search, screen.drawn[-1:])) and not is_default
-    return ends[-1] < len(before_cursor) and not is_default
+    follows_an_end = bool(ends) and ends[-1] < len(before_cursor.rstrip())
+    # What is typed may itself end as a prompt does, but the prompt's bold face shows its true end.
+    follows_bold = _AFTER_BOLD.search(last) and not (ends and before_cursor.endswith(" "))
+    return bool(follows_an_end or follows_bold) and not _ENDS_IN_GREY.search(last)
 
 
 def _has_moving_timer(dialog: Dialog | None) -> bool:

@@ -10,6 +10,7 @@ from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph
 _STATUS_LINES = 8  # above the box, among which motion is looked for
+_ALERT_LINES = 4
 _OWN_LINES = 12  # above the box, among which an agent's own patterns are looked for
 
 
@@ -125,12 +126,11 @@ def _resting(
     evidence = (f"{'a known agent' if agent else 'an unknown program'}'s input box", *doubt)
     said = agent.without_notices(history)
     last = next((row for row in reversed(range(len(said))) if said[row] != cues.NOTICE), None)
-    drawn = "" if last is None else cues.live_as_drawn(screen)[last]
-    if last is not None and layout.has_a_red_side(drawn):
-        failure = conversation.last_statement(said)
-        return Finding(
-            "error", failure, (*evidence, "a red bar beside its last words"), at_rest=True
-        )
+    rows = [] if last is None else cues.live_as_drawn(screen)[: last + 1][-_ALERT_LINES:]
+    drawn, red = "".join(rows[-1:]), list(map(layout.red_text, rows))
+    if layout.has_a_red_side(drawn) or _ends_in_an_alert(rows):
+        failure = conversation.last_statement(said) or layout.text(drawn).strip()
+        return Finding("error", failure, (*evidence, "its last words in red"), at_rest=True)
     if dialogs.may_be_open(lines, input_box):
         evidence += ("a part of a dialog",)
     elif layout.margin(drawn).boxed and last == len(said) - 1:
@@ -142,6 +142,20 @@ def _resting(
     ):
         evidence += ("something that was left running",)
     sure = bool(agent) and len(evidence) == 1
-    found = conversation.outcome(history, agent, evidence, recognised_if(sure))
+    # An agent that draws in colour sets its own failures apart, so one in plain prose is quoted.
+    is_plain = bool(agent) and not any(red) and any("\x1b[" in row for row in screen.drawn)
+    found = conversation.outcome(history, agent, evidence, recognised_if(sure), is_plain=is_plain)
     at_rest = sure or (bool(agent) and found.activity == "error")
-    return replace(found, at_rest=at_rest, above_box=tuple(history[-_STATUS_LINES:]))
+    watched = [line for line in history if not cues.TASK.match(line)] or history
+    return replace(found, at_rest=at_rest, above_box=tuple(watched[-_STATUS_LINES:]))
+
+
+def _ends_in_an_alert(rows: Sequence[str]) -> bool:
+    """A marked row and all under it are red. Code in a reply may be red too, but has no mark."""
+    for row in reversed(rows):
+        text = layout.text(row).strip()
+        if layout.red_text(row) != text or cues.INTERRUPTED.match(text):
+            break
+        if cues.mark(text):
+            return True
+    return False

@@ -24,9 +24,14 @@ _SIDEBAR = cues.pattern(r"[ ]{2}(?:[\d,]+[ ]tokens|\d+%[ ]used|\$[\d.]+[ ]spent|
 
 
 def outcome(
-    history: Sequence[str], agent: Agent, evidence: tuple[str, ...], grade: Grade = Grade.GUESSED
+    history: Sequence[str],
+    agent: Agent,
+    evidence: tuple[str, ...],
+    grade: Grade = Grade.GUESSED,
+    *,
+    is_plain: bool = False,
 ) -> Finding:
-    """For an agent that shows no sign of work."""
+    """For an agent that shows no sign of work. `is_plain`: a failure would be red, and none is."""
     reply = _reply(history, agent)
     last = _last_words(agent.without_notices(history[-_LINES:]))
     if cues.INTERRUPTED.match(last):
@@ -37,7 +42,8 @@ def outcome(
             return Finding("error", words, (*evidence, "this agent's mark of a failure"), grade)
         reports = failures.is_labelled if words.lstrip()[0] in cues.PROSE else failures.is_report
         notice = work.is_marked(words) and failures.hints_at_one(words[:_HEADING_CHARS])
-        if notice or reports(words) or failures.is_crossed_out(words):
+        is_quoted = is_plain and (words.lstrip()[0] in cues.PROSE or not cues.mark(words))
+        if notice or (reports(words) and not is_quoted) or failures.is_crossed_out(words):
             return Finding("error", words, (*evidence, "a failure as its last words"))
     if not last:
         return Finding("idle", "Ready for a message", evidence, grade)

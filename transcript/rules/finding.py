@@ -29,6 +29,7 @@ class Question:
     body: tuple[str, ...] = ()  # all its text, such as a diff, of which `prompt` is the gist
     scrolls: bool = False  # it has more options than the screen shows
     checkboxes: bool = False  # Enter sends the options that are ticked, and not the cursor's
+    reported: str = ""  # a report's words, where the screen asks in others: they may be out of date
 
 
 class Extent(NamedTuple):

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from transcript.rules import agents, cues, prompts
-from transcript.rules.finding import Finding
-from transcript.screen.cursor import WALL
+from transcript.rules import agents, box, cues, prompts
+from transcript.rules.finding import Finding, Question
 from transcript.screen.frame import Screen
 
 _END_CHARS = 12  # of a question, by which its row is found
@@ -18,7 +17,7 @@ def as_typed(screen: Screen, *, with_suggestion: bool) -> Screen:
     left, last = cursor.left, lines[-1]
     if left in ("", last) or not last.startswith(left):
         return screen
-    cut, command = cues.live([*lines[-2:-1], left]), agents.program(screen)
+    cut, command = cues.live([*lines[:-1], left]), agents.program(screen)
     prompt = prompts.at_shell(cut, command, entered=False, themed=True)
     if not (prompt := prompt or prompts.at_repl(cut, command, entered=False)):
         return screen
@@ -37,7 +36,33 @@ def elsewhere(screen: Screen, found: Finding) -> Screen | None:
         return None
     lines, end = cursor.in_its_split(), found.line.strip()[-_END_CHARS:]
     is_above = asked and any(end in line for line in screen.lines[cursor.row + 1 :])
-    is_split = len(lines) != len(screen.lines) or WALL in screen.lines[-1]
+    is_split = len(lines) != len(screen.lines) or cursor.walls
     if not (is_above or (is_split and agents.program(screen) in prompts.NESTING)):
         return None
     return replace(screen, lines=lines, drawn=lines, apart=frozenset(), entered=not cursor.left)
+
+
+def may_be_split(screen: Screen) -> bool:
+    """Whether the pane may show a multiplexer, which gives keys to only one of its splits."""
+    return agents.program(screen) in prompts.NESTING
+
+
+def is_away_from_menu(screen: Screen, menu: Question) -> bool:
+    """A menu draws a cursor of its own, but a multiplexer sends keys to the real one."""
+    if not (cursor := screen.cursor) or not may_be_split(screen):
+        return False
+    if agents.program(screen) in prompts.REMOTE and not cursor.left:
+        return False  # a menu may leave it under its border
+    shown = "\n".join(cursor.in_its_split())
+    has_options = all(option.label in shown for option in menu.options)
+    return not (has_options or menu.prompt[-_END_CHARS:] in shown)
+
+
+def is_away_from_box(screen: Screen) -> bool:
+    """Whether the cursor is above an agent's empty box, or after some other program's words."""
+    found = box.find(lines := cues.live(screen.lines))
+    if not (found and (cursor := screen.cursor) and may_be_split(screen)):
+        return False
+    left = "".join(cursor.in_its_split()[-1:])
+    is_other = left and not (cues.INPUT_PROMPT.match(left) or cues.is_furniture(left))
+    return cursor.row < found.top + len(screen.lines) - len(lines) or bool(is_other)

@@ -11,7 +11,8 @@ from transcript.screen.frame import Screen, Spinner
 # Many turns of the slowest spinner, and several polls, so that no run of frames matches by chance.
 STILL_S = 10.0
 TICK_S = 1.3  # a timer shows a new second within this
-_ROWS_AT_ONCE = 2  # when more rows change, the conversation has moved
+_ROWS_AT_ONCE = 2  # when more rows have new words, the conversation has moved
+_STREAM_MOVES = 3  # the end of a turn may move it once or twice
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Motion:
     draft: str | None = None
     words: str | None = None
     changed_at: float = -math.inf
+    moves: int = 0  # of the conversation, each before the last had been seen to stand
 
     def judge(self, screen: Screen, finding: Finding, at: float) -> tuple["Motion", Spinner | None]:
         """The motion after this screen, and what it adds to a finding that was made without it."""
@@ -55,24 +57,31 @@ class Motion:
     def _at_rest(self, shown: tuple[str, ...], draft: str | None, at: float) -> "Motion":
         if shown == self.shown:
             return replace(self._aged(at), draft=draft)
-        over = cues.TURN_OVER.match(shown[-1])
-        fresh = Motion((), shown, None, at if over else at + TICK_S, draft)
-        pairs = zip(self.shown, shown, strict=False)
-        changed = [(old, new) for old, new in pairs if old != new]
-        in_place = len(shown) == len(self.shown) and 0 < len(changed) <= _ROWS_AT_ONCE
-        live = at < self.changed_at + STILL_S
-        if in_place and draft == self.draft and not cues.TURN_OVER.match(changed[-1][1]):
+        fresh, live = Motion((), shown, None, at + TICK_S, draft), at < self.changed_at + STILL_S
+        changed = [(old, new) for old, new in zip(self.shown, shown, strict=False) if old != new]
+        reworded = sum(_words(old) != _words(new) for old, new in changed)
+        is_typed, is_over = draft != self.draft, cues.TURN_OVER.match(shown[-1])
+        if len(shown) == len(self.shown) and reworded <= _ROWS_AT_ONCE and not is_typed:
             old, new = changed[-1]
             ticked = _words(old) == _words(new)
             # A spinner also changes for the last time, into a tick, a cross or a statement.
             settled = cues.BULLET.match(new.lstrip()) or cues.TASK.match(new)
+            settled = settled or cues.TURN_OVER.match(new)
             turned = ticked and cues.mark(old) != cues.mark(new) and not settled
             fresh = replace(fresh, words=_words(new), changed_at=at, known_at=at + 2 * TICK_S)
             moves = turned or (live and (ticked or not settled))
         else:  # the row may stay while output arrives above it, or while someone types
             moves = live and self.stops_at is not None and self.words == _words(shown[-1])
             fresh = replace(fresh, words=self.words, changed_at=at) if moves else fresh
-        return replace(fresh, stops_at=at + STILL_S, known_at=at) if moves else fresh
+        if moves:
+            return replace(fresh, stops_at=at + STILL_S, known_at=at)
+        if is_typed or is_over or self.rows:
+            return fresh
+        # A reply that streams in has no one row that moves, and has ended once it stands.
+        goes_on = at < (self.stops_at or self.known_at + TICK_S)
+        if (moves_so_far := self.moves + 1 if goes_on else 1) < _STREAM_MOVES:
+            return replace(fresh, moves=moves_so_far)
+        return replace(fresh, moves=moves_so_far, stops_at=at + 2 * TICK_S, known_at=at)
 
     def _aged(self, at: float) -> "Motion":
         return replace(self, stops_at=None) if self.stops_at and at >= self.stops_at else self

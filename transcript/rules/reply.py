@@ -104,6 +104,12 @@ def unknown_row(said: Reply, agent: Agent) -> str | None:
     return None
 
 
+def last_tool_result(said: Reply) -> str | None:
+    """One that no words and no sign-off follow, as when a tool was stopped or refused."""
+    after = takewhile(lambda row: not cues.TURN_OVER.match(row), reversed(said.under))
+    return next(filter(_TOOL_RESULT.match, after), None)
+
+
 def is_answered(said: Reply, agent: Agent) -> bool:
     """Whether words, a tool's call or a sign-off follow the last prompt."""
     signs = (_BULLET.match, cues.TURN_OVER.match, agent.reply_end.search)
@@ -242,11 +248,21 @@ def _without_closing_notices(rows: Sequence[str], agent: Agent) -> list[str]:
     """Timings, tips and hints stand between a reply and the box."""
     kept = list(rows)
     while kept and (not kept[-1] or _is_notice(kept[-1], agent) or _is_by_the_box(kept[-1])):
+        if _is_aligned_code(kept):
+            break
         kept.pop()
     # A tip is glued to the last row, and may wrap.
     last_paragraph = takewhile(lambda row: kept[row], reversed(range(len(kept))))
     tip = next((row for row in last_paragraph if kept[row].lstrip().startswith("└ Tip:")), None)
     return kept[:tip]
+
+
+def _is_aligned_code(rows: Sequence[str]) -> bool:
+    """Whether the last row, though far to the right, lines up with a word of the one above."""
+    *_, above, last = "", *rows
+    column = _indent(last)
+    is_under_a_word = column >= _RIGHT_ALIGNED and above[column : column + 1].strip()
+    return bool(is_under_a_word) and not any(cues.is_furniture(row) for row in (above, last))
 
 
 def _is_notice(row: str, agent: Agent) -> bool:

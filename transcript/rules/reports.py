@@ -7,6 +7,7 @@ So a report ends once the screen shows harder evidence against it.
 from dataclasses import replace
 from typing import get_args
 
+from transcript.rules import cues, questions
 from transcript.rules.finding import ONLY_ITS_PROMPT, Finding, Grade, Question
 from transcript.screen.frame import Screen
 from transcript.verdict import Activity
@@ -25,11 +26,13 @@ def weigh(report: str, seen: Finding) -> Finding | None:
     if seen.activity == activity == "error":
         return replace(told, line=": ".join(filter(None, (words, seen.line.strip()))))
     if words and activity == "waiting" and seen.question and not seen.extent:
-        shown = seen.question  # it tells how to answer, and with options also what is asked
-        kept = shown.options and shown.prompt not in words
-        both = f"{words} · {shown.prompt}" if kept else words
-        line = shown.prompt if words in shown.prompt else both
-        return replace(told, line=line, question=replace(shown, prompt=line))
+        shown = seen.question  # it tells how to answer, and may tell what is asked
+        if words in shown.prompt:
+            return replace(told, line=shown.prompt)
+        asks = shown.options or shown.prompt.endswith(("?", "？", ":"))
+        beside = words if asks and shown.prompt not in words else ""
+        line = f"{words} · {shown.prompt}" if beside else words
+        return replace(told, line=line, question=replace(shown, prompt=line, reported=beside))
     if seen.activity == activity and (seen.question or seen.closing_question):
         return told
     told = replace(told, line=words or seen.line, question=None, extent=None, closing_question="")
@@ -46,6 +49,7 @@ def has_moved_on(screen: Screen, before: Screen) -> bool:
     old, new = before.lines, screen.lines
     # An answer that is typed on the empty row adds a line too.
     is_typed = screen.reads == "line" and before.entered and not screen.entered
+    is_typed = is_typed and not (new and questions.explicit(cues.live(new), entered=False))
     scrolled = old[:1] != new[:1] and old[-2:-1] != new[-2:-1]
     return not is_typed and (len(new) > len(old) or scrolled)
 

@@ -74,6 +74,8 @@ def ending(output: Sequence[str]) -> Sign | None:
     """The sign that ends this output. One that the agent only quotes, or has passed, is none."""
     latest = True  # nothing but asides stands under the line
     for line, unwrapped, quoted in _status_lines(output):
+        if cues.BULLET.match(line) and unwrapped.endswith(".") and not unwrapped.endswith(".."):
+            return None  # a sentence of a reply, whatever it says
         if _BACKGROUND.match(unwrapped) and latest and not quoted:
             return Sign(line, "a wait for background work", moves=False)
         if cues.TURN_OVER.match(line) and not cues.is_indented(line):

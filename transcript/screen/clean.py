@@ -75,7 +75,7 @@ class Cleaner:
         if not 0 < end <= len(lines):
             return None
         row, column = end - 1 - lines[:end].count(""), min(frame.cursor_column, _LONGEST_READ)
-        return Cursor(row, column, drawn[:end], self._cleaning.line)
+        return Cursor(row, column, drawn[:end], "".join(drawn[end : end + 1]), self._cleaning.line)
 
     def lines(self, text: str) -> list[str]:
         """One clean line for each raw line, the blank ones too."""

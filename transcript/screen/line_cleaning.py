@@ -68,7 +68,7 @@ class LineCleaning:
         margin = len(line) - len(body)
         # Secrets go first: squeezing or cutting one would leave a shape that no pattern knows.
         body = self._without_secrets(body, raw) if keep & {"dim", "links"} else self.redacted(body)
-        if margin and self.redact_patterns:  # a user's pattern may have the indentation in it
+        if margin and self.redact and self.redact_patterns:  # one may have the indentation in it
             body = self.without_own_secrets(line[:margin] + body).lstrip(sides)
         if "repeats" not in keep and not ("borders" in keep and _ONLY_RULE.fullmatch(body)):
             body = _REPEATED_SYMBOL.sub(lambda run: run[0][:3], body)
