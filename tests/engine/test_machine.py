@@ -1,10 +1,14 @@
+import json
+import re
 from dataclasses import replace
+from inspect import getsource
 
 import pytest
 
 from tests.screens import NOW, log
 from transcript import load_policy
 from transcript.engine.epoch import Checkpoint, Epoch
+from transcript.engine.limits import Limits
 from transcript.engine.machine import (
     PREFIX_REASONS,
     TABLE,
@@ -108,3 +112,10 @@ def test_the_suite_notices_a_warm_request_that_does_not_extend(
     monkeypatch.setattr(Transcripts, "load", lambda *words: replace(load(*words), turns=altered))
     pane.classify(log(1))
     assert warm_requests_extend.broken.pop() == "a"
+
+
+def test_the_defaults_that_limits_py_quotes_are_those_of_the_default_policy():
+    quoted = re.findall(r"^    (\w+): .*  # ([\d,.]+|true|false)$", getsource(Limits), re.MULTILINE)
+    assert len(quoted) > 8
+    for key, value in quoted:
+        assert getattr(load_policy(), key) == json.loads(value.replace(",", ""))

@@ -135,6 +135,14 @@ def test_a_report_that_may_be_over_lends_no_words_to_another_question(line, expe
     assert holds(last_reading(asking(line, reads="line")).question, expected) == holding
 
 
+def test_a_report_ends_though_its_still_pane_was_read_only_once():
+    frames = [Frame("Packed", "bash", at=0), asking("Packed", reads="line", at=1)]
+    later, reading = asking("Packed\nyes\nName it", reads="line", at=30), NOTHING_READ
+    for frame in (*frames, later):
+        reading = read(Cleaner().screen(frame), frame.at, reading)
+    assert "Publish" not in reading.question.prompt
+
+
 def test_a_report_ends_when_the_program_asks_something_else():
     frames = [asking("Packed" + "\n" * 9, reads="line", cursor_row=1)] * 3
     other = asking("Packed\nDrop it all? [y/N]" + "\n" * 8, reads="line", cursor_row=1)

@@ -15,9 +15,9 @@ class ChoiceError(TranscriptError):
 def holds(asked: Question, words: str) -> bool:
     """A report's words alone are not enough, if the screen asks in other words."""
     wanted = _folded(words)
-    texts = asked.prompt.removeprefix(asked.reported), " ".join(asked.body)
-    is_in_both = wanted in _folded(asked.prompt) and wanted not in _folded(asked.reported)
-    return bool(wanted) and (is_in_both or any(wanted in _folded(text) for text in texts))
+    texts = [asked.own_words, " ".join(asked.body)]
+    texts += [] if wanted in _folded(asked.reported) else [asked.prompt]
+    return bool(wanted) and any(wanted in _folded(text) for text in texts)
 
 
 def is_named(option: Option, choice: str) -> bool:

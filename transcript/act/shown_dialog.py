@@ -48,7 +48,7 @@ async def meant(control: PaneControl, dialog: Dialog, expected: str | None) -> s
         return expected
     if holds(dialog.question, expected):
         return fingerprint(dialog.words)
-    raise RefusedError(f"that is not the question; it is: {dialog.question.prompt}")
+    raise RefusedError(f"that is not the question; it is: {dialog.question.own_words}")
 
 
 async def _shown_by_daemon(control: PaneControl, dialog: Dialog) -> str | None:

@@ -179,6 +179,7 @@ def _statements(history: Sequence[str]) -> list[str]:
     return said
 
 
+@cues.remembered
 def _is_aside(line: str) -> bool:
     if cues.INTERRUPTED.match(line) or (failures.is_report(line) and not cues.TIP.match(line)):
         return False

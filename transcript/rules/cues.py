@@ -12,7 +12,8 @@ from transcript.screen.line_cleaning import shorten
 
 LIVE_LINES = 100  # nothing higher up is live
 _LINE_CHARS = 400
-_CACHED_LINES = 2048  # most lines of a frame were in the one before it
+# For a test of one line. Most lines of a frame were in the one before it.
+remembered = lru_cache(2048)
 
 
 def pattern(source: str) -> re.Pattern[str]:
@@ -82,7 +83,7 @@ def is_footer(line: str) -> bool:
     return any(kind.search(line) for kind in (_FIELDS, FOLDER, KEY_HINT, USAGE))
 
 
-@lru_cache(_CACHED_LINES)
+@remembered
 def is_furniture(line: str) -> bool:
     """Whether the line is part of a program's frame, and not of its output."""
     if BORDER.match(line) or TASK.match(line) or line == NOTICE:

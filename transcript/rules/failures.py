@@ -57,6 +57,7 @@ _TROUBLE = cues.pattern(
 )
 
 
+@cues.remembered
 def is_report(line: str) -> bool:
     return bool(is_labelled(line) or (_SENTENCE.match(line) and not _GOOD_NEWS.search(line)))
 

@@ -31,6 +31,11 @@ class Question:
     checkboxes: bool = False  # Enter sends the options that are ticked, and not the cursor's
     reported: str = ""  # a report's words, where the screen asks in others: they may be out of date
 
+    @property
+    def own_words(self) -> str:
+        """The prompt without those."""
+        return self.prompt.removeprefix(f"{self.reported} · ")
+
 
 class Extent(NamedTuple):
     """Where a dialog stands among the live lines."""

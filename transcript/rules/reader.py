@@ -20,6 +20,7 @@ _HEADLINE_CHARS = 100
 _QUESTION_CHARS = 300  # a closing question is of no use without its end
 _ORNAMENT = re.compile(r"^(?:(?!\^[A-Z])[^\w(\[$/~.'\"`])+")
 _DRAWING_S = 1.0  # for the screen to catch up with a report
+_DRAWN_S = 5.0  # a still pane gets no frames, so a change this much later is not that drawing
 
 
 class _Output(NamedTuple):
@@ -126,7 +127,7 @@ def read(
     screen = keyboard.as_typed(screen, with_suggestion=True)
     ended_report = screen.report if screen.report == before._ended_report else ""
     # A program may report before it draws, so a new report is weighed again at the next frame.
-    is_drawn = before.at - before._reported_at >= _DRAWING_S
+    is_drawn = before.at - before._reported_at >= _DRAWING_S or at - before._reported_at >= _DRAWN_S
     is_asked = is_drawn and screen.report == before.screen.report and _asks_plainly(before)
     has_ended = (ended_report and is_drawn) or (
         is_asked and reports.has_moved_on(cleaned, before._cleaned)

@@ -9,6 +9,7 @@ from transcript.rules import cues, layout
 from transcript.screen.frame import Screen
 
 _CACHED_ROWS = 1024
+_DOTS = frozenset("●•*")
 # A bare number before a small letter is an amount, as in `4 minutes ago`.
 _ROW = re.compile(
     r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?P<arrow>[↑↓][ ]+)?
@@ -30,7 +31,7 @@ class Row:
 
     @property
     def marked(self) -> bool:
-        return bool(self["cursor"]) or any(dot in self["radio"] for dot in "●•*")
+        return bool(self["cursor"]) or not _DOTS.isdisjoint(self["radio"])
 
     @property
     def numbered(self) -> bool:

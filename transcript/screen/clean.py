@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields, replace
+from functools import cached_property
 from itertools import accumulate, compress, takewhile
 from operator import attrgetter, not_
 
@@ -97,8 +98,15 @@ class PaneCleaner:
     def __init__(self, cleaning: LineCleaning) -> None:
         self._for_rules = Cleaner(replace(cleaning, keep=frozenset()))
         self._partly = Cleaner(cleaning) if cleaning.keep else None
-        self._prepared = Cleaner(replace(cleaning, clean=False))
-        self._context = Cleaner(replace(cleaning, clean=False))
+        self._as_written = replace(cleaning, clean=False)
+
+    @cached_property
+    def _prepared(self) -> Cleaner:
+        return Cleaner(self._as_written)
+
+    @cached_property
+    def _context(self) -> Cleaner:
+        return Cleaner(self._as_written)
 
     def for_rules(self, frame: Frame) -> Screen:
         return self._for_rules.screen(frame)
