@@ -19,7 +19,7 @@ _VALUE = re.compile(
 # What follows `name:` in a message is often a status or a count, which the verdict may turn on.
 _STATUS = r"""(?:
       none|null|true|false|fail(?:ed|ure)?|error|passed|ok|not|no|expired|invalid|missing|exit
-    | required|incorrect|cannot|must|please|sorry|the|await|(?-i:YES|TEXT|VALUE)
+    | required|incorrect|cannot|must|please|sorry|the|await|include|(?-i:YES|TEXT|VALUE)
     | \d{1,3}(?:\.\d+)?[km%]? | [|>{\[(][-+]? | "" | '' | \{\}
 )"""
 # Code that fetches a secret does not show it.

@@ -272,7 +272,7 @@ _SENTENCES = (
         is_like_password,
     ),
     Rule(
-        NAME_KEYWORDS,
+        f"{NAME_KEYWORDS} login",
         rf"""{NAME} [ ] (?:for|of|generated|has|was) [ ] {_CLAUSE} [ ]? {_IS} [ ]*+
         | \b(?:credentials|login): [ ] \S{{1,64}}? [ ]?/[ ]?""",
         is_made_up,
