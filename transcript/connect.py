@@ -25,7 +25,7 @@ _ADAPTERS = {
     "openai": ("providers.openai:OpenAI", "openai"),
     "local": ("providers.local:Local", "openai"),
     "offline": ("offline:Offline", None),
-    "rules": ("providers.no_model:NoModel", None),
+    "rules": ("providers.base:NoModel", None),
 }
 
 

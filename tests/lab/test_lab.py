@@ -13,7 +13,7 @@ from tests.loopback import Act, error
 from tests.screens import entries, log, recording
 from transcript import load_policy
 from transcript.lab import simulation
-from transcript.lab.observed import observed
+from transcript.lab.tune import observed
 
 LUCK = random.Random(1)
 CACHES = {

@@ -125,13 +125,6 @@ def test_a_result_has_what_a_daemon_logs_and_each_event_once(server, start):
     assert first.latency_ms > 0 == same.latency_ms and first.model == "gemini-3.1-flash-lite"
 
 
-def test_a_summary_takes_a_prompt_and_a_schema(server, start):
-    server.script.append(Act('{"mood": "calm"}'))
-    pane = start().pane("a")
-    assert pane.summarize("text", system_prompt="Mood?", schema=SCHEMA) == '{"mood": "calm"}'
-    assert server.calls[0].texts[0].startswith("Mood?") and pane.summary == '{"mood": "calm"}'
-
-
 @pytest.mark.parametrize("other", [{"prompt": "Another."}, {"adaptive": True}])
 def test_two_arms_on_one_pane_are_told_once_how_to_keep_apart(server, start, capsys, other):
     arms = [start(), start(**other)]

@@ -161,13 +161,9 @@ def test_a_paced_call_sends_the_newest_text_alone(server, start):
     assert 1 < len(called) < 10
 
 
-def test_a_summary_is_verbatim_under_a_prompt_of_the_callers(server, verbatim):
-    pane = verbatim(cap_tokens=20_000).pane("a")
-    assert pane.summarize(TEXT, system_prompt="Sum up.") and pane.summarize("text")
-    assert server.calls[0].texts == ["Sum up.", TEXT]
-    assert server.calls[1].texts[1] == "@keyframe\n@screen\ntext"
-    assert pane.summarize(log(0, lines=3000, kept=3000), system_prompt="Sum up.") is None
-    assert len(server.calls) == 2
+def test_a_summary_is_framed_though_verdicts_are_verbatim(server, verbatim):
+    assert verbatim().pane("a").summarize("text")
+    assert server.calls[0].texts[1] == "@keyframe\n@screen\ntext"
 
 
 def test_the_offline_provider_reads_a_text_with_no_framing(verbatim):

@@ -7,7 +7,7 @@ from transcript.rules import reader
 from transcript.rules.motion import STILL_S
 from transcript.rules.reader import FLOW_S
 from transcript.screen.clean import Cleaner
-from transcript.screen.ticks import only_ticked
+from transcript.screen.difference import only_ticked
 
 RULE = "─" * 40
 BOX = f"{RULE}\n❯ \n{RULE}\n  ? for shortcuts"

@@ -7,8 +7,8 @@ import pytest
 from transcript import Frame, Verdict
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
+from transcript.screen.difference import only_ticked
 from transcript.screen.frame import Screen
-from transcript.screen.ticks import only_ticked
 
 PLAIN = Screen(("Linking",), command="make")
 EVIDENCE = [

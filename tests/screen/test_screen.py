@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from transcript import Frame
 from transcript.screen.clean import Cleaner
+from transcript.screen.difference import only_ticked
 from transcript.screen.line_cleaning import CUT, MAX_LINE_CHARS, LineCleaning
-from transcript.screen.ticks import only_ticked
 
 
 def lines(text, rows=None):

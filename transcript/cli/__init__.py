@@ -52,6 +52,14 @@ _GROUPS = {
 COMMANDS = [name for commands in _GROUPS.values() for name in commands]
 
 
+class ExitError(click.ClickException):
+    """A failure with an exit code that a script can tell from the others."""
+
+    def __init__(self, exit_code: int, message: str) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code  # type: ignore[misc]  # click reads it from the instance
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS

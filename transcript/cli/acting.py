@@ -11,8 +11,7 @@ import click
 
 from transcript.act.agent_turn import START_S, Turn
 from transcript.act.control import PaneControl, RefusedError, UnconfirmedError
-from transcript.cli import options
-from transcript.cli.exit_codes import ExitError
+from transcript.cli import ExitError, options
 from transcript.tmux import naming
 from transcript.tmux.server import TmuxServer
 

@@ -30,13 +30,12 @@ def bench_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_bench(
         files: tuple[Path, ...],
-        prompt: str | None,
         prompt_tokens: int | None,
         task: Task,
         seed: int,
         **others: Any,
     ) -> None:
-        task = replace(task, prompt=prompt_of_size(prompt_tokens) if prompt_tokens else prompt)
+        task = replace(task, prompt=prompt_of_size(prompt_tokens)) if prompt_tokens else task
         command(bench=Bench(Recordings(files), task, progress, seed), **others)
 
     return with_bench

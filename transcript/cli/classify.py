@@ -1,5 +1,4 @@
 from collections import deque
-from dataclasses import replace
 from typing import Any, TextIO, get_args
 
 import click
@@ -43,7 +42,6 @@ def command(
     db: str | None,
     policy: str,
     provider: str | None,
-    prompt: str | None,
     task: Task,
     as_json: bool,
     **evidence: Any,
@@ -55,7 +53,7 @@ def command(
     # Only the end of a flood is used, so only the end is kept.
     text = "".join(deque(iter(lambda: file.read(MAX_FRAME_CHARS), ""), maxlen=2))
     frame = task.prepared(Frame(text, foreground, rows, **evidence))
-    with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
+    with task.classifier(db, policy, provider) as classifier:
         result = classifier.pane(pane).classify(frame, force=force)
     if as_json:
         say_json(result.as_json())

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
@@ -30,7 +31,7 @@ def read_prompt(path: Path) -> str:
 
 
 def task(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the flags for a caller's own replies. They reach the command as one `task`."""
+    """Adds the flags for a caller's own replies. They and any `prompt` come as one `task`."""
     from transcript.lab.task import Task  # slow to load, and `status` must start quickly
 
     @click.option(
@@ -58,7 +59,7 @@ def task(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_task(**flags: Any) -> None:
         own = [flags.pop(name) for name in ("schema", "from_rules", "activity_of", "prepare")]
-        command(task=Task.of(*own), **flags)
+        command(task=replace(Task.of(*own), prompt=flags.pop("prompt", None)), **flags)
 
     return with_task
 

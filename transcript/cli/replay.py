@@ -1,6 +1,6 @@
 from collections import Counter, defaultdict
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -74,13 +74,12 @@ def command(
     db: str | None,
     policy: str,
     provider: str | None,
-    prompt: str | None,
     task: Task,
     yes: bool,
     as_json: bool,
 ) -> None:
     """Feed recordings through the classifier, into the database."""
-    run = Run(load_policy(policy), Recordings(files), replace(task, prompt=prompt))
+    run = Run(load_policy(policy), Recordings(files), task)
     replay(run, provider, db, as_json=as_json, yes=yes)
 
 

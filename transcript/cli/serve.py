@@ -1,6 +1,5 @@
 import os
 import sys
-from dataclasses import replace
 
 import click
 
@@ -17,9 +16,7 @@ from transcript.rpc import Server
 @options.prompt
 @options.task
 @unwinding_on_signals()
-def command(
-    db: str | None, policy: str, provider: str | None, prompt: str | None, task: Task
-) -> None:
+def command(db: str | None, policy: str, provider: str | None, task: Task) -> None:
     """Answer JSON-RPC 2.0 on standard input and output, one message a line.
 
     The methods are classify, note, reset, release, forget and stats. See docs/serve.md.
@@ -27,5 +24,5 @@ def command(
     # Whatever else is printed, as by your own functions, goes to standard error.
     responses = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    with replace(task, prompt=prompt).classifier(db, policy, provider) as classifier:
+    with task.classifier(db, policy, provider) as classifier:
         Server(classifier, responses, task.prepared).run(sys.stdin.buffer)

@@ -11,8 +11,7 @@ from transcript.cli.output import percent, plain, say, say_json, table
 from transcript.config import policy_as_written, shipped_policies
 from transcript.errors import ConfigError, StoreError
 from transcript.lab.bench import Bench, forced_settings
-from transcript.lab.observed import observed
-from transcript.lab.tune import MIN_WARM, Point, search
+from transcript.lab.tune import MIN_WARM, Point, observed, search
 from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.store import ledger
 from transcript.store.database import Database

@@ -2,8 +2,7 @@ import json
 
 import click
 
-from transcript.cli import options
-from transcript.cli.exit_codes import ExitError
+from transcript.cli import ExitError, options
 from transcript.screen.escapes import printable
 from transcript.tmux.naming import NoSuchPaneError
 from transcript.tmux.server import NoServerError

@@ -15,7 +15,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 
 from transcript.errors import ConfigError
 from transcript.paths import shipped
-from transcript.screen.frame import Frame, Reads
+from transcript.screen.frame import EVIDENCE, Frame, Reads
 from transcript.verdict import Activity
 
 # For one file, unzipped. A day of ten busy panes is about a tenth of the last two.
@@ -57,18 +57,8 @@ class Tick(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
         return found
 
     def frame(self, start: float) -> Frame:
-        return Frame(
-            self.text,
-            self.command,
-            self.rows,
-            start + self.t,
-            cursor_row=self.cursor_row,
-            cursor_column=self.cursor_column,
-            title=self.title,
-            exit_status=self.exit_status,
-            reads=self.reads,
-            report=self.report,
-        )
+        evidence = {name: getattr(self, name) for name in EVIDENCE}
+        return Frame(self.text, self.command, self.rows, start + self.t, **evidence)
 
 
 @lru_cache(256)

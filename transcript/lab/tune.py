@@ -1,17 +1,20 @@
 """Sweeping a policy's thresholds for the cheapest setting that is no worse."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from statistics import fmean
 from typing import Any
 
-from transcript import ConfigError, Policy
+from transcript import ConfigError, Policy, State
 from transcript.config import policy_as_written
 from transcript.lab.bench import Bench, forced_settings
 from transcript.lab.simulation import Bill
 from transcript.prompt_files import shipped_prompt
-from transcript.providers.simulation import Behaviour
+from transcript.providers.simulation import BEHAVIOURS, Behaviour
 from transcript.screen import tokens
+from transcript.store.ledger_row import OK, LedgerRow
 
 MIN_WARM = 0.7
 _CAP_SHARES = (0.125, 0.25, 0.5, 0.75)  # of the room that the prompt leaves
@@ -25,6 +28,9 @@ _PACING: dict[str, Sequence[int]] = {
     "max_calls_a_minute": (4, 8, 12),
 }
 _STOP_LUCK_S = 0.25  # a heartbeat that happens to land on a stop moves the mean delay this much
+_FEWEST_CALLS = 20
+_BUCKET = 1000  # tokens: calls this close count as one size
+_DEAD_AFTER = 4  # calls of one size with no hit
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,3 +143,34 @@ def _cheapest(points: Iterable[Point]) -> Point:
     """A tie goes to the first, so a key that saves nothing is left alone."""
     allowed = (point for point in points if not point.fault)
     return min(allowed, key=lambda point: round(point.bill.share, 4))
+
+
+def observed(rows: Iterable[LedgerRow]) -> tuple[Behaviour, int]:
+    """The behaviour that fits the warm calls among `rows`, and how many those were."""
+    calls = [e for e in rows if e.state == State.WARM and e.outcome == OK and e.reusable_tokens]
+    if len(calls) < _FEWEST_CALLS:
+        raise ConfigError(
+            f"the ledger has {len(calls)} warm calls, and {_FEWEST_CALLS} are needed to see how"
+            f" the cache behaves; name one with --cache: {', '.join(BEHAVIOURS)}"
+        )
+    hits = [call for call in calls if call.reused_share]
+    if not hits:
+        return BEHAVIOURS["never"], len(calls)
+
+    stacks = any(call.stacked for call in hits) or not any(call.stacked for call in calls)
+    by_size = defaultdict[int, list[LedgerRow]](list)
+    for call in calls:
+        if stacks or not call.stacked:
+            by_size[call.input_tokens // _BUCKET].append(call)
+    dead = sorted(
+        bucket
+        for bucket, group in by_size.items()
+        if len(group) >= _DEAD_AFTER and not any(call.reused_share for call in group)
+    )
+    behaviour = Behaviour(
+        chance=len(hits) / sum(len(by_size[bucket]) for bucket in by_size.keys() - dead),
+        share=min(1.0, fmean(call.cached_tokens / call.reusable_tokens for call in hits)),
+        stacks=stacks,
+        dead=tuple(range(bucket * _BUCKET, (bucket + 1) * _BUCKET) for bucket in dead),
+    )
+    return behaviour, len(calls)

@@ -12,7 +12,6 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Generic
 
 from transcript.change import Change
@@ -124,18 +123,12 @@ class Pane(Generic[Model_co, Rules_co]):
     def summary(self) -> str | None:
         return self._engine.store.summary(self._opened().transcript.pane)
 
-    def summarize(
-        self, frame: Frame | str, *, system_prompt: str | None = None, schema: object = None
-    ) -> str | None:
+    def summarize(self, frame: Frame | str) -> str | None:
         """Refresh `summary` from deep scrollback, in a separate call. None if that failed."""
-        engine, settings, pane = self._engine, self._settings, self._opened()
-        return summaries.summarize(engine, settings, pane, _frame(frame), system_prompt, schema)
+        return summaries.summarize(self._engine, self._settings, self._opened(), _frame(frame))
 
-    async def asummarize(
-        self, frame: Frame | str, *, system_prompt: str | None = None, schema: object = None
-    ) -> str | None:
-        summarize = partial(self.summarize, system_prompt=system_prompt, schema=schema)
-        return await off_loop(summarize, _frame(frame))
+    async def asummarize(self, frame: Frame | str) -> str | None:
+        return await off_loop(self.summarize, _frame(frame))
 
     def _enqueue(self, frame: Frame | str, **wishes: Any) -> _Queued:
         self._shared.refuse_if_inherited()

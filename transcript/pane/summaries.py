@@ -21,32 +21,19 @@ _SUMMARY_CHARS = 1000
 
 
 def summarize(
-    engine: Engine[Any],
-    settings: PaneSettings,
-    pane: OpenPane,
-    frame: Frame,
-    own_prompt: str | None,
-    schema: object,
+    engine: Engine[Any], settings: PaneSettings, pane: OpenPane, frame: Frame
 ) -> str | None:
-    """With a caller's schema, the summary is the reply's JSON."""
     if not settings.has_model:
         return None
-    replies = ReplySchema(Summary if schema is None else schema)
-    verbatim = settings.verbatim and own_prompt is not None  # our own prompt needs our framing
-    system = shipped_prompt("summary") if own_prompt is None else own_prompt
-    wire = replies.wire if settings.send_schema or schema is None else None
-    prompt = Prompt(system if verbatim else with_legend(system), replies.parse, wire)
-
+    replies, key = ReplySchema(Summary), pane.transcript.pane
+    prompt = Prompt(with_legend(shipped_prompt("summary")), replies.parse, replies.wire)
     cleaner, cap = PaneCleaner(settings.cleaning), engine.cap
     room = cap.room_beside(prompt.text)
-    screen, context = cleaner.for_model(frame), cleaner.context(frame, verbatim=verbatim)
+    screen, context = cleaner.for_model(frame), cleaner.context(frame, verbatim=False)
     if pane.fence:
         screen, context = pane.fence.around_deep(screen, context)
-    text, key = context or "", pane.transcript.pane
-    if not verbatim:
-        lines = turns.context_lines(context)
-        text = turns.keyframe(screen, screen.scrollback, [], room, lines).text
-    request = Request(prompt.system, (), text, wire, frame.at, key)
+    text = turns.keyframe(screen, screen.scrollback, [], room, turns.context_lines(context)).text
+    request = Request(prompt.system, (), text, prompt.schema, frame.at, key)
     row = engine.ledger.new_row(Kind.SUMMARY, frame.at, pane=key)
     try:
         with engine.in_progress:
@@ -55,9 +42,7 @@ def summarize(
                 return None  # a context is never cut
             response = engine.model.ask(request, prompt.parse, row, Attempts(pane.transcript.load))
             engine.ledger.record(response.row)
-            summary = response.text
-            if schema is None:
-                summary = one_line(response.value.summary, _SUMMARY_CHARS)
+            summary = one_line(response.value.summary, _SUMMARY_CHARS)
             return summary if engine.store.set_summary(before, summary) else None
     except (CallError, StoreError):
         return None

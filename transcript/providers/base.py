@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from transcript.providers.request import ExplicitCache, Reply, Request
+from transcript.providers.request import CallError, ExplicitCache, Failure, Reply, Request
+from transcript.providers.settings import ModelSettings
 
 
 class Provider(Protocol):
@@ -51,3 +52,15 @@ class Adapter(Provider):
     def count_tokens(self, text: str) -> int | None:
         """The model's own count for one message. None, or any exception, means that it has none."""
         return None
+
+
+class NoModel(Adapter):
+    """The provider named `rules`: no call is ever due, so nothing is sent."""
+
+    name = model = "rules"
+
+    def __init__(self, settings: ModelSettings) -> None:
+        pass
+
+    def generate(self, request: Request) -> Reply:
+        raise CallError(Failure.REJECTED, "there is no model", fix="Name another provider.")

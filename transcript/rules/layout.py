@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from transcript.screen.decoration import without_twinkles
-from transcript.screen.escapes import backgrounds, printable
+from transcript.screen.escapes import backgrounds, printable, without_twinkles
 
 _SIDES = "│┃║▌"
 _COLOURED = re.compile(

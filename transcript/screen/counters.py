@@ -5,9 +5,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 
-from transcript.screen.difference import end_of_table
+from transcript.screen.difference import changed_rows, end_of_table
 from transcript.screen.frame import Screen
-from transcript.screen.ticks import changed_rows
 from transcript.screen.timers import TIMER, has_jumped
 
 _NUMBER = re.compile(r"\d[\d.,]*+(?: ?[^\W\d_]{1,3}+(?!\w))?")  # with its unit

@@ -1,4 +1,4 @@
-"""Terminal escapes and control characters: what they meant, and how to be rid of them."""
+"""Escapes, control characters and decoration: what they meant, and how to be rid of them."""
 
 import re
 from collections.abc import Iterator
@@ -38,6 +38,13 @@ _EMPTY_PROMPT = re.compile(r"([ │┃]*[>›❯→»$] +)(\w?)")
 _SHIFTED = re.compile(r"\x0e(?:[^\x0e\x0f]*+\x0f|(?:[j-nqt-x\s]|\x1b\[[\d;:]*+m)*+\Z)")
 _LETTER_OR_STYLE = re.compile(r"\x1b\[[\d;:]*+m|[`a-z~]")
 _DRAWN = dict(zip("`afgjklmnopqrstuvwx~", "◆▒°±┘┐┌└┼─────├┤┴┬│·", strict=True))
+# Some programs scatter twinkling dots and stars over their blank cells.
+_SPECKS = "⠁⠂⠄⠈⠐⠠⡀⢀⋆✧˚˙⁺₊"
+# Beside a fuller braille cell, a dot is part of a picture or a spinner.
+_SPECK = re.compile(rf"(?<![⠀-⣿])[{_SPECKS}]++(?![⠀-⣿])")
+_SPINNER = re.compile(rf" *+[{_SPECKS}] \w[^{_SPECKS}]*+")
+# These also serve as bullets and separators, so they are decoration only with no text after them.
+_STARS = "✦·∙ "
 
 
 def draw_lines(text: str) -> str:
@@ -121,3 +128,11 @@ def _styled_runs(line: str) -> Iterator[tuple[bool, str]]:
             dim = code == "2" or (dim and code not in ("", "0", "22"))
         if text:
             yield dim, text
+
+
+def without_twinkles(line: str) -> str:
+    if line.isascii() or _SPINNER.fullmatch(line):
+        return line
+    line = _SPECK.sub(lambda specks: " " * len(specks[0]), line)
+    text = line.rstrip(_STARS)
+    return text if not text or line.startswith("  ", len(text)) else line

@@ -13,6 +13,8 @@ from transcript.screen.cursor import Cursor
 Reads = Literal["line", "password", "key", "nothing"]
 Spinner = Literal["moving", "stopped"]
 
+# The fields of a frame that tmux's panes and a recording's ticks have under the same names.
+EVIDENCE = ("cursor_row", "cursor_column", "title", "exit_status", "reads", "report")
 _YEAR_3000 = 32_503_680_000
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import re2
 
 from transcript.screen import escapes
-from transcript.screen.decoration import without_twinkles
+from transcript.screen.escapes import without_twinkles
 from transcript.screen.redact import redact
 from transcript.screen.redact.line import REDACTED
 

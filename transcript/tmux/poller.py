@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Protocol
 
-from transcript.screen.frame import Frame
+from transcript.screen.frame import EVIDENCE, Frame
 from transcript.tmux import terminal
 from transcript.tmux.pane_info import PaneInfo
 from transcript.tmux.server import TmuxServer
@@ -42,19 +42,8 @@ class Capture:
     at: float
 
     def frame(self, at: float) -> Frame:
-        pane = self.pane
-        return Frame(
-            self.text,
-            pane.command,
-            pane.rows or None,
-            at,
-            cursor_row=pane.cursor_row,
-            cursor_column=pane.cursor_column,
-            title=pane.title,
-            exit_status=pane.exit_status,
-            reads=pane.reads,
-            report=pane.report,
-        )
+        evidence = {name: getattr(self.pane, name) for name in EVIDENCE}
+        return Frame(self.text, self.pane.command, self.pane.rows or None, at, **evidence)
 
 
 class Poller:

@@ -6,8 +6,8 @@ from transcript import Frame
 from transcript.rules.reader import read
 from transcript.screen import turns
 from transcript.screen.clean import Cleaner
+from transcript.screen.difference import only_ticked
 from transcript.screen.frame import Screen
-from transcript.screen.ticks import only_ticked
 
 UNITS = [
     *("a", " ", "1", ".", "- ", "A/", "│ ", "\b", "\x1b[", "\x1b]", "\x1b[2m> ", "[#", "a@"),

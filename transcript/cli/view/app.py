@@ -16,9 +16,8 @@ from transcript.act import answering, sending
 from transcript.act.control import PaneControl
 from transcript.cli.output import plain
 from transcript.cli.view import detail, footer, keys, pane_list, words
-from transcript.cli.view.driver import Driver
 from transcript.cli.view.selection import Selection
-from transcript.cli.view.widgets import Help, TextBlock
+from transcript.cli.view.widgets import Driver, Help, TextBlock
 from transcript.tmux.server import TmuxServer
 from transcript.watch.rows import PaneRow, Status
 

@@ -1,12 +1,16 @@
-"""The two kinds of widget that the view is made of."""
+"""What the view adds to Textual: two kinds of widget, and a driver."""
 
+import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import zip_longest
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.drivers.linux_driver import LinuxDriver
 from textual.geometry import Region, Size
 from textual.screen import ModalScreen
 from textual.strip import Strip
@@ -57,3 +61,15 @@ class Help(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static(self._text)
+
+
+class Driver(LinuxDriver):
+    """It draws on standard output, and outlives its terminal."""
+
+    def write(self, data: str) -> None:
+        # Textual redirects `sys.stdout` while it runs.
+        assert sys.__stdout__
+        unwritten = data.encode(sys.__stdout__.encoding, errors="replace")
+        with suppress(OSError):  # the terminal has closed, and the view must still exit
+            while unwritten:
+                unwritten = unwritten[os.write(sys.__stdout__.fileno(), unwritten) :]
