@@ -213,7 +213,7 @@ class Classifier(Generic[Model_co, Rules_co]):
 
         What an earlier release stored gets this policy's retention.
         """
-        days = retention.kept_days(self.policy.retention_days)
+        days = self.policy.retention_days
         return retention.prune(self._database, time.time(), days, whole_panes=False).epochs
 
     def prune_if_due(self, now: float) -> None:

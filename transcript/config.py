@@ -164,8 +164,15 @@ def _refuse_silent_mistakes(path: Path, mapping: yaml.MappingNode, *, nested: bo
         seen.add(name)
         if isinstance(value, yaml.MappingNode):
             _refuse_silent_mistakes(path, value, nested=True)
+        elif name in SAFEGUARDS and _is_folded(value):
+            raise ConfigError(f"{where}: YAML joins these lines into one; put `- ` before each")
         elif value.tag.endswith(":null") and not (value.value or nested or name in _MAY_BE_BLANK):
             raise ConfigError(f"{where}: it is blank; write a value, or null")
+
+
+def _is_folded(node: yaml.Node) -> bool:
+    lines = node.end_mark.line - node.start_mark.line
+    return isinstance(node, yaml.ScalarNode) and lines > (2 if node.style in ("|", ">") else 0)
 
 
 def _spelling(key: object) -> str:

@@ -8,14 +8,15 @@ from transcript.keys import Amount, Count, CountOrZero, OneOrMore, Seconds, Seco
 from transcript.pane.settings import PaneSettings
 
 # Several may be written with commas, where one pattern of them all would exclude nothing.
-_Split = AfterValidator(lambda texts: tuple(p.strip() for text in texts for p in text.split(",")))
+_Commas = AfterValidator(lambda texts: tuple(p.strip() for text in texts for p in text.split(",")))
+_Spaces = AfterValidator(lambda texts: tuple(" ".join(texts).split()))  # no command has one
 
 
 class Policy(PaneSettings):
     """Every threshold. Get one from `load_policy`."""
 
-    exclude_sessions: Annotated[tuple[str, ...], OneOrMore, _Split]
-    exclude_commands: Annotated[tuple[str, ...], OneOrMore, _Split]
+    exclude_sessions: Annotated[tuple[str, ...], OneOrMore, _Commas]
+    exclude_commands: Annotated[tuple[str, ...], OneOrMore, _Commas, _Spaces]
     poll_s: Seconds
     scrollback_lines: CountOrZero
     concurrency: Count

@@ -65,8 +65,12 @@ class Server:
                 self._start(id, message["method"], _params(message))
             except _RefusedError as error:
                 self._refuse(id, *error.args)
+        self.wait()
+
+    def wait(self, limit_s: float | None = None) -> None:
+        """Until every request has had its response."""
         with self._waiting_changed:
-            self._waiting_changed.wait_for(lambda: not self._last)
+            self._waiting_changed.wait_for(lambda: not self._last, limit_s)
 
     def _start(self, id: object, method: str, params: dict[str, Any]) -> None:
         classifier = self._classifier

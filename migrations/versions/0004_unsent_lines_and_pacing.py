@@ -1,4 +1,4 @@
-"""A pane's unsent lines, pacing, host, retention and mark get columns; fenced lines get a table."""
+"""Columns for a pane's unsent lines, pacing, host and mark, and for expiry; a table of fences."""
 
 import json
 
@@ -15,6 +15,10 @@ def upgrade() -> None:
     op.add_column("panes", sa.Column("host", sa.Text))
     op.add_column("panes", sa.Column("keep_days", sa.Double))
     op.add_column("panes", sa.Column("unseen_work_s", sa.Double))
+    op.add_column("panes", sa.Column("summary_expires_at", sa.Double))
+    op.add_column("turns", sa.Column("expires_at", sa.Double))
+    op.add_column("timeline", sa.Column("expires_at", sa.Double))
+    op.create_index("timeline_by_expiry", "timeline", ["expires_at"])
     op.create_table(
         "fences",
         sa.Column("pane", sa.Text, primary_key=True),

@@ -11,7 +11,7 @@ import pytest
 from tests.screens import entries, rows
 from tests.tmux import Daemon, eventually
 from tests.watch.fake_tmux import WatchedFake
-from transcript import Frame, load_policy
+from transcript import ConfigError, Frame, load_policy
 from transcript.cli.view import footer, pane_list
 from transcript.tmux.server import own_pane_ignored
 from transcript.watch import status_file
@@ -83,8 +83,12 @@ def test_once_withholds_what_the_daemon_does_though_its_database_is_another(tmux
     assert not any("Which one?" in text for call in server.calls for text in call.texts)
 
 
-def test_exclusions_may_be_written_with_commas():
-    assert load_policy(exclude_commands="psql, pass").exclude_commands == ("psql", "pass")
+def test_exclusions_that_are_not_written_as_a_list_hold_or_are_refused(tmp_path):
+    commands = load_policy(exclude_commands="psql, pass ssh").exclude_commands
+    assert commands == ("psql", "pass", "ssh")
+    (tmp_path / "own.yaml").write_text("exclude_sessions:\n  bank\n  private\n")
+    with pytest.raises(ConfigError, match="put `- ` before each"):
+        load_policy(tmp_path / "own.yaml")
 
 
 def test_a_daemons_policy_extends_paced_and_its_exclusions_hold_for_other_commands(

@@ -1,5 +1,6 @@
 """What holds under every policy: limits on money, and which text is sent and kept."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -11,10 +12,21 @@ import pytest
 
 from tests.loopback import Act
 from tests.screens import LONG_PROMPT, NOW, Scripted, entries, log, rows
-from transcript import CallError, ConfigError, Failure, Frame, Reply, TranscriptError, Usage
+from transcript import (
+    CallError,
+    ConfigError,
+    Failure,
+    Frame,
+    Reply,
+    StoreError,
+    TranscriptError,
+    Usage,
+)
 from transcript.pane.fence import WITHHELD
+from transcript.store import ledger
 from transcript.store.chain import verify
 from transcript.store.database import Database
+from transcript.store.timeline import last_verdicts
 
 DAY = 86_400
 
@@ -103,6 +115,43 @@ def test_a_program_that_never_closes_still_books_its_call(server, db):
             time.sleep(0.01)
         process.communicate(b"\n")
     assert [(row.outcome, row.estimated) for row in entries(db)] == [("cancelled", True)]
+
+
+def test_a_paid_call_is_booked_at_the_end_if_the_database_comes_back_in_time(
+    start, db, monkeypatch
+):
+    add, tries = ledger.add, []
+
+    def down_for_a_while(*arguments):
+        tries.append(arguments)
+        if len(tries) < 5:
+            raise StoreError("down")
+        add(*arguments)
+
+    with start("transcript", "offline") as classifier:
+        monkeypatch.setattr(ledger, "add", down_for_a_while)
+        assert classifier.pane("a").classify(log(0)).failure == "store"
+    assert [row.outcome for row in entries(db)] == ["store"]
+
+
+def test_a_cancelled_acall_that_has_not_begun_makes_no_call(server, start):
+    pane, release = start("transcript").pane("a"), server.hang()
+
+    async def cancel_the_second():
+        await pane.aread(log(0))
+        first = asyncio.create_task(pane.acall())
+        while not server.calls:
+            await asyncio.sleep(0.01)
+        await pane.aread(log(1))
+        second = asyncio.create_task(pane.acall())
+        await asyncio.sleep(0.01)
+        second.cancel()
+        await asyncio.gather(second, return_exceptions=True)
+        release.set()
+        await first
+
+    asyncio.run(cancel_the_second())
+    assert pane.call().source == "model" and len(server.calls) == 2
 
 
 @pytest.mark.parametrize(
@@ -316,6 +365,23 @@ def test_text_is_kept_for_as_long_as_the_policy_that_wrote_it_says(start, any_db
     assert later.pane("still read").classify(log(0, at=now)).reset_reason == "first_call"
     with Database(any_db) as database:
         assert verify(database).faults == []
+
+
+@pytest.mark.parametrize(("first", "then", "left"), [(None, 14, 2), (7, None, 1)])
+def test_a_later_writer_does_not_change_how_long_a_panes_earlier_text_is_kept(
+    start, any_db, first, then, left
+):
+    now = time.time()
+    for days, at in ((first, now - 60 * DAY), (then, now)):
+        with start(provider="offline", db=any_db, retention_days=days) as writer:
+            writer._shared._pruned_at = now
+            writer.pane("a").classify(Frame(f"Keep it for {days}? [y/N]", at=at))
+            if at < now:
+                writer.pane("a").summarize(Frame("text", at=at))
+    start(provider="offline", db=any_db).prune()
+    with Database(any_db) as database:
+        assert (verify(database).turns, len(last_verdicts(database, "a"))) == (left, left)
+    assert bool(start(provider="offline", db=any_db).pane("a").summary) == (left == 2)
 
 
 def test_what_an_earlier_release_stored_is_left_until_it_is_pruned(start, db, monkeypatch):

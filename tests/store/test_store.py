@@ -80,7 +80,7 @@ def test_many_can_open_a_new_database_at_once(any_db):
         "DELETE FROM turns",
         "DELETE FROM epochs WHERE number = 2",
         "DELETE FROM epochs WHERE pane = 'b'",
-        "INSERT INTO turns VALUES ('a', 3, 0, 0, 'x', 'x', 'x')",
+        "INSERT INTO turns VALUES ('a', 3, 0, 0, 'x', 'x', 'x', 0)",
         "REPLACE",
     ],
 )
@@ -128,8 +128,8 @@ def test_verify_names_the_pane_and_turn(database, statements, named):
 
 def test_pruning_removes_whole_epochs_and_keeps_the_totals(database, any_db, start):
     ledger = entries(any_db)
-    assert retention.prune(database, NOW + 1004, 0, whole_panes=False) == (2, 0)
-    assert retention.prune(database, NOW + 2000, 0, whole_panes=True) == (1, 1)
+    assert retention.prune(database, NOW + 1004, 0, whole_panes=False, override=True) == (2, 0)
+    assert retention.prune(database, NOW + 2000, 0, whole_panes=True, override=True) == (1, 1)
     audit = verify(database)
     assert (audit.epochs, audit.turns, audit.faults, entries(any_db)) == (1, 3, [], ledger)
     resumed = start(provider="offline", db=any_db).pane("a").classify(log(9, at=NOW + 2009))

@@ -10,7 +10,7 @@ from transcript.store.database import Database
 
 
 @click.command("prune")
-@click.option("--days", type=click.FloatRange(0), help="[default: each pane's own retention]")
+@click.option("--days", type=click.FloatRange(0), help="For all text. [default: its own retention]")
 @click.option("--panes", "whole", is_flag=True, help="Also forget panes unseen for that long.")
 @options.db
 @options.policy
@@ -18,12 +18,13 @@ from transcript.store.database import Database
 def command(days: float | None, whole: bool, db: str | None, policy: str, as_json: bool) -> None:
     """Remove the epochs and log entries that are past their retention. The cost totals stay.
 
-    A pane has the retention of the policy that wrote it. One from an earlier release gets that of
+    Text has the retention of the policy that wrote it. What an earlier release stored gets that of
     --policy.
     """
-    kept = retention.kept_days(load_policy(policy).retention_days) if days is None else days
+    kept, override = load_policy(policy).retention_days if days is None else days, days is not None
     with Database(db, create=False) as database:
-        epochs, panes = retention.prune(database, time.time(), kept, whole_panes=whole)
+        now = time.time()
+        epochs, panes = retention.prune(database, now, kept, whole_panes=whole, override=override)
     if as_json:
         say_json({"epochs": epochs, "panes": panes})
     else:

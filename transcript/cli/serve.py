@@ -8,6 +8,8 @@ from transcript.cli.signals import unwinding_on_signals
 from transcript.lab.task import Task
 from transcript.rpc import Server
 
+_LAST_RESPONSES_S = 5
+
 
 @click.command("serve")
 @options.db
@@ -24,5 +26,10 @@ def command(db: str | None, policy: str, provider: str | None, task: Task) -> No
     # Whatever else is printed, as by your own functions, goes to standard error.
     responses = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    with task.classifier(db, policy, provider) as classifier:
-        Server(classifier, responses, task.prepared).run(sys.stdin.buffer)
+    classifier = task.classifier(db, policy, provider)
+    server = Server(classifier, responses, task.prepared)
+    try:
+        server.run(sys.stdin.buffer)
+    finally:  # after a signal, closing ends the calls, and the requests behind them get the rules
+        classifier.close()
+        server.wait(_LAST_RESPONSES_S)

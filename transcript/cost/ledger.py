@@ -16,6 +16,7 @@ from transcript.cost.prices import cost_of, priced, rates_of
 from transcript.cost.telemetry import Telemetry
 from transcript.cost.totals import Totals
 from transcript.errors import StoreError
+from transcript.log import log
 from transcript.providers.base import Adapter
 from transcript.providers.request import ExplicitCache, Usage
 from transcript.providers.settings import ModelSettings
@@ -25,6 +26,7 @@ from transcript.store.ledger_row import Kind, LedgerRow
 
 # No verdict is asked for while rows wait, so this is far more than can pile up.
 _UNWRITTEN_ROWS = 10_000
+_CLOSING_WAIT_S, _CLOSING_RETRY_S = 5, 0.2
 
 
 @dataclass(slots=True)
@@ -135,8 +137,19 @@ class LedgerWriter:
             self.payer.authorise(at)
 
     def close(self) -> None:
-        with suppress(StoreError):
-            self._flush()
+        """The rows that still wait would be lost, so a database that is down gets a moment more."""
+        deadline = time.monotonic() + _CLOSING_WAIT_S
+        while self._unwritten:
+            with suppress(StoreError):
+                self._flush()
+            paid = [row for row in list(self._unwritten) if row.cost_usd != 0]
+            if not paid:
+                return
+            if time.monotonic() > deadline:
+                usd = sum(row.cost_usd or 0 for row in paid)
+                log.warning("paid calls are missing from the ledger", calls=len(paid), usd=usd)
+                self._unwritten.clear()
+            time.sleep(_CLOSING_RETRY_S)
 
     def _flush(self) -> None:
         # No lock is held while the database is waited for: the event loop takes this one.

@@ -6,6 +6,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -133,19 +134,26 @@ class Probe:
             raise CacheRefusedError("this provider has no named caches")
         label, made = f"pane-transcript-probe-{secrets.token_hex(8)}", list[ExplicitCache]()
         self._ledger.authorise(started := time.time())
+        book = partial(self._ledger.record_cache, started, created=True, kind=Kind.PROBE)
+        interrupted = False
         try:
             try:
                 made.append(caches.create(label, system, _CACHE_TTL_S, started))
             except CallError as error:
                 raise CacheRefusedError(str(error)) from None
+            except (KeyboardInterrupt, SystemExit):
+                interrupted = True
+                raise
             yield made[0]
         finally:
             # An interrupted create may have gone through, and then only the label finds it.
             with suppress(CallError):
                 made = made or list(caches.find(label, time.time()))
+            if interrupted and not made:  # it may still be made, and then runs to its expiry
+                guess = ExplicitCache("", self._system_size, started + _CACHE_TTL_S, started)
+                book(guess, _CACHE_TTL_S, estimated=True)
             for cache in made:
-                stored_s = time.time() - started
-                self._ledger.record_cache(started, cache, stored_s, created=True, kind=Kind.PROBE)
+                book(cache, time.time() - started)
                 try:
                     caches.delete(cache, time.time())
                 except CallError:

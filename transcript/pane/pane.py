@@ -87,7 +87,11 @@ class Pane(Generic[Model_co, Rules_co]):
         return self._with_changes(await off_loop(self._read, self._enqueue(frame)))
 
     async def acall(self) -> Result[Model_co, Rules_co] | None:
-        result = await off_loop(self._call)
+        given_up = threading.Event()
+        try:
+            result = await off_loop(self._call, given_up.is_set)
+        finally:
+            given_up.set()
         return result and self._with_changes(result)
 
     def state_at(self, at: float) -> State:
@@ -148,10 +152,10 @@ class Pane(Generic[Model_co, Rules_co]):
     def _read(self, queued: _Queued) -> Result[Any, Any]:
         return self._read_up_to(queued).result()
 
-    def _call(self) -> Result[Any, Any] | None:
+    def _call(self, is_cancelled: Callable[[], bool] = bool) -> Result[Any, Any] | None:
         self._shared.refuse_if_inherited()
         with self._calling:
-            if not ((pane := self._open) and (called := pane.call())):
+            if is_cancelled() or not ((pane := self._open) and (called := pane.call())):
                 return None
         self._drop_if_forgotten(pane)
         return pane.result(called)

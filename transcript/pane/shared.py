@@ -7,6 +7,8 @@ import time
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing import parent_process
+from multiprocessing.util import Finalize
 from typing import Any
 from weakref import WeakSet
 
@@ -36,6 +38,8 @@ class Shared:
 
     def __post_init__(self) -> None:
         _ALIVE.add(self)
+        if parent_process():  # a worker of `multiprocessing` may end without running `atexit`
+            Finalize(None, _finish_calls, exitpriority=0)
 
     @property
     def is_inherited(self) -> bool:
@@ -57,7 +61,7 @@ class Shared:
 
         def prune() -> None:
             with suppress(StoreError):  # calls report that, and it is tried again in an hour
-                retention.prune(engine.database, now, retention.kept_days(), whole_panes=True)
+                retention.prune(engine.database, now, None, whole_panes=True)
 
         self._pruning = in_thread(prune)
         engine.in_progress.add(self._pruning)
@@ -77,3 +81,4 @@ def _finish_calls() -> None:
     for shared in list(_ALIVE):
         if not shared.is_inherited:
             shared.engine.finish_calls()
+            shared.engine.ledger.close()

@@ -91,7 +91,7 @@ def save(
             connection, pane, transcript.times_forgotten, **values
         ):
             return False
-        timeline.add(connection, pane, changes)
+        timeline.add(connection, pane, changes, engine.limits.keep_days)
     return True
 
 

@@ -43,6 +43,6 @@ def summarize(
             response = engine.model.ask(request, prompt.parse, row, Attempts(pane.transcript.load))
             engine.ledger.record(response.row)
             summary = one_line(response.value.summary, _SUMMARY_CHARS)
-            return summary if engine.store.set_summary(before, summary) else None
+            return summary if engine.store.set_summary(before, summary, frame.at) else None
     except (CallError, StoreError):
         return None

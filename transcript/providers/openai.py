@@ -30,7 +30,7 @@ class OpenAI(ChatCompletions):
             raise ConfigError("openai is not configured: set OPENAI_API_KEY")
         self.model = policy.model or DEFAULT_MODEL
         self.price_list = "openai", self.model
-        version = re.match(r"gpt-(\d+)(?:\.(\d+))?", self.model)
+        version = re.search(r"gpt-(\d+)(?:\.(\d+))?", self.model)
         self._version = (int(version[1]), int(version[2] or 0)) if version else (0, 0)
         thinking = _thinking(self.model, self._version, thinking_level(policy))
         super().__init__(policy, thinking, base_url=policy.base_url)

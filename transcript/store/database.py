@@ -94,7 +94,8 @@ class Database:
         return not busy
 
     def close(self) -> None:
-        if self not in _inherited:
+        """Not in the middle of another thread's statement, on which SQLite would crash."""
+        with suppress(StoreError), self._one_at_a_time():  # it raises for an inherited one too
             self.engine.dispose()
 
     def before_fork(self, after: ExitStack) -> None:

@@ -8,13 +8,12 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal,
 
 from transcript.errors import StoreError
 from transcript.store.database import Database
-from transcript.store.schema import epochs, forgotten, panes, timeline, turns
+from transcript.store.schema import DAY_S, epochs, forgotten, panes, timeline, turns
 from transcript.store.transcripts import ensure_pane, upsert
 
 # Short transactions, so that running daemons are not held up.
 _EPOCHS_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 5000
-_DAY_S = 86_400
 # A pane's row with nothing for a next call to build on.
 _NO_CONVERSATION = {
     "state": "cold",
@@ -30,45 +29,55 @@ class Pruned(NamedTuple):
     panes: int
 
 
-def kept_days(otherwise: float | None = None) -> ColumnElement[float]:
-    """Each pane's own retention. An earlier release stored none, and gets `otherwise`."""
-    return func.coalesce(panes.c.keep_days, math.inf if otherwise is None else otherwise)
-
-
 def prune(
-    database: Database, now: float, days: ColumnElement[float] | float, *, whole_panes: bool
+    database: Database, now: float, days: float | None, *, whole_panes: bool, override: bool = False
 ) -> Pruned:
-    """Remove the epochs that ended over `days` ago, and the log's entries of that age.
+    """Remove the epochs whose turns have all expired, and the expired entries and summaries.
 
-    With `whole_panes`, a pane that has had no news for that long goes too, with its notes and name.
+    Text expires by the policy that wrote it. What an earlier release stored goes by its pane's last
+    writer, or with none by `days`. With `override`, everything goes by `days`. With `whole_panes`,
+    a pane with nothing left and no news for that long goes too, with its notes and name.
     """
-    before = now - (literal(days) if isinstance(days, int | float) else days) * _DAY_S
-    has_old_epoch = exists().where(
-        epochs.c.pane == panes.c.id, epochs.c.number == panes.c.first_epoch, epochs.c.at < before
+    kept = literal(math.inf if days is None else days)
+    before = now - (kept if override else func.coalesce(panes.c.keep_days, kept)) * DAY_S
+    is_old = turns.c.at < before
+    is_live = ~(is_old if override else func.coalesce(turns.c.expires_at < now, is_old))
+    has_live_turn = exists().where(
+        turns.c.pane == epochs.c.pane, turns.c.epoch == epochs.c.number, is_live
     )
+    has_live_turn = has_live_turn.correlate(epochs, panes)
+    oldest = select(panes.c.id).join(epochs).where(epochs.c.number == panes.c.first_epoch)
     latest = select(func.max(before)).select_from(panes).correlate(None).scalar_subquery()
     old_entries = select(timeline.c.id).join(panes)
     old_entries = old_entries.where(timeline.c.at < latest, timeline.c.at < before)  # by its index
+    expired = select(timeline.c.id).where(timeline.c.expires_at < now)
+    by_expiry = old_entries.where(timeline.c.expires_at.is_(None)).union(expired)
     with database.reading() as connection:
-        candidates = connection.execute(select(panes.c.id, before).where(has_old_epoch)).all()
-        entries = connection.scalars(old_entries).all()
-        silent = connection.scalars(select(panes.c.id).where(panes.c.at < before)).all()
+        candidates = connection.scalars(oldest.where(~has_live_turn)).all()
+        entries = connection.scalars(old_entries if override else by_expiry).all()
+        is_stale = (panes.c.at < before) | (panes.c.summary_expires_at < now)
+        silent = connection.scalars(select(panes.c.id).where(is_stale)).all()
+
     removed, gone = 0, 0
-    for pane, ended_by in candidates:
-        while batch := _prune_oldest(database, pane, ended_by):
+    for pane in candidates:
+        while batch := _prune_oldest(database, pane, has_live_turn):
             removed += batch
     for start in range(0, len(entries), _ENTRIES_AT_ONCE):
         with database.writing() as connection:
             chosen = timeline.c.id.in_(entries[start : start + _ENTRIES_AT_ONCE])
             connection.execute(delete(timeline).where(chosen))
+    is_empty = ~exists().where(epochs.c.pane == panes.c.id) & ~exists().where(
+        timeline.c.pane == panes.c.id
+    )
     for pane in silent:
-        still_silent = (panes.c.id == pane) & (panes.c.at < before)
-        emptied = update(panes).where(still_silent).values(unsent="[]", pacing="{}", summary=None)
+        mine = update(panes).where(panes.c.id == pane)
         with database.writing() as connection:
+            connection.execute(mine.where(is_stale).values(summary=None, summary_expires_at=None))
+            connection.execute(mine.where(panes.c.at < before).values(unsent="[]", pacing="{}"))
             if whole_panes:
-                gone += connection.execute(delete(panes).where(still_silent)).rowcount
-            else:
-                connection.execute(emptied)
+                gone += connection.execute(
+                    delete(panes).where(panes.c.id == pane, panes.c.at < before, is_empty)
+                ).rowcount
     if removed or entries or silent:
         database.scrub()
     return Pruned(removed, gone)
@@ -117,12 +126,11 @@ def _count_fresh_start(connection: Connection, pane: str) -> None:
     connection.execute(first.on_conflict_do_update(index_elements=["pane"], set_=again))
 
 
-def _prune_oldest(database: Database, pane: str, before: float) -> int:
-    recent = exists().where(
-        turns.c.pane == pane, turns.c.epoch == epochs.c.number, turns.c.at >= before
-    )
+def _prune_oldest(database: Database, pane: str, has_live_turn: ColumnElement[bool]) -> int:
     mine = panes.c.id == pane
-    oldest = select(epochs.c.number, recent).where(epochs.c.pane == pane).order_by(epochs.c.number)
+    oldest = (
+        select(epochs.c.number, has_live_turn).join(panes).where(mine).order_by(epochs.c.number)
+    )
     with database.writing() as connection:
         open_epoch = connection.scalar(select(panes.c.epoch).where(mine).with_for_update())
         # Only from the old end, so that what remains is still one chain.

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
+DAY_S = 86_400
 REVISION = "0004"
 VERSION_TABLE = "transcript_version"  # not Alembic's usual name, which any program may have
 
@@ -42,7 +43,8 @@ panes = Table(
     Column("unseen_work_s", Double),  # how long it worked, from its finish until the user's visit
     # These are set by each write, and are null until a pane of an earlier format has had one.
     Column("host", Text),  # another host's pane with the same id is stored as ID@HOST
-    Column("keep_days", Double),  # the `retention_days` of its policy, or infinity
+    Column("keep_days", Double),  # the `retention_days` of its last writer, or infinity
+    Column("summary_expires_at", Double),
 )
 
 # Short hashes of the lines that were forgotten or excluded, which are never sent.
@@ -94,6 +96,7 @@ turns = Table(
     Column("content", Text, nullable=False),  # the message as it was sent
     Column("reply", Text, nullable=False),  # the JSON as the model wrote it
     Column("hash", Text, nullable=False),  # SHA-256 of the hash before it and this row
+    Column("expires_at", Double),  # if null, as in an earlier format, the pane's `keep_days` decide
     ForeignKeyConstraint(["pane", "epoch"], ["epochs.pane", "epochs.number"], ondelete="CASCADE"),
 )
 
@@ -111,7 +114,9 @@ timeline = Table(
         Column(name, Text, nullable=False)
         for name in ("headline", "question", "options", "dialog", "events")
     ),
+    Column("expires_at", Double),  # as a turn's
     Index("timeline_by_time", "at"),
+    Index("timeline_by_expiry", "expires_at"),
     Index("timeline_by_pane", "pane", "id"),
 )
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, insert, select
 
 from transcript.change import ACTIONS, ENDINGS, Change
 from transcript.store.database import Database
-from transcript.store.schema import panes, timeline
+from transcript.store.schema import DAY_S, panes, timeline
 from transcript.verdict import Question
 
 _RECALLED = 40  # changes, for the events in them
@@ -26,7 +26,7 @@ _LAST_VERDICTS = _NEWEST.where(timeline.c.source.is_not(None)).limit(_RECALLED)
 _NEW = insert(timeline)
 
 
-def add(connection: Connection, pane: str, changes: Sequence[Change]) -> None:
+def add(connection: Connection, pane: str, changes: Sequence[Change], keep_days: float) -> None:
     """Log those that the timeline needs. A verdict or an action needs the pane's row to exist."""
     last = connection.execute(_LAST, {"pane": pane}).first() if changes else None
     ended_at: float | None = last.at if last and last.kind in ENDINGS else None
@@ -43,7 +43,9 @@ def add(connection: Connection, pane: str, changes: Sequence[Change]) -> None:
 
     rows = [as_row(pane, each) for each in changes if each.kind != "forgotten" and is_needed(each)]
     if rows:
-        connection.execute(_NEW, rows)
+        connection.execute(
+            _NEW, [row | {"expires_at": row["at"] + keep_days * DAY_S} for row in rows]
+        )
 
 
 def last_verdicts(database: Database, pane: str) -> list[Change]:

@@ -17,7 +17,7 @@ from transcript.store import ledger
 from transcript.store.chain import Prefix, epoch_hash, turn_hash
 from transcript.store.database import Database
 from transcript.store.ledger_row import WARM, LedgerRow
-from transcript.store.schema import epochs, fences, forgotten, panes, turns
+from transcript.store.schema import DAY_S, epochs, fences, forgotten, panes, turns
 
 # Built once: these run on every call.
 _TIMES_FORGOTTEN = func.coalesce(
@@ -148,6 +148,7 @@ class Transcripts:
         number = 1 if new.reset_reason else len(old.turns) + 1
         turn = {**place, "epoch": epoch["number"], "number": number, **new.turn._asdict()}
         turn["hash"] = turn_hash(epoch["hash"], turn)
+        turn["expires_at"] = new.at + self._keep_days * DAY_S
         moved = {"state": WARM, "epoch": epoch["number"], "head": turn["hash"], "at": new.at}
         moved |= {"memory": checkpoint, "unsent": json.dumps(unsent), "was": old.head}
         moved |= {"times_reset": old.times_reset, "new_epoch": epoch["number"]}
@@ -186,9 +187,10 @@ class Transcripts:
         with self._database.writing() as connection:
             return self.update(connection, pane, times_forgotten, _CLOSE)
 
-    def set_summary(self, before: StoredPane, summary: str) -> bool:
+    def set_summary(self, before: StoredPane, summary: str, at: float) -> bool:
+        values = {"summary": summary, "summary_expires_at": at + self._keep_days * DAY_S}
         with self._database.writing() as connection:
-            return self.update(connection, before.pane, before.times_forgotten, summary=summary)
+            return self.update(connection, before.pane, before.times_forgotten, **values)
 
     def summary(self, pane: str) -> str | None:
         with self._database.reading() as connection:

@@ -33,7 +33,7 @@ def save(
             named = update(panes).filter_by(id=pane).values(place=place, window_name=window)
             connection.execute(named)
         for pane, change in changes:
-            timeline.add(connection, pane, [change])
+            timeline.add(connection, pane, [change], keep_days)
 
 
 def load_names(database: Database) -> dict[str, PaneName]:

@@ -42,7 +42,7 @@ def fill(db, turns):
               SELECT pane, i + 1, at, reason, provider, model, prompt_hash, schema_hash,
                 settings_hash, parent, hash FROM epochs, n ORDER BY 1, 2;
             {NUMBERS.format(50)} INSERT INTO turns
-              SELECT e.pane, e.number, i, t.at, content, reply, t.hash
+              SELECT e.pane, e.number, i, t.at, content, reply, t.hash, expires_at
               FROM epochs e JOIN turns t USING (pane), n WHERE e.number > 1 ORDER BY 2, 1, 3;
             {NUMBERS.format(turns // 100)} INSERT INTO ledger ({columns})
               SELECT {columns} FROM ledger, n WHERE kind = 'verdict';
