@@ -295,7 +295,7 @@ def test_entries_wait_in_memory_while_the_database_fails(start, entries, monkeyp
 
 def test_an_old_database_with_a_damaged_or_foreign_reply_still_opens(db, entries):
     shutil.copy(Path(__file__).parents[1] / "data/format-0001.db", db)
-    add = "INSERT INTO turns VALUES ('ask', 1, {}, 1800000009, '', '{}', '', NULL)"
+    add = "INSERT INTO turns VALUES ('ask', 1, {}, 1800000009, '', '{}', '')"
     with closing(sqlite3.connect(db)) as connection, connection:
         connection.execute(add.format(2, "{torn"))
         connection.execute(add.format(3, '{"mood": "calm", "password": "hunter2hunter2"}'))

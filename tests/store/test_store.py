@@ -86,7 +86,7 @@ def test_many_can_open_a_new_database_at_once(any_db):
 )
 def test_the_database_itself_refuses_to_change_history(database, statement):
     if statement == "REPLACE":
-        replace = "REPLACE INTO turns VALUES ('a', 3, 3, 0, 'x', 'x', 'x')"
+        replace = "REPLACE INTO turns VALUES ('a', 3, 3, 0, 'x', 'x', 'x', 0)"
         statement = replace if database.is_sqlite else "TRUNCATE panes CASCADE"
     with pytest.raises(StoreError, match="append-only"):
         execute(database, statement)

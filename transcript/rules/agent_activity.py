@@ -42,6 +42,7 @@ def _around(
     if sign and not own and any(map(agent.reply_end.search, history[-1:])):
         sign = None  # those are only words in a turn that is over
     sign = sign or work.in_footer(footer, known=bool(agent))
+    sign = sign or (work.in_box(input_box.typed) if input_box else None)
     if screen.spinner == "stopped":
         # One that is set apart just above the box may have hung. Any other is only quoted.
         alone = (

@@ -21,7 +21,7 @@ from transcript.screen.timers import TIMER, has_ticked
 _CONTEXT_LINES = 6  # a question of one line, such as `Enter a value:`, is about those above it
 _MOST_TIMERS = 4  # the last so many; it keeps a fingerprint short
 _STEADY_MOVES = 2  # one move in step with the clock could still be chance
-_CURSOR = re.compile(r"(?:^[ │┃║]*|(?<=  ))[>›»❯→▶▸➤➜❭●◉○◯↑↓]|^[ │┃║]+|\([●○•* ]\)")
+_CURSOR = re.compile(r"(?:^[ │┃║]*|(?<=  ))[>›»❯→▶▸➤➜❭‣●◉○◯↑↓]|^[ │┃║]+|\([●○•* ]\)")
 _TOOL_CALL = re.compile(r"\w+\(.*\)$")
 
 

@@ -80,8 +80,11 @@ def _as_dialog(lines: Sequence[str], screen: Screen, menu: Menu) -> Finding | No
         return waiting(menu, "a question, and a list with no cursor") if unmarked else None
     if _is_a_draft(above, menu, below, asked=asked):
         return None
-    plausible = asked or menu.numbered or menu.offers_yes_and_no
-    return waiting(menu, "a menu with a cursor", recognised_if(not strays)) if plausible else None
+    if asked or menu.numbered or menu.offers_yes_and_no:
+        return waiting(menu, "a menu with a cursor", recognised_if(not strays))
+    # A prompt stands at the edge, or apart from what is above it.
+    is_last = menu.selected and not below and cues.is_indented(lines[-1])
+    return waiting(menu, "a list with a cursor, and nothing under it") if is_last else None
 
 
 def _is_a_picker(shown: Sequence[Row], menu: Menu) -> bool:

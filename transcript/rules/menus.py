@@ -156,6 +156,9 @@ def _numbered(rows: Sequence[Row], last: int) -> Menu | None:
         _option(label(rows[at]["label"], rows, at, stop), rows[at]["number"])
         for at, stop in pairwise([*starts, end])
     )
+    if len({option.label for option in options}) < len(options):  # its other cells tell them apart
+        whole = (rows[at] for at in starts)
+        options = tuple(_option(row["label"].replace("  ", " · "), row["number"]) for row in whole)
     return Menu(starts[0], end, options, cursor, numbered=True)
 
 

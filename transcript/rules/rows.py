@@ -12,7 +12,7 @@ _CACHED_ROWS = 1024
 _DOTS = frozenset("●•*")
 # A bare number before a small letter is an amount, as in `4 minutes ago`.
 _ROW = re.compile(
-    r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭●◉][ ]*)? (?P<arrow>[↑↓][ ]+)?
+    r"""[ ]* (?P<cursor>[>›»❯→▶▸➤➜❭‣●◉][ ]*)? (?P<arrow>[↑↓][ ]+)?
         (?:(?:(?P<number>\d{1,3})(?:(?P<stop>[.)]|[ ]-)|(?![ ][a-z]))|[\[(](?P<key>\w)[\])])
            (?:[ ]+|(?<=\.)(?=[A-Z])))?
         (?P<radio>\([●○•* ]\)[ ]+|\[[ x✓✔]\][ ]+|[○◯◉●◻◼☐☑][ ]+)? (?P<label>\S.*)""",

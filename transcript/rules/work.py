@@ -70,11 +70,17 @@ def in_footer(footer: Sequence[str], *, known: bool) -> Sign | None:
     return None
 
 
+def in_box(typed: str) -> Sign | None:
+    """Some agents show their status on the prompt's own row."""
+    is_status = " · " in typed and _TIMER.search(typed)
+    return Sign(typed, "a status with a time in it", moves=True) if is_status else None
+
+
 def ending(output: Sequence[str]) -> Sign | None:
     """The sign that ends this output. One that the agent only quotes, or has passed, is none."""
     latest = True  # nothing but asides stands under the line
     for line, unwrapped, quoted in _status_lines(output):
-        if cues.BULLET.match(line) and unwrapped.endswith(".") and not unwrapped.endswith(".."):
+        if line[0] in cues.PROSE and unwrapped.endswith(".") and not unwrapped.endswith(".."):
             return None  # a sentence of a reply, whatever it says
         if _BACKGROUND.match(unwrapped) and latest and not quoted:
             return Sign(line, "a wait for background work", moves=False)

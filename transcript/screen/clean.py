@@ -133,7 +133,8 @@ class PaneCleaner:
 
 def _apart(raw: list[str], lines: list[str]) -> frozenset[int]:
     rows = zip(accumulate(map(bool, lines)), lines, raw, strict=True)
-    return frozenset(row for row, line, drawn in rows if not (line or printable(drawn).strip()))
+    blank = (row for row, line, drawn in rows if not (line or printable(drawn).strip(" │║")))
+    return frozenset(blank)
 
 
 def one_line(text: str, limit: int) -> str:

@@ -83,7 +83,7 @@ class Screen:
         default=(), repr=False, compare=False
     )
 
-    # The rows of `lines` that have an empty row above them, with not even a box's side in it.
+    # The rows of `lines` that have an empty row above them, apart from the sides of a frame.
     apart: Annotated[frozenset[int], Field(exclude=True)] = field(
         default=frozenset(), repr=False, compare=False
     )
