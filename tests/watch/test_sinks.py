@@ -139,7 +139,11 @@ def test_waiting_until_finished_passes_over_idleness_and_an_earlier_finish(tmux,
         eventually(lambda: cli("status", "--socket", tmux.socket).out == "1 idle\n")
         assert wait(0.8).code == 124
         tmux.type(pane, "sleep 3; echo built")
-        assert (wait(40).json["reached"], wait(40).json["pane"]) == ("finished", pane)
+        row = wait(40).json
+        assert (row["reached"], row["pane"]) == ("finished", pane)
+        # A later wait takes it too. A real one would miss it if a poll had caught it half drawn.
+        still = row | {"changed_at": row["since"]}
+        assert waiting._state(still, {"finished"}, row["since"] + 60) == "finished"
         tmux("send-keys", "-t", pane, "the next task")
         tmux.shows(pane, "the next task")
         assert wait(0.8).code == 124

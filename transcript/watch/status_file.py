@@ -116,7 +116,7 @@ def _read(path: Path) -> Status | None:
 
 
 def first_posted(socket: str) -> Status | None:
-    """As `read`, but it waits for a daemon that is still starting, whose exclusions must hold."""
+    """As `read`, but it waits for a daemon that is still starting."""
     deadline = time.monotonic() + _STUCK_AFTER_S
     while not (status := read(socket)) and _is_locked(path_for(socket)):
         if time.monotonic() > deadline:

@@ -76,7 +76,7 @@ def _state(row: PaneRow | None, until: Collection[str], began: float) -> str | N
 
 
 def _status(socket: str | None) -> Status:
-    if (status := status_file.read(socket)) is None:
+    if (status := status_file.first_posted(socket_path(socket))) is None:
         raise NoDaemonError(
             f"`transcript watch` is not running for {socket_path(socket)}; start it first"
         )
