@@ -103,6 +103,7 @@ def test_a_frame_that_changes_nothing_writes_nothing_nor_does_a_restart(start, a
     )
     second.pane("a").classify(Frame(ASKING, at=NOW + 3))
     assert not [sql for sql in statements if sql.startswith(("INSERT", "UPDATE"))]
+    second._shared.wait_for_pruning()  # which the first frame began
     statements.clear()
     second.pane("a").classify(Frame(ASKING, at=NOW + 4))
     assert (statements, entries(db=any_db), len(before)) == ([], before, 1)

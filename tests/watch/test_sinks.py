@@ -14,6 +14,7 @@ from tests.screens import Scripted
 from tests.tmux import Daemon, eventually
 from tests.watch.fake_tmux import POLL_S, WatchedFake
 from transcript import Reply, Usage
+from transcript.watch import waiting
 
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 

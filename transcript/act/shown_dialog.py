@@ -200,9 +200,8 @@ class ShownDialog:
 def _live(control: PaneControl) -> Dialog | None:
     dialog = None if control.pane.reads == "nothing" else control.reading.dialog
     if dialog and is_drawn(dialog.question):
-        return (
-            None if keyboard.is_away_from_menu(control.reading.screen, dialog.question) else dialog
-        )
+        is_away = keyboard.is_away_from_menu(control.reading.screen, dialog.question)
+        return None if is_away else dialog
     return dialog
 
 

@@ -10,7 +10,7 @@ from transcript.screen.frame import Screen
 
 _STREAMING_LINES = 3  # new text here shows work, even if a spinner is caught twice on one glyph
 _STATUS_LINES = 8  # above the box, among which motion is looked for
-_ALERT_LINES = 4
+_ALERT_LINES = 4  # the last ones, among which a failure would be red
 _OWN_LINES = 12  # above the box, among which an agent's own patterns are looked for
 
 

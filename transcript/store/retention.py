@@ -14,14 +14,10 @@ from transcript.store.transcripts import ensure_pane, upsert
 # Short transactions, so that running daemons are not held up.
 _EPOCHS_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 5000
+_HAS_NO_ROWS = [~exists().where(table.c.pane == panes.c.id) for table in (epochs, timeline)]
+_NO_SUMMARY = {"summary": None, "summary_expires_at": None}
 # A pane's row with nothing for a next call to build on.
-_NO_CONVERSATION = {
-    "state": "cold",
-    "memory": "{}",
-    "unsent": "[]",
-    "pacing": "{}",
-    "summary": None,
-}
+_NO_CONVERSATION = {"state": "cold", "memory": "{}", "unsent": "[]", "pacing": "{}", **_NO_SUMMARY}
 
 
 class Pruned(NamedTuple):
@@ -40,23 +36,28 @@ def prune(
     """
     kept = literal(math.inf if days is None else days)
     before = now - (kept if override else func.coalesce(panes.c.keep_days, kept)) * DAY_S
-    is_old = turns.c.at < before
-    is_live = ~(is_old if override else func.coalesce(turns.c.expires_at < now, is_old))
-    has_live_turn = exists().where(
-        turns.c.pane == epochs.c.pane, turns.c.epoch == epochs.c.number, is_live
-    )
+
+    def has_expired(
+        expires_at: ColumnElement[float], at: ColumnElement[float]
+    ) -> ColumnElement[bool]:
+        return at < before if override else func.coalesce(expires_at < now, at < before)
+
+    in_epoch = turns.c.pane == epochs.c.pane, turns.c.epoch == epochs.c.number
+    has_live_turn = exists().where(*in_epoch, ~has_expired(turns.c.expires_at, turns.c.at))
     has_live_turn = has_live_turn.correlate(epochs, panes)
     oldest = select(panes.c.id).join(epochs).where(epochs.c.number == panes.c.first_epoch)
+    is_silent = panes.c.at < before
+    summary_has_expired = has_expired(panes.c.summary_expires_at, panes.c.at)
+    # Each of these two goes by an index.
     latest = select(func.max(before)).select_from(panes).correlate(None).scalar_subquery()
     old_entries = select(timeline.c.id).join(panes)
-    old_entries = old_entries.where(timeline.c.at < latest, timeline.c.at < before)  # by its index
+    old_entries = old_entries.where(timeline.c.at < latest, timeline.c.at < before)
     expired = select(timeline.c.id).where(timeline.c.expires_at < now)
     by_expiry = old_entries.where(timeline.c.expires_at.is_(None)).union(expired)
     with database.reading() as connection:
         candidates = connection.scalars(oldest.where(~has_live_turn)).all()
         entries = connection.scalars(old_entries if override else by_expiry).all()
-        is_stale = (panes.c.at < before) | (panes.c.summary_expires_at < now)
-        silent = connection.scalars(select(panes.c.id).where(is_stale)).all()
+        silent = connection.scalars(select(panes.c.id).where(is_silent | summary_has_expired)).all()
 
     removed, gone = 0, 0
     for pane in candidates:
@@ -66,18 +67,13 @@ def prune(
         with database.writing() as connection:
             chosen = timeline.c.id.in_(entries[start : start + _ENTRIES_AT_ONCE])
             connection.execute(delete(timeline).where(chosen))
-    is_empty = ~exists().where(epochs.c.pane == panes.c.id) & ~exists().where(
-        timeline.c.pane == panes.c.id
-    )
     for pane in silent:
-        mine = update(panes).where(panes.c.id == pane)
+        mine, empty = update(panes).filter_by(id=pane), delete(panes).filter_by(id=pane)
         with database.writing() as connection:
-            connection.execute(mine.where(is_stale).values(summary=None, summary_expires_at=None))
-            connection.execute(mine.where(panes.c.at < before).values(unsent="[]", pacing="{}"))
+            connection.execute(mine.where(summary_has_expired).values(_NO_SUMMARY))
+            connection.execute(mine.where(is_silent).values(unsent="[]", pacing="{}"))
             if whole_panes:
-                gone += connection.execute(
-                    delete(panes).where(panes.c.id == pane, panes.c.at < before, is_empty)
-                ).rowcount
+                gone += connection.execute(empty.where(is_silent, *_HAS_NO_ROWS)).rowcount
     if removed or entries or silent:
         database.scrub()
     return Pruned(removed, gone)
