@@ -172,7 +172,9 @@ def _refuse_silent_mistakes(path: Path, mapping: yaml.MappingNode, *, nested: bo
 
 def _is_folded(node: yaml.Node) -> bool:
     lines = node.end_mark.line - node.start_mark.line
-    return isinstance(node, yaml.ScalarNode) and lines > (2 if node.style in ("|", ">") else 0)
+    if not isinstance(node, yaml.ScalarNode) or len(node.value.split()) < 2:
+        return False
+    return lines > (2 if node.style in ("|", ">") else 0)
 
 
 def _spelling(key: object) -> str:

@@ -7,16 +7,25 @@ from pydantic import AfterValidator, model_validator
 from transcript.keys import Amount, Count, CountOrZero, OneOrMore, Seconds, SecondsOrZero
 from transcript.pane.settings import PaneSettings
 
-# Several may be written with commas, where one pattern of them all would exclude nothing.
-_Commas = AfterValidator(lambda texts: tuple(p.strip() for text in texts for p in text.split(",")))
-_Spaces = AfterValidator(lambda texts: tuple(" ".join(texts).split()))  # no command has one
+
+def _with_parts(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """A comma may stand between patterns, or in a name. Either way, what was meant is excluded."""
+    parts = (part.strip() for text in texts for part in text.split(","))
+    return tuple(dict.fromkeys([*texts, *parts]))
+
+
+def _one_word_each(texts: tuple[str, ...]) -> tuple[str, ...]:
+    parts = tuple(part.strip() for text in texts for part in text.split(","))
+    if any(" " in part for part in parts):
+        raise ValueError("tmux names a command by one word; put commas between several")
+    return parts
 
 
 class Policy(PaneSettings):
     """Every threshold. Get one from `load_policy`."""
 
-    exclude_sessions: Annotated[tuple[str, ...], OneOrMore, _Commas]
-    exclude_commands: Annotated[tuple[str, ...], OneOrMore, _Commas, _Spaces]
+    exclude_sessions: Annotated[tuple[str, ...], OneOrMore, AfterValidator(_with_parts)]
+    exclude_commands: Annotated[tuple[str, ...], OneOrMore, AfterValidator(_one_word_each)]
     poll_s: Seconds
     scrollback_lines: CountOrZero
     concurrency: Count

@@ -64,6 +64,8 @@ class Dialog:
             rows = [*rows[max(0, self.cursor - WINDOW + 1) :][:WINDOW], *hint]
         elif self.style == "buttons":
             rows = ["   ".join("❯ " * (n == self.cursor) + each for n, each in enumerate(ANSWERS))]
+        elif self.style == "described":
+            rows += ["", f"It means {self.options[self.cursor]}", "Enter to select · Esc to cancel"]
         elif self.style == "line":
             return f"{self.subject}\n? Name: {self.typed}"
         elif self.style not in ("menu", "hotkeys"):
@@ -178,3 +180,9 @@ def test_a_search_that_finds_no_option_puts_the_cursor_back(played, style):
     program, _, succeeded = played(style, 0, trouble=0, choice="Z")
     assert not succeeded and not program.confirmed
     assert program.first.cursor == 0 and ("%1", "<Down>") in program.sent
+
+
+def test_words_that_follow_the_cursor_do_not_fail_the_check_of_the_arrows(played):
+    program, _, succeeded = played("described", 0, trouble=0, choice="Yes")
+    assert succeeded and program.confirmed == [(True, "Yes")]
+    assert [key for _, key in program.sent] == ["<Down>", "<Up>", "<Enter>"]

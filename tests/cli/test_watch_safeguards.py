@@ -84,8 +84,12 @@ def test_once_withholds_what_the_daemon_does_though_its_database_is_another(tmux
 
 
 def test_exclusions_that_are_not_written_as_a_list_hold_or_are_refused(tmp_path):
-    commands = load_policy(exclude_commands="psql, pass ssh").exclude_commands
-    assert commands == ("psql", "pass", "ssh")
+    assert load_policy(exclude_commands="psql, pass").exclude_commands == ("psql", "pass")
+    assert load_policy(exclude_sessions="Doe, Jo").exclude_sessions == ("Doe, Jo", "Doe", "Jo")
+    with pytest.raises(ConfigError, match="by one word"):
+        load_policy(exclude_commands="psql *")
+    (tmp_path / "own.yaml").write_text("exclude_sessions: >-\n  bank\n\npoll_s: 2\n")
+    assert load_policy(tmp_path / "own.yaml").exclude_sessions == ("bank",)
     (tmp_path / "own.yaml").write_text("exclude_sessions:\n  bank\n  private\n")
     with pytest.raises(ConfigError, match="put `- ` before each"):
         load_policy(tmp_path / "own.yaml")

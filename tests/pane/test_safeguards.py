@@ -324,6 +324,11 @@ def test_a_pattern_matches_with_or_without_the_indentation(server, start, patter
     assert sent(server.calls[-1]).endswith("Ann\n  [redacted]")
 
 
+@pytest.mark.parametrize("pattern", [r"key\(?s\)?: \w+", r"pin:[[:space:]\t]*\d+"])
+def test_a_pattern_that_only_looks_as_if_it_spanned_lines_is_taken(start, pattern):
+    assert start(redact_patterns=pattern).policy.redact_patterns == (pattern,)
+
+
 def test_a_new_pattern_also_covers_what_was_stored_before_it(server, start):
     said = {"activity": "running", "headline": "On ACME-1", "events": ["Closed ACME-2"]}
     server.script.append(Act(json.dumps(said)))

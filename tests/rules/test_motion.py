@@ -1,5 +1,7 @@
 """Work is known by its motion, in any words, and rest by the rows above the box."""
 
+import textwrap
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -52,6 +54,17 @@ def test_a_reply_that_keeps_growing_is_work_until_it_stands():
     readings = watch([*texts, *texts[-1:] * 3])
     assert {each.activity for each in readings[3:13]} == {"running"}
     assert readings[-1].activity == "idle"
+
+
+def test_scrolling_back_and_resizing_are_no_work():
+    rows = [f"  Step {letter * 9}" for letter in "abcdefghijklmnopqrstuvwx"]
+    scrolled = [screen("\n".join(rows[top : top + 12])) for top in (12, 10, 8, 6, 4)]
+    resized = [screen(textwrap.fill(" ".join(rows), width)) for width in (90, 70, 50, 30)]
+    assert {each.activity for each in [*watch(scrolled), *watch(resized)]} == {"idle"}
+
+
+def test_a_time_in_a_draft_is_no_status():
+    assert watch([screen("● Done.", "fix the row ✓ tests · 12s")])[0].activity == "idle"
 
 
 def test_a_number_that_changes_once_is_no_work():

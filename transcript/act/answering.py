@@ -244,17 +244,27 @@ class _Answer:
     async def _move_to(self, index: int) -> bool:
         """One step at a time, since a cursor may skip rows. Whether it is seen on the option."""
         options = self._dialog.question.options
-        for _ in range(len(options) + 2):
+        for _ in range(len(options) + 1):
             now, selected = self._dialog.cursor
             if selected is None or options[index] not in now:
                 break
             target = index if now == options else now.index(options[index])
-            if target == selected and self._has_the_keys:
-                return True
-            forward = target > selected or target == selected < len(now) - 1
-            if not await self._step(forward=forward):
+            if target == selected:
+                return self._has_the_keys or await self._away_and_back(selected < len(now) - 1)
+            if not await self._step(forward=target > selected):
                 break
         return False
+
+    async def _away_and_back(self, forward: bool) -> bool:
+        """Whether arrows reach this menu. Its words may differ while the cursor is away."""
+        control, dialog, before = self._control, self._dialog, self._dialog.cursor
+        arrows = _ARROWS[dialog.question.kind]
+        await control.press(arrows[forward])
+        if not await control.sees(
+            lambda: dialog.cursor[0] == before[0] and dialog.cursor != before
+        ):
+            return False
+        return await self._step(forward=not forward) and dialog.cursor == before
 
     async def _step(self, *, forward: bool) -> bool:
         """Whether the cursor is seen to move, in the same dialog."""

@@ -42,7 +42,8 @@ def _around(
     if sign and not own and any(map(agent.reply_end.search, history[-1:])):
         sign = None  # those are only words in a turn that is over
     sign = sign or work.in_footer(footer, known=bool(agent))
-    sign = sign or (work.in_box(input_box.typed) if input_box else None)
+    if input_box and not agent.placeholder:  # otherwise it is known what the agent puts in its box
+        sign = sign or work.in_box(input_box.typed)
     if screen.spinner == "stopped":
         # One that is set apart just above the box may have hung. Any other is only quoted.
         alone = (

@@ -9,7 +9,7 @@ claude:
   idle_title: '^✳ '
   error:
     - ^[●⏺] There's an issue with the selected model
-    - '^([●⏺]| *⎿) +(API Error(:|$| [(\d])|You.ve (hit|reached) your)'
+    - '^([●⏺]| *⎿) +(API Error(:|$| [(\d])|You.ve (hit|reached) your(( \S+){0,2}$|.*limit))'
   notice: ['^● How is Claude doing', '^ *1: Bad\b', '^ *\S \w+ · /effort$']
   placeholder: ['^Try "[^"]+"$', ^Press up to edit queued]
 

@@ -16,6 +16,7 @@ _FRAMED_LINES = 6  # the same, if they are inside its frame
 _HEADING_LINES = 4
 _SMALL_BOX_ROWS = 4  # with its borders; a dialog needs more
 _OF_THE_USUAL_BOX = ("interrupt", "queue", "steer")  # what its Enter and Esc do during work
+_ONLY_CURSORS = ("❯", "›", "‣")
 _ASKS_FOR_A_NUMBER = cues.pattern(r".{0,80}[:?>#](?:[ ]?[\[(][^])]{1,20}[\])]:?)?$")
 _WINDOW_TITLE = cues.pattern(r"(?:^|[ ]{2})(?P<title>\w[\w ]{2,40}?)[ ]{2}esc(?:$|[ ]{2})")
 _DISMISSES = cues.pattern(
@@ -84,7 +85,11 @@ def _as_dialog(lines: Sequence[str], screen: Screen, menu: Menu) -> Finding | No
         return waiting(menu, "a menu with a cursor", recognised_if(not strays))
     # A prompt stands at the edge, or apart from what is above it.
     is_last = menu.selected and not below and cues.is_indented(lines[-1])
-    return waiting(menu, "a list with a cursor, and nothing under it") if is_last else None
+    # Output has arrows and bullets too.
+    points = any(line.lstrip().startswith(_ONLY_CURSORS) for line in lines[menu.top :])
+    if is_last and points and screen.reads != "nothing":
+        return waiting(menu, "a list with a cursor, and nothing under it")
+    return None
 
 
 def _is_a_picker(shown: Sequence[Row], menu: Menu) -> bool:

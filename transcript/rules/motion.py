@@ -12,6 +12,7 @@ from transcript.screen.frame import Screen, Spinner
 STILL_S = 10.0
 TICK_S = 1.3  # a timer shows a new second within this
 _ROWS_AT_ONCE = 2  # when more rows have new words, the conversation has moved
+_END_LETTERS = 60
 _STREAM_MOVES = 3  # the end of a turn may move it once or twice
 
 
@@ -75,7 +76,9 @@ class Motion:
             fresh = replace(fresh, words=self.words, changed_at=at) if moves else fresh
         if moves:
             return replace(fresh, stops_at=at + STILL_S, known_at=at)
-        if is_typed or is_over or self.rows:
+        # A resize, or scrolling back, brings no new words to the end.
+        is_rearranged = _words("".join(shown))[-_END_LETTERS:] in _words("".join(self.shown))
+        if is_typed or is_over or is_rearranged or self.rows:
             return fresh
         # A reply that streams in has no one row that moves, and has ended once it stands.
         goes_on = at < (self.stops_at or self.known_at + TICK_S)

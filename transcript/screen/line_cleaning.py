@@ -123,7 +123,9 @@ def own_pattern(source: str) -> Any:
 def checked_secret(source: str) -> str:
     """Raises `ValueError` for a pattern that could not redact what it seems to."""
     own_pattern(source)
-    if _NOT_IN_A_LINE.search(re.sub(r"\\\\|\[(?!\\[sS]\\[sS])[^]]*\]", "", source)):
+    if _NOT_IN_A_LINE.search(
+        re.sub(r"\\[\\(\[]|\[(?!\\[sS]\\[sS])(?:\[:\w+:]|[^]])*]", "", source)
+    ):
         raise ValueError(r"it is matched in one line at a time, with no tabs; write \s for a tab")
     return source
 
