@@ -102,7 +102,7 @@ def test_it_spoils_no_other_file_and_saves_nothing_unlabelled(explain, asking):
 
 
 def test_the_next_call_is_not_the_time_at_which_a_spinner_would_count_as_stopped(explain, tmux):
-    turning = "for n in $(seq 9999); do printf '\\r⠋ Working (%ss)' $n; sleep 0.2; done"
+    turning = "for n in $(seq 9999); do printf '\\r⠋ Working (%ss)' $n; sleep 1; done"
     tmux.shows(pane := tmux.open(turning), "Working")
     with Daemon(tmux, "--provider", "offline"):
         found = eventually(lambda: (f := explain(pane, "--json").json)["due_for"] == "sample" and f)
