@@ -8,14 +8,17 @@ from transcript.keys import Amount, Count, CountOrZero, OneOrMore, Seconds, Seco
 from transcript.pane.settings import PaneSettings
 
 
+def _parts(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.strip() for text in texts for part in text.split(","))
+
+
 def _with_parts(texts: tuple[str, ...]) -> tuple[str, ...]:
     """A comma may stand between patterns, or in a name. Either way, what was meant is excluded."""
-    parts = (part.strip() for text in texts for part in text.split(","))
-    return tuple(dict.fromkeys([*texts, *parts]))
+    return tuple(dict.fromkeys(texts + _parts(texts)))
 
 
 def _one_word_each(texts: tuple[str, ...]) -> tuple[str, ...]:
-    parts = tuple(part.strip() for text in texts for part in text.split(","))
+    parts = _parts(texts)
     if any(" " in part for part in parts):
         raise ValueError("tmux names a command by one word; put commas between several")
     return parts

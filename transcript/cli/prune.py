@@ -21,7 +21,8 @@ def command(days: float | None, whole: bool, db: str | None, policy: str, as_jso
     Text has the retention of the policy that wrote it. What an earlier release stored gets that of
     --policy.
     """
-    kept, override = load_policy(policy).retention_days if days is None else days, days is not None
+    override = days is not None
+    kept = days if override else load_policy(policy).retention_days
     with Database(db, create=False) as database:
         now = time.time()
         epochs, panes = retention.prune(database, now, kept, whole_panes=whole, override=override)

@@ -42,7 +42,7 @@ _MOST_ADDED_TOKENS, _MOST_OUTPUT_TOKENS = 20_000, 131_072
 class Attempts:
     """The requests that one call has sent. A bad reply is billed like a good one."""
 
-    before_retry: Callable[[], object] = object  # it raises if the text may no longer be sent
+    before_retry: Callable[[], object] = lambda: None  # raises if the text may no longer be sent
     rows: list[LedgerRow] = field(default_factory=list)
     reply: Reply | None = None  # to the last
 

@@ -152,7 +152,7 @@ class Pane(Generic[Model_co, Rules_co]):
     def _read(self, queued: _Queued) -> Result[Any, Any]:
         return self._read_up_to(queued).result()
 
-    def _call(self, is_cancelled: Callable[[], bool] = bool) -> Result[Any, Any] | None:
+    def _call(self, is_cancelled: Callable[[], bool] = lambda: False) -> Result[Any, Any] | None:
         self._shared.refuse_if_inherited()
         with self._calling:
             if is_cancelled() or not ((pane := self._open) and (called := pane.call())):

@@ -129,7 +129,7 @@ def _resting(
     said = agent.without_notices(history)
     last = next((row for row in reversed(range(len(said))) if said[row] != cues.NOTICE), None)
     rows = [] if last is None else cues.live_as_drawn(screen)[: last + 1][-_ALERT_LINES:]
-    drawn, red = "".join(rows[-1:]), list(map(layout.red_text, rows))
+    drawn = "".join(rows[-1:])
     if layout.has_a_red_side(drawn) or _ends_in_an_alert(rows):
         failure = conversation.last_statement(said) or layout.text(drawn).strip()
         return Finding("error", failure, (*evidence, "its last words in red"), at_rest=True)
@@ -145,7 +145,8 @@ def _resting(
         evidence += ("something that was left running",)
     sure = bool(agent) and len(evidence) == 1
     # An agent that draws in colour sets its own failures apart, so one in plain prose is quoted.
-    is_plain = bool(agent) and not any(red) and any("\x1b[" in row for row in screen.drawn)
+    is_coloured = bool(agent) and any("\x1b[" in row for row in screen.drawn)
+    is_plain = is_coloured and not any(map(layout.red_text, rows))
     found = conversation.outcome(history, agent, evidence, recognised_if(sure), is_plain=is_plain)
     at_rest = sure or (bool(agent) and found.activity == "error")
     watched = [line for line in history if not cues.TASK.match(line)] or history

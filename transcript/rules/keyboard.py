@@ -37,7 +37,7 @@ def elsewhere(screen: Screen, found: Finding) -> Screen | None:
     lines, end = cursor.in_its_split(), found.line.strip()[-_END_CHARS:]
     is_above = asked and any(end in line for line in screen.lines[cursor.row + 1 :])
     is_split = len(lines) != len(screen.lines) or cursor.walls
-    if not (is_above or (is_split and agents.program(screen) in prompts.NESTING)):
+    if not (is_above or (is_split and may_be_split(screen))):
         return None
     return replace(screen, lines=lines, drawn=lines, apart=frozenset(), entered=not cursor.left)
 

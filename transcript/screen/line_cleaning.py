@@ -33,6 +33,7 @@ _SIDES = " │┃║▏▕▌▐"
 _ONLY_RULE = re.compile(r"[─-╿▀▄▔▁ ]+")
 _REPEATED_SYMBOL = re.compile(r"([^\w\s]|_)\1{3,}")
 _NOT_IN_A_LINE = re.compile(r"\\[nrt]|\(\?[imU]*s|\[\\[sS]\\[sS]\]")  # such as \n, (?s) or [\s\S]
+_ESCAPE_OR_CLASS = re.compile(r"\\[\\(\[]|\[(?!\\[sS]\\[sS])(?:\[:\w+:]|[^]])*]")  # they hide those
 _PADDING = re.compile(r"   +")
 
 
@@ -123,9 +124,7 @@ def own_pattern(source: str) -> Any:
 def checked_secret(source: str) -> str:
     """Raises `ValueError` for a pattern that could not redact what it seems to."""
     own_pattern(source)
-    if _NOT_IN_A_LINE.search(
-        re.sub(r"\\[\\(\[]|\[(?!\\[sS]\\[sS])(?:\[:\w+:]|[^]])*]", "", source)
-    ):
+    if _NOT_IN_A_LINE.search(_ESCAPE_OR_CLASS.sub("", source)):
         raise ValueError(r"it is matched in one line at a time, with no tabs; write \s for a tab")
     return source
 
