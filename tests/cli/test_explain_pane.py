@@ -102,11 +102,10 @@ def test_it_spoils_no_other_file_and_saves_nothing_unlabelled(explain, asking):
 
 
 def test_the_next_call_is_not_the_time_at_which_a_spinner_would_count_as_stopped(explain, tmux):
-    turning = "for n in $(seq 9999); do printf '\\r⠋ Working (%ss)' $n; sleep 1; done"
+    # In minutes, so that a late capture cannot make the time seem to jump, which would be news.
+    turning = "for n in $(seq 9999); do printf '\\r⠋ Working (%sm)' $((n % 2)); sleep 0.2; done"
     tmux.shows(pane := tmux.open(turning), "Working")
-    # On a busy machine a capture can be so late that the timer seems to jump, which is news.
-    began, waits_s = time.time(), {"sample": 150, "heartbeat": 60}
     with Daemon(tmux, "--provider", "offline"):
-        found = eventually(lambda: (f := explain(pane, "--json").json)["due_for"] in waits_s and f)
-        assert re.search(r"Next call +in \d+[ms].* \((sample|heartbeat)\)", explain(pane).out)
-    assert found["call_at"] >= began + waits_s[found["due_for"]]
+        found = eventually(lambda: (f := explain(pane, "--json").json)["due_for"] == "sample" and f)
+        assert re.search(r"Next call +in [23]m \(sample\)", explain(pane).out)
+    assert found["call_at"] > time.time() + 120
